@@ -1,0 +1,10 @@
+"""Exact, reproducible and fast k-means clustering, with scikit-learn's interface."""
+
+from ._config import __version__, show_config
+from ._estimators.functions import k_means, kmeans_plusplus
+from ._estimators.kmeans import KMeans
+
+__all__ = ["KMeans", "__version__", "k_means", "kmeans_plusplus", "show_config"]
+
+# Pickles name the public path, so that modules can move.
+KMeans.__module__ = __name__

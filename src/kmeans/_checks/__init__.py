@@ -1,0 +1,1 @@
+"""What users pass, checked and put into the forms that the engine takes."""

@@ -1,0 +1,184 @@
+"""Checks of X, weights and centres."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from kmeans_core import native
+
+Floats = NDArray[np.floating[Any]]
+
+# The squares of smaller differences underflow.
+LEAST_SPREAD = 1 / native.GREATEST_VALUE
+
+
+@dataclass(slots=True)
+class Table:
+    """X in a form that the core reads: the caller's own memory wherever its type allows."""
+
+    matrix: Any  # an ndarray, or CSR with sorted columns
+    weights: NDArray[np.float64] | None
+    rows: native.Rows
+    columns: list[Any] | None
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.matrix, np.ndarray)
+
+    @property
+    def center_dtype(self) -> type[np.floating[Any]]:
+        return np.float32 if self.matrix.dtype.char in "ef" else np.float64
+
+    def take(self, indices: NDArray[np.int64]) -> Floats:
+        """Rows as centres."""
+        chosen = self.matrix[indices]
+        return np.asarray(chosen.toarray() if self.is_sparse else chosen, self.center_dtype)
+
+
+def _core_reads(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "fiub" and dtype.isnative and dtype.char != "g"
+
+
+def _check_frame(frame: nw.DataFrame[Any]) -> None:
+    for name, dtype in frame.schema.items():
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            continue
+        if dtype.is_temporal():
+            raise ValueError(
+                f"Column {name!r} of X holds dates or times. Turn them into numbers (days since a "
+                "start, say), or drop the column."
+            )
+        try:
+            frame.get_column(name).to_numpy().astype(np.float64).reshape(len(frame))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Column {name!r} of X is not numeric ({error}). Encode it (with OneHotEncoder, "
+                "say), or drop it."
+            ) from None
+
+
+def _converted(X: Any) -> Any:
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    elif isinstance(X, np.matrix):
+        X = np.asarray(X)
+    matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if matrix.dtype.kind in "mM":
+        raise ValueError("X holds dates or times. Turn them into numbers first.")
+    if _core_reads(matrix.dtype):
+        return matrix
+    return matrix.astype(np.float32 if matrix.dtype.char in "ef" else np.float64)
+
+
+def as_table(X: Any, sample_weight: Any = None) -> Table:
+    """Values are not inspected: the core notices bad ones, and `explain_values` names them."""
+    matrix, columns = X, None
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and _core_reads(X.dtype)):
+        if nw.dependencies.is_into_dataframe(X):
+            frame = nw.from_native(X, eager_only=True)
+            _check_frame(frame)
+            columns = frame.columns
+        matrix = _converted(X)
+    weights = _as_weights(sample_weight, matrix.shape[0])
+    try:
+        rows = native.Rows(matrix, weights)
+    except (native.UnsortedIndicesError, native.UnsupportedArrayError):
+        matrix = sp.csr_array(matrix, copy=True)
+        matrix.sum_duplicates()
+        rows = native.Rows(matrix, weights)
+    return Table(matrix, weights, rows, columns)
+
+
+def _as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    if np.ndim(np.asarray(sample_weight)) == 0:
+        sample_weight = np.full(n_samples, sample_weight)
+    weights: NDArray[np.float64] = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_samples,)}.")
+    lightest, heaviest = weights.min(), weights.max()
+    if lightest < 0:
+        raise ValueError(
+            f"Negative values in data passed to sample_weight: row {weights.argmin()} has {lightest}."
+        )
+    if heaviest == 0:
+        raise ValueError("sample_weight must have a weight that is not zero.")
+    return None if lightest == heaviest == 1 else np.require(weights, requirements="A")
+
+
+def _first_beyond(matrix: Any, limit: float) -> tuple[int, int, float] | None:
+    """The row, column and value of the first entry that is NaN or larger than the limit."""
+    step = max(1, (1 << 20) // (1 if sp.issparse(matrix) else matrix.shape[1]))
+    for first in range(0, matrix.shape[0], step):
+        block = matrix[first : first + step]
+        values = (block.data if sp.issparse(block) else block).astype(np.float64).ravel()
+        found = np.flatnonzero(~(np.abs(values) <= limit))
+        if not found.size:
+            continue
+        at = int(found[0])
+        if sp.issparse(block):
+            row, column = np.searchsorted(block.indptr, at, "right") - 1, block.indices[at]
+        else:
+            row, column = divmod(at, matrix.shape[1])
+        return first + int(row), int(column), float(values[at])
+    return None
+
+
+def check_values(matrix: Any, name: str, columns: list[Any] | None = None) -> None:
+    """Raise for the first value that is not finite, or too large."""
+    found = _first_beyond(matrix, native.GREATEST_VALUE)
+    if found is None:
+        return
+    row, column, value = found
+    place = f"at row {row}, column {columns[column] if columns else column!r}"
+    if np.isnan(value):
+        problem = (
+            f"NaN (a missing value) {place}. Drop such rows, or fill the gaps first (with "
+            "SimpleImputer, say)."
+        )
+    elif np.isinf(value):
+        problem = f"infinity {place}. Drop such rows, or replace the values."
+    else:
+        problem = (
+            f"{value:g} {place}, and squared distances overflow beyond {native.GREATEST_VALUE:g}. "
+            "Please rescale the data."
+        )
+    raise ValueError(f"Input {name} contains {problem}") from None
+
+
+def explain_values(table: Table) -> NoReturn:
+    """Name the cause of a NotFiniteError from the core."""
+    check_values(table.matrix, "X", table.columns)
+    raise ValueError("Weighted squared distances overflow. Please rescale X or sample_weight.")
+
+
+def check_spread(spread: float, name: str) -> None:
+    if 0 < spread < LEAST_SPREAD:
+        raise ValueError(
+            f"The values of {name} differ by about {spread:.0e} at most, so squared distances "
+            f"underflow (the limit is {LEAST_SPREAD:g}). Please rescale the data."
+        )
+
+
+def as_centers(centers: Any, name: str, dtype: type[np.floating[Any]] | None = None) -> Floats:
+    """A checked copy. Without a `dtype`, narrow floats give float32 and all else float64."""
+    array = centers
+    if not (type(array) is np.ndarray and array.ndim == 2 and array.size and array.dtype.kind == "f"):
+        try:
+            table = as_table(centers)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must be an array of centres, one to a row: {error}") from None
+        array = table.matrix.toarray() if table.is_sparse else table.matrix
+    dtype = dtype or (np.float32 if array.dtype.char in "ef" else np.float64)
+    if not float(np.abs(array).max()) <= min(native.GREATEST_VALUE, float(np.finfo(dtype).max)):
+        check_values(array, name)
+        raise ValueError(f"{name} has values too large for float32, which X is.")
+    return np.array(array, dtype, order="C")

@@ -1,0 +1,30 @@
+"""What the library found out about this build and machine."""
+
+import platform
+from importlib.metadata import version
+
+import joblib
+
+from kmeans_core import native
+
+__version__ = version("kmeans-core")
+
+# OpenMP does not see a container's CPU quota.
+native.limit_threads(joblib.cpu_count())
+
+
+def show_config() -> None:
+    """Print the SIMD level in use, the number of threads, and how the library was built."""
+    levels = native.simd_levels()
+    facts = {
+        "version": __version__,
+        "machine": platform.machine(),
+        "SIMD level": native.simd_level(),
+        "levels built": ", ".join(levels),
+        "levels this CPU runs": ", ".join(name for name, runs in levels.items() if runs),
+        "8-bit screen": "yes" if native.simd_has_bytes() else "no",
+        "OpenMP": "yes" if native.has_openmp() else "no",
+        "threads": native.usable_threads(),
+    }
+    for name, value in facts.items():
+        print(f"{name}: {value}")

@@ -1,0 +1,81 @@
+"""The iteration loop: empty clusters, stopping, and the record of what happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_core import native
+
+from .._checks.data import Floats
+
+CONVERGED = ("labels_stable", "centers_stable")
+
+
+class Iteration(NamedTuple):
+    """One assignment of the rows, and the update of the centres that followed it."""
+
+    moved: int  # rows with weight that changed cluster
+    shift: float  # the sum of the centres' squared moves
+    distances: int  # from a row to a centre, screened or exact
+    node_pairs: int  # of a tree node and a candidate centre
+
+
+HISTORY_DTYPE = np.dtype([(name, kind) for name, kind in Iteration.__annotations__.items()])
+
+# Sees each iteration, with a way to get its centres, and returns True to stop.
+Observer = Callable[[Callable[[], Floats], Iteration], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    max_iter: int
+    tol: float
+    target_inertia: float | None = None
+    observer: Observer | None = None
+
+
+class Outcome(NamedTuple):
+    stop_reason: str
+    history: list[Iteration]
+
+
+def _loans_for_empty(clustering: native.Clustering, empty: list[int]) -> list[tuple[int, int, int]]:
+    """Empty clusters take the farthest rows, at most one from a cluster so that they spread out."""
+    costs, _ = clustering.measure(False)
+    counts, _ = clustering.census()
+    counts[: clustering.n_fixed] += 1  # a fixed centre can spare its last row
+    donors = np.flatnonzero((costs.farthest_row >= 0) & (counts > 1))
+    donors = donors[np.lexsort((costs.farthest_row[donors], -costs.farthest[donors]))]
+    return list(zip(costs.farthest_row[donors].tolist(), donors.tolist(), empty, strict=False))
+
+
+def iterate(clustering: native.Clustering, rules: Rules) -> Outcome:
+    """Run from the centres in place. Whatever stops it, the labels belong to the last centres."""
+    history: list[Iteration] = []
+    work = clustering.assign()
+    empty = clustering.empty_clusters()
+    while True:
+        loans = _loans_for_empty(clustering, empty) if empty else None
+        shift, any_moved = clustering.update(loans)
+        record = Iteration(work[0], shift, work[1], work[2])
+        history.append(record)
+        reason = None
+        if any_moved:
+            work = clustering.assign()
+            empty = clustering.empty_clusters()
+            if rules.tol and not loans and not empty and clustering.has_settled(rules.tol):
+                reason = "centers_stable"
+        else:
+            reason = "centers_stable" if record.moved else "labels_stable"
+
+        if rules.observer and rules.observer(clustering.centers, record):
+            reason = "callback"
+        elif (
+            rules.target_inertia is not None
+            and clustering.measure(False)[0].total <= rules.target_inertia
+        ):
+            reason = "target_inertia"
+        if reason or len(history) == rules.max_iter:
+            return Outcome(reason or "max_iter", history)

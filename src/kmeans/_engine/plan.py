@@ -1,0 +1,126 @@
+"""Which speed structures a fit uses. No choice made here can change a result."""
+
+import math
+from dataclasses import dataclass
+
+from kmeans_core import native
+
+from .._checks.data import Table
+from . import memory
+
+ALGORITHMS = ("auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang")
+
+NO_BOUNDS = 0
+
+# Labels, their copies, and the state of seeding, none of which a plan can do without.
+_BASE_BYTES_PER_ROW = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    n: int
+    d: int
+    k: int
+    row_length: float  # stored values in a typical row
+    is_sparse: bool
+    is_weighted: bool
+    item_bytes: int
+
+    @classmethod
+    def of(cls, table: Table, k: int) -> "Shape":
+        matrix, is_sparse = table.matrix, table.is_sparse
+        n, d = matrix.shape
+        length = matrix.nnz / n if is_sparse else d
+        return cls(n, d, k, length, is_sparse, table.weights is not None, matrix.dtype.itemsize)
+
+    def tree_bytes(self) -> float:
+        """At the peak of building, with a typical number of nodes."""
+        width = 4 if self.item_bytes <= 2 else self.item_bytes
+        node = 16 + 16 * self.d + 8 * (2 + self.d * (5 if self.is_weighted else 3))
+        return self.n * (width * (self.d + 1) + 12 + 8 * self.is_weighted + node / 16)
+
+    def bounds_bytes(self, group_size: int) -> float:
+        return 4.0 * self.n * (1 + math.ceil(self.k / group_size)) if group_size else 0
+
+    def byte_rows_bytes(self) -> float:
+        return 4.0 * self.n * (math.ceil(self.d / 4) + 2)
+
+    def affords(self, n_bytes: float) -> bool:
+        data_bytes = int(self.n * self.row_length * self.item_bytes)
+        n_bytes += _BASE_BYTES_PER_ROW * self.n
+        return n_bytes <= memory.budget(self.n, data_bytes) and memory.fits(n_bytes)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    algorithm: str
+    group_size: int  # as native.Clustering takes it
+    uses_bytes: bool = False
+    keeps_bytes: bool = False
+
+
+def _tree_pays(shape: Shape) -> bool:
+    if shape.is_sparse or not 2000 <= shape.n <= native.MOST_TREE_ROWS:
+        return False
+    return shape.d <= 4
+
+
+def _bytes_pay(shape: Shape) -> bool:
+    return not shape.is_sparse and shape.d >= 8 and native.simd_has_bytes()
+
+
+def _yinyang_group_size(shape: Shape) -> int:
+    """The fewest centres that are worth gathering a row for."""
+    return 16 if shape.row_length >= 256 else 32 if shape.row_length >= 64 else 64
+
+
+def _scanning(shape: Shape, algorithm: str, group_size: int) -> Plan:
+    if not _bytes_pay(shape):
+        return Plan(algorithm, group_size)
+    keeps = shape.affords(shape.byte_rows_bytes() + shape.bounds_bytes(group_size))
+    return Plan(algorithm, group_size, keeps or shape.k >= 64, keeps)
+
+
+def _automatic(shape: Shape) -> Plan:
+    if _tree_pays(shape) and shape.affords(shape.tree_bytes()):
+        return Plan("filtering", native.FILTERING)
+    keeps_bytes = _bytes_pay(shape) and shape.affords(shape.byte_rows_bytes())
+    taken = shape.byte_rows_bytes() if keeps_bytes else 0
+    group_size = _yinyang_group_size(shape)
+    while 2 * group_size < shape.k:
+        if shape.affords(taken + shape.bounds_bytes(group_size)):
+            return _scanning(shape, "yinyang", group_size)
+        group_size *= 2
+    if shape.affords(taken + shape.bounds_bytes(shape.k)):
+        return _scanning(shape, "hamerly", shape.k)
+    return _scanning(shape, "lloyd", NO_BOUNDS)
+
+
+def _require(algorithm: str, n_bytes: float, shape: Shape) -> None:
+    if not memory.fits(n_bytes):
+        raise memory.NotEnoughMemoryError(
+            f"algorithm={algorithm!r} needs {n_bytes / 1e9:.1f} GB of memory for {shape.n} rows and "
+            f"{shape.k} clusters, and {memory.free_bytes() / 1e9:.1f} GB is free. "
+            "algorithm='auto' gives the same result within the memory that there is."
+        )
+
+
+def choose_plan(shape: Shape, algorithm: str) -> Plan:
+    if algorithm == "auto":
+        return _automatic(shape)
+    if algorithm == "filtering":
+        if shape.is_sparse or shape.n > native.MOST_TREE_ROWS:
+            raise ValueError(
+                f"algorithm='filtering' takes dense data of up to {native.MOST_TREE_ROWS} rows. "
+                "algorithm='auto' gives the same result on any data."
+            )
+        _require(algorithm, shape.tree_bytes(), shape)
+        return Plan(algorithm, native.FILTERING)
+    group_size = {
+        "lloyd": NO_BOUNDS,
+        "hamerly": shape.k,
+        "elkan": 1,
+        "yinyang": min(_yinyang_group_size(shape), 1 << max(0, (shape.k // 3).bit_length() - 1)),
+    }[algorithm]
+    _require(algorithm, shape.bounds_bytes(group_size), shape)
+    return _scanning(shape, algorithm, group_size)

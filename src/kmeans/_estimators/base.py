@@ -1,0 +1,217 @@
+"""What every model made of centres can do once it is fitted."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kmeans_core import native
+
+from .._checks.data import Floats, Table, as_centers, as_table, check_spread, check_values
+from .._checks.data import explain_values
+from .._checks.parameters import as_count, as_threads
+
+Answer = TypeVar("Answer")
+
+PICKLE_FORMAT = 1
+
+
+def features_of(X: Any, table: Table) -> dict[str, Any]:
+    """The fitted attributes that describe X's columns."""
+    if table.columns is None:
+        return {"n_features_in_": table.matrix.shape[1]}
+    witness = BaseEstimator()
+    validate_data(witness, X, skip_check_array=True)
+    return dict(vars(witness))
+
+
+class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Labels rows by their nearest centre."""
+
+    cluster_centers_: Floats
+    n_features_in_: int
+    n_threads: int | None
+
+    @classmethod
+    def from_centers(cls, centers: Any, **params: Any) -> Self:
+        """Make a model that predicts from saved centres.
+
+        Parameters
+        ----------
+        centers : array-like of shape (n_clusters, n_features)
+            The centres, which are copied. A frame's column names become `feature_names_in_`.
+        **params
+            Other parameters of the estimator. A later `fit` starts from these centres.
+
+        Returns
+        -------
+        model : estimator
+            It has `cluster_centers_`, but nothing that describes training rows.
+        """
+        array = as_centers(centers, "centers")
+        check_spread(float(np.ptp(array.astype(np.float64), axis=0).max()), "centers")
+        model = cls(len(array), **{"init": array.copy(), **params})
+        model._set_fitted({"cluster_centers_": array, **features_of(centers, as_table(centers))})
+        return model
+
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        """All at once, so that a fit that fails or is interrupted leaves the model as it was."""
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(attributes)
+
+    def _ask(
+        self, question: Callable[[Table, Floats, int], Answer], X: Any, sample_weight: Any = None
+    ) -> Answer:
+        """Check X against the model and put a question to the core."""
+        if "cluster_centers_" not in vars(self):
+            check_is_fitted(self, "cluster_centers_")
+        if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        table = as_table(X, sample_weight)
+        centers = self.cluster_centers_
+        if not (isinstance(centers, np.ndarray) and centers.dtype in (np.float32, np.float64)):
+            centers = as_centers(centers, "cluster_centers_")
+        if table.matrix.shape[1:] != centers.shape[1:]:
+            raise ValueError(
+                f"X has {table.matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{as_centers(centers, 'cluster_centers_').shape[1]} features as input."
+            )
+        try:
+            return question(table, centers, as_threads(self.n_threads))
+        except native.NotFiniteError:
+            check_values(centers, "cluster_centers_")
+            explain_values(table)
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """Find each row's nearest centre. Ties go to the lowest index.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
+        if type(X) is np.ndarray and "feature_names_in_" not in self.__dict__:
+            try:
+                return native.nearest_labels(X, self.cluster_centers_, self.n_threads or 0)
+            except (AttributeError, OverflowError, TypeError, ValueError):
+                pass  # the long way converts the input, or names what is wrong with it
+        return self._ask(lambda table, *rest: native.nearest_labels(table.rows, *rest), X)
+
+    def transform(self, X: Any) -> Floats:
+        """Measure the Euclidean distance from every row to every centre.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+            float32 if X and the centres are, else float64. Exactly 0 at a centre.
+        """
+
+        def distances(table: Table, centers: Floats, threads: int) -> Floats:
+            narrow = _result_dtype(table, centers) is np.float32
+            return native.all_distances(table.rows, centers, narrow, threads)
+
+        return self._ask(distances, X)
+
+    def nearest_centers(self, X: Any, n: int = 1) -> tuple[Floats, NDArray[np.int32]]:
+        """Find each row's n nearest centres, without a matrix of all distances.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        n : int, default=1
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n)
+            Nearest first, and equal to those of `transform`.
+        indices : ndarray of shape (n_samples, n)
+            Ties go to the lowest index.
+        """
+
+        def ranked(table: Table, centers: Floats, threads: int) -> tuple[Floats, NDArray[np.int32]]:
+            if as_count("n", n) > len(centers):
+                raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
+            squared, indices = native.nearest_ranked(table.rows, centers, n, threads)
+            distances = np.sqrt(squared, out=squared)
+            return distances.astype(_result_dtype(table, centers), copy=False), indices
+
+        return self._ask(ranked, X)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Minus each row's distance to its nearest centre: the lower, the more anomalous.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+        """
+        return -self.nearest_centers(X)[0][:, 0]
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """Minus the weighted sum of squared distances to the nearest centres.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        score : float
+            On the training rows, exactly `-inertia_`.
+        """
+        costs = self._ask(lambda table, *rest: native.nearest_costs(table.rows, *rest), X, sample_weight)
+        return -costs.total
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any) -> NDArray[np.int32]:
+        """Fit, and return `labels_`. The parameters are those of `fit`."""
+        labels: NDArray[np.int32] = self.fit(X, sample_weight=sample_weight, **fit_params).labels_
+        return labels
+
+    def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any) -> Floats:
+        """Fit, and return `transform(X)`. The parameters are those of `fit`."""
+        distances: Floats = self.fit(X, sample_weight=sample_weight, **fit_params).transform(X)
+        return distances
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_pickle_format": PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["_pickle_format"] > PICKLE_FORMAT:
+            raise ValueError("This model was saved by a later release of kmeans. Please upgrade.")
+        vars(self).update(state)
+        del self._pickle_format
+
+
+def _result_dtype(table: Table, centers: Floats) -> type[np.floating[Any]]:
+    return table.center_dtype if centers.dtype == np.float32 else np.float64

@@ -1,0 +1,92 @@
+"""scikit-learn's function interface."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks.data import Floats, as_table
+from .._checks.parameters import as_count, as_random, as_threads
+from .._engine.plan import Shape, choose_plan
+from .._engine.seeding import plusplus_rows
+from .._engine.source import Source
+from .kmeans import KMeans
+from .starts import check_enough_rows
+
+
+def k_means(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    return_n_iter: bool = False,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """Cluster X, as `KMeans` does.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+    n_clusters : int
+    sample_weight : array-like of shape (n_samples,), default=None
+    return_n_iter : bool, default=False
+    **params
+        Any parameter of `KMeans`.
+
+    Returns
+    -------
+    centers : ndarray of shape (n_clusters, n_features)
+    labels : ndarray of shape (n_samples,)
+    inertia : float
+    n_iter : int
+        Only with `return_n_iter`.
+    """
+    model = KMeans(n_clusters, **params).fit(X, sample_weight=sample_weight)
+    result = model.cluster_centers_, model.labels_, model.inertia_
+    return (*result, model.n_iter_) if return_n_iter else result
+
+
+def kmeans_plusplus(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    x_squared_norms: Any = None,
+    random_state: Any = None,
+    n_local_trials: int | None = None,
+    n_threads: int | None = None,
+) -> tuple[Floats, NDArray[np.int64]]:
+    """Pick starting centres by greedy k-means++.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+    n_clusters : int
+    sample_weight : array-like of shape (n_samples,), default=None
+    x_squared_norms : array-like of shape (n_samples,), default=None
+        Accepted for scikit-learn's sake. Distances come from direct differences.
+    random_state : int, RandomState, Generator or None, default=None
+    n_local_trials : int, default=None
+        Rows drawn for each centre, of which the best is kept. None is 2 + log(n_clusters), and 1 is
+        the original k-means++.
+    n_threads : int, default=None
+
+    Returns
+    -------
+    centers : ndarray of shape (n_clusters, n_features)
+    indices : ndarray of shape (n_clusters,)
+        The distinct rows of X that the centres are.
+    """
+    k = as_count("n_clusters", n_clusters)
+    trials = None if n_local_trials is None else as_count("n_local_trials", n_local_trials)
+    random, threads = as_random(random_state), as_threads(n_threads)
+    table = as_table(X, sample_weight)
+    if x_squared_norms is not None and len(x_squared_norms) != table.matrix.shape[0]:
+        raise ValueError(
+            f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length "
+            f"of n_samples {table.matrix.shape[0]}."
+        )
+    check_enough_rows(table, k)
+    source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
+    rows = plusplus_rows(source, k, None, random, trials)
+    return source.take(rows), rows

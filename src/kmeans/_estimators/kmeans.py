@@ -1,0 +1,200 @@
+"""The KMeans estimator."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import metadata_routing
+
+from .._checks.data import as_table
+from .._checks.parameters import as_count, as_nonnegative, as_option, as_threads, refuse
+from .._engine.lloyd import CONVERGED, HISTORY_DTYPE, Rules
+from .._engine.plan import ALGORITHMS, Shape, choose_plan
+from .._engine.progress import Callback, observing
+from .._engine.search import Solution, search
+from .._engine.source import Source
+from .base import CenterModel, features_of
+from .starts import Starts
+
+
+class KMeans(CenterModel):
+    """K-means clustering: exact, and the same to the bit on any algorithm, thread count or CPU.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
+        "k-means++" (greedy), "random" (rows drawn by weight), the centres themselves, or
+        ``init(X, n_clusters, random_state)`` that returns them. Cluster j continues ``init[j]``.
+    n_init : int or "auto", default="auto"
+        Runs from different starts; the one of least inertia is kept. "auto" is 10 for "random" or a
+        callable, else 1.
+    max_iter : int, default=300
+        The most iterations of a run.
+    tol : float, default=1e-4
+        Stop when the squares of the centres' shifts, each over the gap to its nearest other centre,
+        sum to `tol` or less. With 0, run until no label changes.
+    algorithm : {"auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"}, default="auto"
+        It changes the time and the memory, never the result.
+    fixed_centers : array-like of shape (n_fixed, n_features), default=None
+        Centres that never move. They take the first indices and count toward `n_clusters`. An
+        `init` array may have rows for them, which are ignored, or leave them out.
+    target_inertia : float, default=None
+        Stop the fit once the inertia is at or below this. It costs a pass an iteration.
+    random_state : int, RandomState, Generator or None, default=None
+    n_threads : int, default=None
+        None honours CPU affinity, a container's quota, ``OMP_NUM_THREADS`` and threadpoolctl.
+    verbose : int, default=0
+        1 shows a progress bar.
+    copy_x : bool, default=True
+        Accepted for scikit-learn's sake. X is never written to.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        float32 for float32 and float16 input, else float64.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre among `cluster_centers_`; ties go to the lowest index.
+    inertia_ : float
+        The weighted sum of squared distances to those centres.
+    n_iter_ : int
+        The iterations of the run that was kept.
+    converged_ : bool
+        Whether the labels or the centres became stable.
+    stop_reason_ : str
+        "labels_stable", "centers_stable", "max_iter", "target_inertia" or "callback".
+    algorithm_ : str
+        The algorithm that ran.
+    cluster_sizes_, cluster_weights_, cluster_inertia_ : ndarray of shape (n_clusters,)
+        Each cluster's rows, weight and share of `inertia_`.
+    history_ : structured ndarray of shape (n_iter_,)
+        For each iteration: rows `moved`, the summed squared `shift` of the centres, `distances`
+        computed, and the `node_pairs` that filtering tested.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from kmeans import KMeans
+    >>> model = KMeans(2, init=[[0], [9]]).fit([[1], [2], [10], [12]])
+    >>> model.cluster_centers_.ravel().tolist(), model.predict([[8]]).tolist()
+    ([1.5, 11.0], [1])
+    """
+
+    __metadata_request__fit: ClassVar = {"callback": metadata_routing.UNUSED}
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "auto",
+        fixed_centers: Any = None,
+        target_inertia: float | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
+        copy_x: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.fixed_centers = fixed_centers
+        self.target_inertia = target_inertia
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+        self.copy_x = copy_x
+
+    def fit(
+        self, X: Any, y: object = None, sample_weight: Any = None, callback: Callback | None = None
+    ) -> Self:
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Any numeric type, order or stride; a pandas or Polars frame; or SciPy sparse.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight 0 gets a label and has no other effect.
+        callback : callable, default=None
+            ``callback(centers, record)`` is called after each iteration, with a copy of the centres
+            and a named tuple of the fields of `history_`. A true result ends the fit.
+
+        Returns
+        -------
+        self : KMeans
+        """
+        k = as_count("n_clusters", self.n_clusters)
+        max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
+        target = self.target_inertia
+        target = None if target is None else as_nonnegative("target_inertia", target)
+        algorithm, threads = self._checked_algorithm(k), as_threads(self.n_threads)
+        verbose = isinstance(self.verbose, np.bool_) or as_count("verbose", self.verbose, 0)
+        if not isinstance(self.copy_x, bool | np.bool_):
+            refuse("copy_x", self.copy_x, "True or False")
+        if not (callback is None or callable(callback)):
+            refuse("callback", callback, "a callable or None")
+
+        table = as_table(X, sample_weight)
+        features = features_of(X, table)
+        starts = Starts(table, k, self.init, self.n_init, self.fixed_centers, self.random_state)
+        plan = choose_plan(Shape.of(table, k), algorithm)
+        with observing(callback, bool(verbose and self.verbose)) as observer:
+            source = Source(table, plan, threads)
+            rules = Rules(max_iter, tol, target, observer)
+            best = search(source, starts.each(source), len(starts.fixed), rules)
+
+        _warn_of_empty_clusters(best, len(starts.fixed))
+        self._set_fitted(
+            {
+                "cluster_centers_": best.centers,
+                "labels_": best.labels,
+                "inertia_": best.costs.total,
+                "n_iter_": len(best.outcome.history),
+                "converged_": best.outcome.stop_reason in CONVERGED,
+                "stop_reason_": best.outcome.stop_reason,
+                "algorithm_": plan.algorithm,
+                "cluster_sizes_": best.costs.sizes,
+                "cluster_weights_": best.weights,
+                "cluster_inertia_": best.costs.inertia,
+                "history_": np.array(best.outcome.history, HISTORY_DTYPE),
+                **features,
+            }
+        )
+        return self
+
+    def _checked_algorithm(self, k: int) -> str:
+        algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)
+        if algorithm != "elkan" or k > 1:
+            return algorithm
+        warnings.warn(
+            "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+        return "lloyd"
+
+
+def _warn_of_empty_clusters(best: Solution, n_fixed: int) -> None:
+    k = len(best.weights)
+    n_found = n_fixed + np.count_nonzero(best.weights[n_fixed:])
+    if n_found == k:
+        return
+    cause = "Possibly due to duplicate points in X."
+    if best.costs.total > 0 and best.outcome.stop_reason not in CONVERGED:
+        cause += f" The fit also ended early, by {best.outcome.stop_reason}."
+    warnings.warn(
+        f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). {cause}",
+        ConvergenceWarning,
+        stacklevel=3,
+    )

@@ -1,0 +1,101 @@
+"""From `init`, `n_init` and `fixed_centers` to the centres that each run starts from."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._checks.data import Floats, Table, as_centers
+from .._checks.parameters import Random, as_count, as_option, as_random, check_seed
+from .._engine.seeding import SEEDERS
+from .._engine.source import Source
+
+# Starts that vary enough to be worth ten tries.
+_ERRATIC = ("random", "random-partition")
+
+
+def check_enough_rows(table: Table, n_centers: int) -> None:
+    n_samples = table.matrix.shape[0]
+    if n_samples < n_centers:
+        raise ValueError(f"n_samples={n_samples} should be >= n_clusters={n_centers}.")
+    if table.weights is not None and (n_weighty := np.count_nonzero(table.weights)) < n_centers:
+        raise ValueError(
+            f"n_samples={n_weighty} should be >= n_clusters={n_centers}; rows of weight zero do "
+            "not count."
+        )
+
+
+class Starts:
+    """Everything is checked on construction, before the rows are read."""
+
+    def __init__(
+        self, table: Table, k: int, init: Any, n_init: Any, fixed_centers: Any, random_state: Any
+    ) -> None:
+        self._table, self._k, self._random_state = table, k, random_state
+        check_seed(random_state)
+        self.fixed: Floats = np.empty((0, table.matrix.shape[1]), table.center_dtype)
+        if fixed_centers is not None and np.shape(fixed_centers)[:1] != (0,):
+            self.fixed = self._as_centers(fixed_centers, "fixed_centers", "fixed centers")
+        if len(self.fixed) > k:
+            raise ValueError(f"There are {len(self.fixed)} fixed_centers, but n_clusters={k}.")
+        check_enough_rows(table, k - len(self.fixed))
+
+        self.is_named = isinstance(init, str)
+        if self.is_named:
+            self._init = as_option("init", init, SEEDERS, ", an array or a callable")
+        else:
+            self._init = init if callable(init) else self._free_centers(init)
+        self.count = self._count_runs(n_init)
+
+    def _count_runs(self, n_init: Any) -> int:
+        if isinstance(n_init, str) and n_init == "auto":
+            return 10 if callable(self._init) or (self.is_named and self._init in _ERRATIC) else 1
+        count = as_count("n_init", n_init, alternative=", or 'auto'")
+        if count > 1 and isinstance(self._init, np.ndarray):
+            warnings.warn(
+                "Explicit initial center position passed: performing only one init in KMeans "
+                f"instead of n_init={count}.",
+                RuntimeWarning,
+                stacklevel=4,
+            )
+            return 1
+        return count
+
+    def _as_centers(self, centers: Any, name: str, phrase: str) -> Floats:
+        array = as_centers(centers, name, self._table.center_dtype)
+        if array.shape[1] != self._table.matrix.shape[1]:
+            raise ValueError(
+                f"The shape of the {phrase} {array.shape} does not match the number of features "
+                f"of the data {self._table.matrix.shape[1]}."
+            )
+        return array
+
+    def _free_centers(self, centers: Any) -> Floats:
+        """Of all the centres, or of those that are not fixed, the latter."""
+        array = self._as_centers(centers, "init", "initial centers")
+        n_free = self._k - len(self.fixed)
+        if len(array) not in (self._k, n_free):
+            raise ValueError(
+                f"The shape of the initial centers {array.shape} does not match the number of "
+                f"clusters {self._k}."
+            )
+        return array[len(array) - n_free :]
+
+    def _draw(self, source: Source, random: Random) -> Floats:
+        n_free = self._k - len(self.fixed)
+        if self.is_named:
+            return SEEDERS[self._init](source, n_free, self.fixed, random)
+        if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
+            random = np.random.RandomState(int(random.random() * 2**32))
+        return self._free_centers(self._init(self._table.matrix, n_free, random_state=random))
+
+    def each(self, source: Source) -> Iterator[Floats]:
+        if len(self.fixed) == self._k:
+            yield self.fixed
+        elif isinstance(self._init, np.ndarray):
+            yield np.concatenate([self.fixed, self._init])
+        else:
+            random = as_random(self._random_state)
+            for _ in range(self.count):
+                yield np.concatenate([self.fixed, self._draw(source, random)])

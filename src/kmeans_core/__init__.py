@@ -1,0 +1,23 @@
+"""The compiled core of `kmeans`. It is not a public interface, and needs NumPy alone."""
+
+import os
+
+from . import _native as native
+
+__all__ = ["native"]
+
+
+def _best_simd_level(cap: str | None) -> str:
+    levels = native.simd_levels()
+    names = list(levels)
+    if cap:
+        if cap not in levels:
+            raise ValueError(f"KMEANS_SIMD is {cap!r}; this build has {', '.join(names)}.")
+        names = names[: names.index(cap) + 1]
+    return [name for name in names if levels[name]][-1]
+
+
+native.use_simd_level(_best_simd_level(os.environ.get("KMEANS_SIMD", "").strip().lower()))
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=native.release_threads)

@@ -1,0 +1,201 @@
+#include "assign/bounds.h"
+
+#include "assign/groups.h"
+#include "assign/scan.h"
+
+typedef struct {
+    _Alignas(64) int32_t *before; /* the block's labels before this pass */
+    int32_t *ids, *from, *to, *group_ends;
+    uint32_t *lanes, *lanes_by_group;
+    int64_t moved;
+} worker;
+
+typedef struct {
+    km_strategy strategy;
+    km_screen screen;
+    km_sums *sums;
+    int64_t n;
+    int threads, block_rows, n_groups, group_shift;
+    bool has_labels;
+    int32_t *labels, *group_of;
+    float *upper, *lower, *center_drift, *group_drift;
+    km_scanner *scanners;
+    worker *workers;
+} bounds;
+
+static int list_rows(const uint32_t *lanes, int n_rows, int32_t *ids) {
+    int count = 0;
+    for (int first = 0; first < n_rows; first += KM_TILE) {
+        count += km_simd->list_lanes(lanes[first / KM_TILE], first, ids + count);
+    }
+    return count;
+}
+
+/* A row's own group comes first, since that tightens its upper bound and spares most others. */
+static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_doubtful) {
+    const km_block_state *block = &scanner->block;
+    int n_groups = self->n_groups, n_tiles = (int)km_ceil_div(block->count, KM_TILE);
+    int32_t *ends = own->group_ends, *groups = own->from, *sorted = own->to;
+    memset(ends, 0, (n_groups + 1) * sizeof *ends);
+    for (int i = 0; i < n_doubtful; i++) {
+        groups[i] = self->group_of[block->labels[own->ids[i]]];
+        ends[groups[i] + 1]++;
+    }
+    for (int g = 0; g < n_groups; g++) ends[g + 1] += ends[g];
+    for (int i = 0; i < n_doubtful; i++) sorted[ends[groups[i]]++] = own->ids[i];
+    for (int g = 0, begin = 0; g < n_groups; begin = ends[g++]) {
+        km_scan_group(scanner, sorted + begin, ends[g] - begin, g);
+    }
+
+    for (int64_t tile = 0; tile < n_tiles; tile++) {
+        km_simd->failing_groups(block->upper + tile * KM_TILE, block->lower + tile * n_groups * KM_TILE,
+                                n_groups, own->lanes[tile], own->lanes_by_group + tile, n_tiles);
+    }
+    for (int i = 0; i < n_doubtful; i++) {
+        own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &= ~(1u << own->ids[i] % KM_TILE);
+    }
+    for (int g = 0; g < n_groups; g++) {
+        int count = list_rows(own->lanes_by_group + (int64_t)g * n_tiles, block->count, sorted);
+        km_scan_group(scanner, sorted, count, g);
+    }
+}
+
+/* Cycles that listing a row and scattering its bounds add to a scan. */
+static const double LISTING_CYCLES = 4, GROUP_VISIT_CYCLES = 16;
+
+static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
+    const km_block_state *block = &scanner->block;
+    int64_t failing = km_simd->age(block->count, block->labels, self->center_drift, self->group_drift,
+                                   self->n_groups, block->upper, block->lower, own->lanes);
+    int n_doubtful = list_rows(own->lanes, block->count, own->ids);
+
+    const km_space *space = self->screen.space;
+    double load = km_load_cycles(space, scanner->thrift.bytes);
+    double score = km_score_cycles(space, scanner->thrift.bytes);
+    double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
+    double by_block = block->count * whole_row;
+    double by_row = n_doubtful * (whole_row + LISTING_CYCLES + self->n_groups);
+    double by_group = failing * (load + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
+    if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
+        scan_by_group(self, scanner, own, n_doubtful);
+    } else if (by_row < by_block) {
+        km_scan_all(scanner, own->ids, n_doubtful);
+    } else {
+        km_scan_all(scanner, scanner->every_row, block->count);
+    }
+}
+
+static void assign_block(void *context, int64_t task, int thread) {
+    bounds *self = context;
+    km_scanner *scanner = &self->scanners[thread];
+    worker *own = &self->workers[thread];
+    km_span span = km_block(task, self->block_rows, self->n);
+    int32_t *labels = self->labels + span.first;
+    km_block_state block = {span.first, span.count, labels, NULL, NULL, self->n_groups, self->group_shift};
+    if (self->lower) {
+        block.upper = self->upper + span.first;
+        block.lower = self->lower + span.first * self->n_groups;
+    }
+    if (self->has_labels) {
+        memcpy(own->before, labels, span.count * sizeof *labels);
+    } else {
+        memset(own->before, -1, span.count * sizeof *labels);
+    }
+
+    km_scan_begin(scanner, block);
+    if (self->lower && self->has_labels) {
+        scan_doubtful(self, scanner, own);
+    } else {
+        km_scan_all(scanner, scanner->every_row, span.count);
+    }
+    km_scan_finish(scanner);
+
+    km_simd->differing(own->before, labels, span.count, own->lanes);
+    int count = list_rows(own->lanes, span.count, own->ids);
+    for (int i = 0; i < count; i++) own->from[i] = own->before[own->ids[i]], own->to[i] = labels[own->ids[i]];
+    own->moved += km_move_rows(self->sums, thread, &scanner->loader.reader, span.first, own->ids, own->from, own->to, count);
+}
+
+static void note_drift(bounds *self) {
+    const km_centers *centers = self->screen.centers;
+    memset(self->group_drift, 0, self->n_groups * sizeof *self->group_drift);
+    for (int j = 0; j < centers->k; j++) {
+        float drift = centers->drift[j] ? km_upper_in_frame(&self->screen.space->frame, centers->drift[j]) : 0;
+        float *of_group = &self->group_drift[self->group_of[j]];
+        self->center_drift[j] = drift;
+        if (drift > *of_group) *of_group = drift;
+    }
+}
+
+static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
+    bounds *self = (bounds *)strategy;
+    const km_centers *centers = self->screen.centers;
+    if (!self->has_labels && self->n_groups > 1) {
+        KM_TRY(km_order_centers(team, centers, 1 << self->group_shift, self->screen.order));
+        for (int place = 0; place < centers->k; place++) self->group_of[self->screen.order[place]] = place >> self->group_shift;
+        self->screen.is_new = true;
+    }
+    KM_TRY(km_screen_refresh(team, &self->screen));
+    if (self->lower) note_drift(self);
+    for (int t = 0; t < self->threads; t++) self->workers[t].moved = self->scanners[t].distances = 0;
+    KM_TRY(km_for(team, km_ceil_div(self->n, self->block_rows), self->n * km_scan_cycles(&self->screen), assign_block, self));
+    self->has_labels = true;
+    for (int t = 0; t < self->threads; t++) {
+        km_add_work(work, (km_work){self->workers[t].moved, self->scanners[t].distances, 0});
+    }
+    return KM_OK;
+}
+
+static void reset(km_strategy *strategy) {
+    bounds *self = (bounds *)strategy;
+    self->has_labels = false;
+    for (int t = 0; t < self->threads; t++) self->scanners[t].thrift = km_thrift_for(self->screen.space);
+}
+
+static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
+    (void)team;
+    *out = ((bounds *)strategy)->labels;
+    return KM_OK;
+}
+
+/* Lists by group fill their tiles only if blocks are long, but rows must stay in cache. */
+static int most_block_rows(const km_rows *rows, int n_groups) {
+    if (n_groups <= 1) return 1024;
+    return (int)km_max(1024, km_min(4096, (int64_t)(600e3 / (km_row_length(rows) + 4 * n_groups))));
+}
+
+km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_space *space,
+                                const km_centers *centers, km_sums *sums, int group_size) {
+    bounds *self;
+    if (!KM_TAKE_ZEROS(pool, self, 1)) return NULL;
+    int k = centers->k;
+    int64_t n = space->rows->n, padded = km_round_up(n, KM_TILE);
+    *self = (bounds){{reset, assign, labels}, .sums = sums, .n = n, .threads = team->threads};
+    km_screen_init(&self->screen, pool, space, centers);
+    KM_TAKE(pool, self->labels, padded);
+    if (group_size) {
+        self->group_shift = group_size >= k ? 30 : __builtin_ctz(group_size);
+        self->n_groups = (int)km_ceil_div(k, 1 << self->group_shift);
+        KM_TAKE(pool, self->upper, padded);
+        KM_TAKE(pool, self->lower, padded * self->n_groups);
+        KM_TAKE(pool, self->center_drift, k);
+        KM_TAKE(pool, self->group_drift, self->n_groups);
+        KM_TAKE_ZEROS(pool, self->group_of, k);
+    }
+    int rows = km_block_rows(team, n, km_scan_cycles(&self->screen), most_block_rows(space->rows, self->n_groups));
+    self->block_rows = rows;
+    self->scanners = km_scanners_for(&self->screen, team->threads, rows, pool);
+    KM_TAKE(pool, self->workers, team->threads);
+    for (int t = 0; !pool->failed && t < team->threads; t++) {
+        worker *own = &self->workers[t];
+        KM_TAKE(pool, own->before, rows);
+        KM_TAKE(pool, own->ids, rows);
+        KM_TAKE(pool, own->from, rows);
+        KM_TAKE(pool, own->to, rows);
+        KM_TAKE(pool, own->lanes, rows / KM_TILE);
+        KM_TAKE(pool, own->group_ends, self->n_groups + 1);
+        KM_TAKE(pool, own->lanes_by_group, (int64_t)self->n_groups * (rows / KM_TILE));
+    }
+    for (int64_t row = n; self->labels && row < padded; row++) self->labels[row] = 0;
+    return &self->strategy;
+}

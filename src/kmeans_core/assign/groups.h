@@ -1,0 +1,7 @@
+/* Puts centres that lie near each other into the same group. It affects speed alone. */
+#pragma once
+
+#include "exact/centers.h"
+
+/* Rearranges `order`; each run of `group_size` places is then a group. */
+km_status km_order_centers(km_team *team, const km_centers *centers, int group_size, int32_t *order);

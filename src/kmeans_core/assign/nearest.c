@@ -1,0 +1,206 @@
+#include "assign/nearest.h"
+
+#include "assign/scan.h"
+#include "exact/distance.h"
+
+/* The best so far of one row, as a heap with the worst on top. */
+typedef struct {
+    double *squared;
+    int32_t *index;
+    int size;
+} podium;
+
+static inline bool is_worse(podium best, int at, double squared, int32_t index) {
+    return best.squared[at] > squared || (best.squared[at] == squared && best.index[at] > index);
+}
+
+static void replace_worst(podium best, double squared, int32_t index) {
+    int at = 0;
+    for (int child; (child = 2 * at + 1) < best.size; at = child) {
+        child += child + 1 < best.size && is_worse(best, child + 1, best.squared[child], best.index[child]);
+        if (!is_worse(best, child, squared, index)) break;
+        best.squared[at] = best.squared[child], best.index[at] = best.index[child];
+    }
+    best.squared[at] = squared, best.index[at] = index;
+}
+
+static inline void offer(podium best, double squared, int32_t index) {
+    if (is_worse(best, 0, squared, index)) replace_worst(best, squared, index);
+}
+
+static void clear(podium best) {
+    for (int at = 0; at < best.size; at++) best.squared[at] = INFINITY, best.index[at] = 0;
+}
+
+/* Sorts, nearest first, and tells whether every distance is finite. */
+static bool finish(podium best) {
+    bool finite = best.squared[0] < INFINITY;
+    while (--best.size > 0) {
+        double squared = best.squared[best.size];
+        int32_t index = best.index[best.size];
+        best.squared[best.size] = best.squared[0], best.index[best.size] = best.index[0];
+        replace_worst(best, squared, index);
+    }
+    return finite;
+}
+
+/* For a few rows, preparing the centres would cost more than every exact distance. */
+static km_status nearest_directly(const km_rows *rows, const km_rows *points, int rank,
+                                  int32_t *indices, double *squared) {
+    km_pool pool = {0};
+    km_reader reader = km_reader_for(points, &pool);
+    double *point;
+    KM_TAKE(&pool, point, rows->d);
+    const double *same[KM_TILE];
+    for (int lane = 0; lane < KM_TILE; lane++) same[lane] = point;
+    bool finite = true;
+    for (int64_t row = 0; !pool.failed && row < rows->n; row++) {
+        double least, distances[KM_TILE];
+        podium best = {squared ? squared + row * rank : &least, indices + row * rank, rank};
+        clear(best);
+        km_copy_row(&(km_reader){.rows = rows}, row, point);
+        for (int first = 0; first < points->n; first += KM_TILE) {
+            km_batch batch;
+            km_fetch(&reader, first, km_consecutive, (int)km_min(KM_TILE, points->n - first), &batch);
+            km_simd->pair_distances(&batch, same, rows->d, distances);
+            for (int i = 0; i < batch.count; i++) {
+                finite &= distances[i] < INFINITY;
+                offer(best, distances[i], first + i);
+            }
+        }
+        finish(best);
+    }
+    km_status status = pool.failed ? KM_NO_MEMORY : finite ? KM_OK : KM_NOT_FINITE;
+    km_pool_free(&pool);
+    return status;
+}
+
+typedef struct {
+    km_space space;
+    km_centers centers;
+    km_screen screen;
+    km_scanner *scanners;
+    int rank, block_rows;
+    int32_t *indices;
+    double *squared;
+    float *ranked; /* [thread][rank][lane] */
+} job;
+
+static void label_block(job *self, km_scanner *scanner, km_span span) {
+    int32_t *labels = self->indices + span.first;
+    if (self->centers.k == 1 && self->squared) {
+        memset(labels, 0, span.count * sizeof *labels);
+    } else {
+        km_scan_begin(scanner, (km_block_state){.first = span.first, .count = span.count, .labels = labels});
+        km_scan_all(scanner, scanner->every_row, span.count);
+        km_scan_finish(scanner);
+    }
+    for (int at = 0; self->squared && at < span.count; at += KM_TILE) {
+        km_distances(&scanner->loader.reader, &self->centers, span.first + at, km_consecutive, labels + at,
+                     (int)km_min(KM_TILE, span.count - at), self->squared + span.first + at);
+    }
+    for (int i = 0; self->squared && i < span.count; i++) scanner->not_finite |= !(self->squared[span.first + i] < INFINITY);
+}
+
+static podium podium_of(const job *self, int64_t row) {
+    return (podium){self->squared + row * self->rank, self->indices + row * self->rank, self->rank};
+}
+
+typedef struct {
+    int32_t lanes[KM_TILE], centers[KM_TILE];
+    int count;
+} pending;
+
+static void offer_pending(job *self, km_scanner *scanner, int64_t first, pending *pairs) {
+    double squared[KM_TILE];
+    if (pairs->count) km_distances(&scanner->loader.reader, &self->centers, first, pairs->lanes, pairs->centers, pairs->count, squared);
+    for (int i = 0; i < pairs->count; i++) offer(podium_of(self, first + pairs->lanes[i]), squared[i], pairs->centers[i]);
+    pairs->count = 0;
+}
+
+/* The screen rules out centres beyond the upper bound of the rank-th least score so far. */
+static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span tile) {
+    km_sieve *sieve = scanner->sieve;
+    bool bytes = scanner->thrift.bytes;
+    const km_tile *rows = km_load(&scanner->loader, tile.first, km_consecutive, tile.count, bytes);
+    for (int64_t i = 0; i < (int64_t)self->rank * KM_TILE; i++) ranked[i] = INFINITY;
+    for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
+    for (int lane = 0; lane < tile.count; lane++) clear(podium_of(self, tile.first + lane));
+    pending pairs = {.count = 0};
+    int64_t n_hits = 0;
+    int k = self->centers.k;
+    for (int first = 0; first < k; first += KM_PANEL) {
+        int count = (int)km_min(KM_PANEL, k - first);
+        km_score(&self->screen, &scanner->loader, tile.count, bytes, first, count, sieve);
+        km_simd->keep_least(sieve, count, self->rank, ranked);
+        km_simd->sift(rows, &self->screen.slack[bytes], count, 0, KM_WANT_RANKED, sieve);
+        KM_EACH_BIT(lane, sieve->hit_lanes & km_low_bits(tile.count)) {
+            for (int word = 0; 32 * word < count; word++) {
+                KM_EACH_BIT(bit, sieve->hits[word][lane]) {
+                    pairs.lanes[pairs.count] = lane;
+                    pairs.centers[pairs.count++] = first + 32 * word + bit;
+                    if (pairs.count == KM_TILE) offer_pending(self, scanner, tile.first, &pairs);
+                    n_hits++;
+                }
+            }
+        }
+    }
+    offer_pending(self, scanner, tile.first, &pairs);
+    for (int lane = 0; lane < tile.count; lane++) scanner->not_finite |= !finish(podium_of(self, tile.first + lane));
+    int64_t unavoidable = (int64_t)(tile.count * self->rank * (1 + log(1 + (double)k / KM_PANEL)));
+    km_thrift_note(&scanner->thrift, &self->space, tile.count, (int64_t)tile.count * k, km_max(0, n_hits - unavoidable));
+}
+
+static void nearest_block(void *context, int64_t task, int thread) {
+    job *self = context;
+    km_scanner *scanner = &self->scanners[thread];
+    km_span span = km_block(task, self->block_rows, self->space.rows->n);
+    if (scanner->not_finite) return;
+    if (self->rank == 1) {
+        label_block(self, scanner, span);
+        return;
+    }
+    for (int at = 0; at < span.count; at += KM_TILE) {
+        rank_tile(self, scanner, self->ranked + (int64_t)thread * self->rank * KM_TILE,
+                  (km_span){span.first + at, (int)km_min(KM_TILE, span.count - at)});
+    }
+}
+
+/* Rows are quantised afresh here, which must be repaid twice over, for the exact distances too. */
+static bool bytes_pay(const km_space *space, int k) {
+    double saved = k * (km_score_cycles(space, false) - km_score_cycles(space, true));
+    return saved > 15 + 2 * (km_load_cycles(space, true) - km_load_cycles(space, false));
+}
+
+static km_status nearest_by_screen(km_team *team, km_pool *pool, const km_rows *rows,
+                                   const km_rows *points, job *self) {
+    int k = (int)points->n;
+    KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
+    KM_TRY(km_space_init(&self->space, pool, team, rows, rows->n > k ? rows : points, points));
+    if (bytes_pay(&self->space, k)) km_space_allow_bytes(&self->space, pool, false);
+    km_screen_init(&self->screen, pool, &self->space, &self->centers);
+    double cycles = km_scan_cycles(&self->screen) + (self->rank - 1) * (100 + km_distance_cycles(rows));
+    self->block_rows = km_block_rows(team, rows->n, cycles, 1024);
+    self->scanners = km_scanners_for(&self->screen, team->threads, self->block_rows, pool);
+    KM_TAKE(pool, self->ranked, (int64_t)team->threads * self->rank * KM_TILE);
+    KM_TRY(km_pool_status(pool));
+    KM_TRY(km_screen_refresh(team, &self->screen));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, nearest_block, self));
+    for (int t = 0; t < team->threads; t++) {
+        if (self->scanners[t].not_finite) return KM_NOT_FINITE;
+    }
+    return KM_OK;
+}
+
+km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
+                     int32_t *indices, double *squared) {
+    double every_distance = rows->n * points->n * km_distance_cycles(rows);
+    if (!km_is_sparse(rows) && (rows->n <= 4 || every_distance < 8000)) {
+        return nearest_directly(rows, points, rank, indices, squared);
+    }
+    km_pool pool = {0};
+    job self = {.rank = rank, .indices = indices, .squared = squared};
+    km_status status = nearest_by_screen(team, &pool, rows, points, &self);
+    km_pool_free(&pool);
+    return status;
+}

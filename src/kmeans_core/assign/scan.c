@@ -1,0 +1,244 @@
+#include "assign/scan.h"
+
+#include "exact/distance.h"
+
+/* A block with more pairs than this tries every centre for the rows that did not fit. */
+enum { PAIRS_PER_ROW = 24 };
+
+km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
+    km_scanner *scanners;
+    KM_TAKE_ZEROS(pool, scanners, threads);
+    int k = screen->centers->k;
+    for (int t = 0; !pool->failed && t < threads; t++) {
+        km_scanner *self = &scanners[t];
+        self->screen = screen;
+        self->thrift = km_thrift_for(screen->space);
+        self->pairs.capacity = km_max(k, block_rows * km_min(k, PAIRS_PER_ROW)) + KM_PANEL;
+        km_loader_init(&self->loader, pool, screen->space);
+        KM_TAKE(pool, self->sieve, 1);
+        KM_TAKE(pool, self->pairs.row, self->pairs.capacity);
+        KM_TAKE(pool, self->pairs.place, self->pairs.capacity);
+        KM_TAKE(pool, self->pairs.lower, self->pairs.capacity);
+        KM_TAKE(pool, self->pairs.squared, self->pairs.capacity);
+        KM_TAKE(pool, self->own_upper, block_rows);
+        KM_TAKE(pool, self->best, block_rows);
+        KM_TAKE_ZEROS(pool, self->votes, block_rows);
+        KM_TAKE_ZEROS(pool, self->blind, block_rows / KM_TILE);
+        KM_TAKE(pool, self->every_row, block_rows);
+        for (int row = 0; self->every_row && row < block_rows; row++) self->every_row[row] = row;
+    }
+    return scanners;
+}
+
+double km_scan_cycles(const km_screen *screen) {
+    bool bytes = screen->space->may_use_bytes;
+    return km_load_cycles(screen->space, bytes) + screen->centers->k * km_score_cycles(screen->space, bytes);
+}
+
+void km_scan_begin(km_scanner *self, km_block_state block) {
+    if (!block.upper) block.upper = self->own_upper;
+    self->block = block;
+    self->pairs.count = self->rows_loaded = self->scores = 0;
+    self->pairs.final = true;
+}
+
+static inline float *lower_of(const km_block_state *block, uint32_t row, int64_t group) {
+    return block->lower + (row / KM_TILE * (int64_t)block->n_groups + group) * KM_TILE + row % KM_TILE;
+}
+
+static inline void fold(const km_block_state *block, int32_t row, int32_t place, float lower) {
+    float *bound = lower_of(block, row, place >> block->group_shift);
+    *bound = lower < *bound ? lower : *bound;
+}
+
+static void store_rest(km_scanner *self, const int32_t *ids, int count, bool whole_tile, int first,
+                       int n_centers) {
+    const km_block_state block = self->block;
+    int group = first >> block.group_shift, last = (first + n_centers - 1) >> block.group_shift;
+    bool continues = first != group << block.group_shift;
+    float(*rest)[KM_TILE] = self->sieve->rest;
+    if (whole_tile && !continues) {
+        memcpy(lower_of(&block, ids[0], group), rest, (last - group + 1) * sizeof *rest);
+        return;
+    }
+    for (; group <= last; group++, rest++) {
+        for (int lane = 0; lane < count; lane++) {
+            float *bound = lower_of(&block, ids[lane], group);
+            *bound = continues && *bound < (*rest)[lane] ? *bound : (*rest)[lane];
+        }
+    }
+}
+
+static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
+                       int n_centers) {
+    const km_sieve *sieve = self->sieve;
+    int64_t count = self->pairs.count;
+    int32_t *rows = self->pairs.row, *places = self->pairs.place;
+    float *lower = self->pairs.lower;
+    uint32_t blind = lanes & sieve->blind_lanes;
+    KM_EACH_BIT(lane, lanes & ~blind & ~sieve->crowded_lanes) {
+        if (count + n_centers > self->pairs.capacity) {
+            blind |= 1u << lane;
+            continue;
+        }
+        rows[count] = ids[lane], places[count] = first + sieve->sole[lane];
+        lower[count++] = sieve->nearest[lane];
+    }
+    KM_EACH_BIT(lane, lanes & ~blind & sieve->crowded_lanes) {
+        if (count + n_centers > self->pairs.capacity) {
+            blind |= 1u << lane;
+            continue;
+        }
+        uint32_t words = 0;
+        for (int word = 0; word * 32 < n_centers; word++) words |= (uint32_t)(sieve->hits[word][lane] != 0) << word;
+        do {
+            int word = __builtin_ctz(words);
+            KM_EACH_BIT(bit, sieve->hits[word][lane]) {
+                rows[count] = ids[lane], places[count] = first + 32 * word + bit;
+                lower[count++] = sieve->nearest[lane];
+            }
+        } while (words &= words - 1);
+    }
+    KM_EACH_BIT(lane, blind) self->blind[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
+    self->pairs.count = count;
+}
+
+static void scan_tile(km_scanner *self, const int32_t *ids, int count, int begin, int end) {
+    const km_screen *screen = self->screen;
+    const km_block_state *block = &self->block;
+    km_sieve *sieve = self->sieve;
+    bool bytes = self->thrift.bytes, everything = end - begin == screen->centers->k;
+    bool final = everything && end <= KM_PANEL;
+    bool whole_tile = ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
+    const km_tile *tile = km_load(&self->loader, block->first, ids, count, bytes);
+
+    for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
+    for (int lane = 0; !everything && lane < count; lane++) sieve->upper[lane] = block->upper[ids[lane]];
+    for (int first = begin; first < end; first += KM_PANEL) {
+        int n_centers = (int)km_min(KM_PANEL, end - first);
+        km_score(screen, &self->loader, count, bytes, first, n_centers, sieve);
+        km_simd->sift(tile, &screen->slack[bytes], n_centers, block->lower ? 1 << block->group_shift : 0,
+                      final ? 0 : KM_WANT_NEAREST, sieve);
+        if (block->lower) store_rest(self, ids, count, whole_tile, first, n_centers);
+        uint32_t lanes = final ? sieve->crowded_lanes | sieve->blind_lanes : sieve->hit_lanes;
+        if (lanes &= km_low_bits(count)) note_pairs(self, ids, lanes, first, n_centers);
+    }
+
+    if (whole_tile) {
+        memcpy(block->upper + ids[0], sieve->upper, sizeof sieve->upper);
+    } else {
+        for (int lane = 0; lane < count; lane++) block->upper[ids[lane]] = sieve->upper[lane];
+    }
+    self->pairs.final &= final;
+    if (!final) return;
+    /* Lanes with several hits get a meaningless label here, and their true one when verified. */
+    int32_t *labels = block->labels;
+    if (block->n_groups > 1) {
+        KM_EACH_BIT(lane, km_low_bits(count) & ~sieve->crowded_lanes) {
+            labels[ids[lane]] = screen->order[sieve->sole[lane]];
+        }
+    } else if (whole_tile) {
+        memcpy(labels + ids[0], sieve->sole, sizeof sieve->sole);
+    } else {
+        for (int lane = 0; lane < count; lane++) labels[ids[lane]] = sieve->sole[lane];
+    }
+}
+
+static void scan(km_scanner *self, const int32_t *ids, int count, int begin, int end) {
+    for (int at = 0; at < count; at += KM_TILE) scan_tile(self, ids + at, (int)km_min(KM_TILE, count - at), begin, end);
+    self->rows_loaded += count;
+    self->scores += (int64_t)count * (end - begin);
+}
+
+void km_scan_all(km_scanner *self, const int32_t *ids, int count) {
+    scan(self, ids, count, 0, self->screen->centers->k);
+}
+
+void km_scan_group(km_scanner *self, const int32_t *ids, int count, int group) {
+    int64_t shift = self->block.group_shift;
+    scan(self, ids, count, group << shift, (int)km_min((int64_t)(group + 1) << shift, self->screen->centers->k));
+}
+
+/* Drops the pairs that later scans ruled out, and labels the rows that have just one left. */
+static void drop_beaten_pairs(km_scanner *self) {
+    const km_block_state block = self->block;
+    int32_t *rows = self->pairs.row, *places = self->pairs.place, *votes = self->votes;
+    int64_t standing = 0, contested = 0;
+    for (int64_t p = 0; p < self->pairs.count; p++) {
+        int32_t row = rows[p], place = places[p];
+        float lower = self->pairs.lower[p];
+        bool stands = !(lower > block.upper[row]);
+        if (block.lower) fold(&block, row, place, stands ? INFINITY : lower);
+        rows[standing] = row, places[standing] = place;
+        standing += stands;
+        votes[row] += stands;
+    }
+    for (int64_t p = 0; p < standing; p++) {
+        int32_t row = rows[p], place = places[p];
+        block.labels[row] = self->screen->order[place];
+        rows[contested] = row, places[contested] = place;
+        contested += votes[row] > 1;
+    }
+    memset(votes, 0, block.count * sizeof *votes);
+    self->pairs.count = contested;
+}
+
+/* Decides the rows of the pairs by exact distances. */
+static void verify(km_scanner *self) {
+    const km_block_state block = self->block;
+    const km_space *space = self->screen->space;
+    const int32_t *rows = self->pairs.row, *places = self->pairs.place, *order = self->screen->order;
+    int64_t count = self->pairs.count;
+    double *squared = self->pairs.squared, *best = self->best;
+    for (int64_t at = 0; at < count; at += KM_TILE) {
+        int32_t which[KM_TILE];
+        int n_pairs = (int)km_min(KM_TILE, count - at);
+        for (int i = 0; i < n_pairs; i++) {
+            which[i] = order[places[at + i]];
+            best[rows[at + i]] = INFINITY;
+            block.labels[rows[at + i]] = INT32_MAX;
+        }
+        km_distances(&self->loader.reader, self->screen->centers, block.first, rows + at, which, n_pairs, squared + at);
+    }
+    for (int64_t p = 0; p < count; p++) best[rows[p]] = squared[p] < best[rows[p]] ? squared[p] : best[rows[p]];
+    bool not_finite = false;
+    for (int64_t p = 0; p < count; p++) {
+        int32_t *label = &block.labels[rows[p]];
+        int32_t tied = order[places[p]] | (-(int32_t)(squared[p] > best[rows[p]]) & INT32_MAX);
+        *label = tied < *label ? tied : *label;
+        not_finite |= best[rows[p]] == INFINITY;
+    }
+    self->not_finite |= not_finite;
+    self->distances += count;
+
+    /* A sparse distance is exact only relative to the norms, so it loosens its bounds by them. */
+    const km_frame frame = space->frame;
+    double blur = km_is_sparse(space->rows) ? 0x1p-36 * space->extent.magnitude * sqrt((double)space->rows->longest) : 0;
+    for (int64_t p = 0; block.lower && p < count; p++) {
+        int32_t row = rows[p];
+        bool won = order[places[p]] == block.labels[row];
+        float lower = km_lower_in_frame(&frame, sqrt(squared[p]) - blur);
+        fold(&block, row, places[p], lower + (float[]){0, INFINITY}[won]);
+        block.upper[row] = km_upper_in_frame(&frame, sqrt(best[row]) + blur);
+    }
+}
+
+void km_scan_finish(km_scanner *self) {
+    int k = self->screen->centers->k;
+    int64_t before = self->distances;
+    if (!self->pairs.final) drop_beaten_pairs(self);
+    verify(self);
+    for (int tile = 0; tile * KM_TILE < self->block.count; tile++) {
+        KM_EACH_BIT(lane, self->blind[tile]) {
+            for (int place = 0; place < k; place++) {
+                self->pairs.row[place] = tile * KM_TILE + lane;
+                self->pairs.place[place] = place;
+            }
+            self->pairs.count = k;
+            verify(self);
+        }
+        self->blind[tile] = 0;
+    }
+    km_thrift_note(&self->thrift, self->screen->space, self->rows_loaded, self->scores, self->distances - before);
+    self->distances += self->scores;
+}

@@ -1,0 +1,51 @@
+#define _DEFAULT_SOURCE
+#include "base/pool.h"
+
+#include <stdlib.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+enum { CACHE_LINE = 64, TAIL = 256, HUGE_PAGE = 2 << 20 };
+
+static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
+    size_t bytes;
+    if (pool->failed || __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2) {
+        pool->failed = true;
+        return NULL;
+    }
+    /* Faulting in small pages would cost more than a pass over the data. */
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+    size_t total = sizeof(void *) + alignment + bytes + TAIL;
+    void **block = zeros ? calloc(1, total) : malloc(total);
+    if (!block) {
+        pool->failed = true;
+        return NULL;
+    }
+    *block = pool->last;
+    pool->last = block;
+    char *start = (char *)(block + 1);
+    start += -(uintptr_t)start & (alignment - 1);
+#ifdef MADV_HUGEPAGE
+    if (alignment == HUGE_PAGE) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+    memset(start + bytes, 0, TAIL);
+    return start;
+}
+
+void *km_pool_take(km_pool *pool, int64_t count, size_t size) {
+    return take(pool, count, size, false);
+}
+
+void *km_pool_take_zeros(km_pool *pool, int64_t count, size_t size) {
+    return take(pool, count, size, true);
+}
+
+void km_pool_free(km_pool *pool) {
+    while (pool->last) {
+        void **block = pool->last;
+        pool->last = *block;
+        free(block);
+    }
+    pool->failed = false;
+}

@@ -1,0 +1,22 @@
+/* Allocations that are checked once and freed together. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    void *last;
+    bool failed;
+} km_pool;
+
+/* Uninitialised, cache-line aligned, and safe to read one vector past the end. NULL on failure. */
+void *km_pool_take(km_pool *pool, int64_t count, size_t size);
+void *km_pool_take_zeros(km_pool *pool, int64_t count, size_t size);
+void km_pool_free(km_pool *pool);
+
+static inline km_status km_pool_status(const km_pool *pool) {
+    return pool->failed ? KM_NO_MEMORY : KM_OK;
+}
+
+#define KM_TAKE(pool, pointer, count) ((pointer) = km_pool_take(pool, count, sizeof *(pointer)))
+#define KM_TAKE_ZEROS(pool, pointer, count)                                                        \
+    ((pointer) = km_pool_take_zeros(pool, count, sizeof *(pointer)))

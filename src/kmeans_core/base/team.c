@@ -1,0 +1,111 @@
+#include "base/team.h"
+
+#include <stdatomic.h>
+#include <time.h>
+#ifdef _OPENMP
+#include <omp.h>
+#else
+static int omp_get_thread_num(void) { return 0; }
+static int omp_get_max_threads(void) { return 1; }
+static int omp_get_num_procs(void) { return 1; }
+#endif
+
+static const double POLL_SECONDS = 0.04;
+static const double CYCLES_BETWEEN_CLOCK_READS = 1e5;
+static const double CYCLES_WORTH_A_THREAD = 1.5e4;
+static const double LONGEST_TASK_CYCLES = 3e7;
+
+km_status km_poll(km_team *team) {
+    if (!team->interrupted) return KM_OK;
+    struct timespec clock;
+    timespec_get(&clock, TIME_UTC);
+    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    if (team->next_poll == 0) team->next_poll = now + POLL_SECONDS;
+    if (now < team->next_poll) return KM_OK;
+    team->next_poll = now + POLL_SECONDS;
+    return team->interrupted() ? KM_INTERRUPTED : KM_OK;
+}
+
+/* Each thread starts on a share of its own, which keeps the same rows in the same core's cache
+   from pass to pass, and then helps with the others' shares. */
+typedef struct {
+    _Alignas(64) atomic_llong next;
+    int64_t end;
+} share;
+
+enum { MOST_SHARES = 64 };
+
+typedef struct {
+    share shares[MOST_SHARES];
+    int n_shares;
+    atomic_bool stopped;
+    km_team *team;
+    int64_t tasks_per_poll;
+    km_task *run;
+    void *context;
+} job;
+
+static void work(job *self, int thread) {
+    int64_t until_poll = self->tasks_per_poll;
+    for (int turn = 0; turn < self->n_shares; turn++) {
+        share *tasks = &self->shares[(thread + turn) % self->n_shares];
+        int64_t task;
+        while ((task = atomic_fetch_add(&tasks->next, 1)) < tasks->end) {
+            if (atomic_load(&self->stopped)) return;
+            self->run(self->context, task, thread);
+            if (thread == 0 && --until_poll == 0) {
+                until_poll = self->tasks_per_poll;
+                if (km_poll(self->team) != KM_OK) atomic_store(&self->stopped, true);
+            }
+        }
+    }
+}
+
+km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context) {
+    /* All threads or one: OpenMP runtimes rebuild their pool when the size of a team changes. */
+    bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * CYCLES_WORTH_A_THREAD;
+    job self;
+    self.n_shares = parallel ? (int)km_min(team->threads, MOST_SHARES) : 1;
+    for (int s = 0; s < self.n_shares; s++) {
+        atomic_init(&self.shares[s].next, count * s / self.n_shares);
+        self.shares[s].end = count * (s + 1) / self.n_shares;
+    }
+    atomic_init(&self.stopped, false);
+    self.team = team;
+    self.tasks_per_poll = 1 + (int64_t)(CYCLES_BETWEEN_CLOCK_READS * count / (cycles + 1));
+    self.run = run;
+    self.context = context;
+    if (parallel) {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(team->threads)
+#endif
+        work(&self, omp_get_thread_num());
+    } else {
+        work(&self, 0);
+    }
+    return atomic_load(&self.stopped) ? KM_INTERRUPTED : KM_OK;
+}
+
+int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int most) {
+    int64_t balanced = team->threads > 1 ? n / (8 * team->threads) : n;
+    int64_t worthwhile = (int64_t)(CYCLES_WORTH_A_THREAD / cycles_per_row);
+    int64_t interruptible = (int64_t)(LONGEST_TASK_CYCLES / cycles_per_row);
+    int64_t rows = km_min(km_min(km_max(balanced, worthwhile), interruptible), km_min(most, n));
+    return (int)km_round_up(km_max(rows, 1), 32);
+}
+
+int km_openmp_threads(void) { return (int)km_min(omp_get_max_threads(), omp_get_num_procs()); }
+
+bool km_has_openmp(void) {
+#ifdef _OPENMP
+    return true;
+#else
+    return false;
+#endif
+}
+
+void km_release_threads(void) {
+#ifdef KM_OPENMP_CAN_PAUSE
+    omp_pause_resource_all(omp_pause_soft);
+#endif
+}

@@ -1,0 +1,38 @@
+/* The one parallel loop, and the only code that knows of OpenMP. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    int threads;
+    int (*interrupted)(void); /* polled on the calling thread; may be NULL */
+    double next_poll;
+} km_team;
+
+typedef void km_task(void *context, int64_t task, int thread);
+
+/* Runs tasks 0..count-1 in any order. `cycles`, a rough total, keeps small jobs on one thread. */
+km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context);
+
+/* For long serial loops. km_for polls by itself. */
+km_status km_poll(km_team *team);
+
+/* Rows a task should take: enough tasks to balance, each short enough to interrupt. */
+int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int most);
+
+/* Within CPU affinity, OMP_NUM_THREADS and omp_set_num_threads. */
+int km_openmp_threads(void);
+bool km_has_openmp(void);
+
+/* A child of fork() would wait for ever on the threads of its parent. */
+void km_release_threads(void);
+
+/* The rows of one task. */
+typedef struct {
+    int64_t first;
+    int count;
+} km_span;
+
+static inline km_span km_block(int64_t task, int block_rows, int64_t n) {
+    return (km_span){task * block_rows, (int)km_min(block_rows, n - task * block_rows)};
+}

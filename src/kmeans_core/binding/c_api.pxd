@@ -1,0 +1,117 @@
+# The C core, as Cython sees it. The headers document it.
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t
+
+cdef extern from "base/team.h" nogil:
+    ctypedef bint cbool "bool"
+    ctypedef enum km_status:
+        KM_OK, KM_NO_MEMORY, KM_INTERRUPTED, KM_NOT_FINITE
+    ctypedef struct km_team:
+        int threads
+        int (*interrupted)() noexcept nogil
+        double next_poll
+    int km_openmp_threads()
+    bint km_has_openmp()
+    void km_release_threads()
+
+cdef extern from "simd/kernels.h" nogil:
+    double KM_GREATEST_VALUE
+    ctypedef struct km_kernels:
+        const char *name
+        int lanes
+        bint has_bytes
+    ctypedef struct km_extent:
+        double magnitude
+        double spread
+    const km_kernels *km_simd
+    const km_kernels *km_simd_level(int index, cbool *runs_here)
+
+cdef extern from "rows/rows.h" nogil:
+    ctypedef enum km_dtype:
+        KM_FLOAT32, KM_FLOAT16, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
+        KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64
+    ctypedef enum km_csr_state:
+        KM_CSR_SOUND, KM_CSR_UNSORTED, KM_CSR_CORRUPT
+    ctypedef struct km_rows:
+        int64_t n
+        int64_t d
+        const double *weights
+    km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
+                          ptrdiff_t row_stride, ptrdiff_t column_stride)
+    km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n,
+                                int64_t d, const void *starts, const void *columns,
+                                bint long_indices, int64_t n_entries)
+    bint km_is_sparse(const km_rows *rows)
+
+cdef extern from "exact/costs.h" nogil:
+    ctypedef struct km_centers:
+        int k
+        double *values
+    ctypedef struct km_costs:
+        double total
+        double *inertia
+        int64_t *sizes
+        double *farthest
+        int64_t *farthest_row
+    km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
+                                const int32_t *labels, km_costs *costs)
+
+cdef extern from "exact/transform.h" nogil:
+    km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points, void *out,
+                           bint wide_out)
+
+cdef extern from "assign/nearest.h" nogil:
+    km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
+                         int32_t *indices, double *squared)
+
+cdef extern from "lloyd/dataset.h" nogil:
+    int64_t KM_MOST_TREE_ROWS
+    ctypedef struct km_space:
+        km_extent extent
+    ctypedef struct km_dataset:
+        km_rows rows
+        km_space space
+        bint has_tree
+    km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows)
+    km_status km_dataset_add_tree(km_dataset *data, km_team *team)
+    km_status km_dataset_add_bytes(km_dataset *data, bint keep)
+    void km_dataset_free(km_dataset *data)
+
+cdef extern from "lloyd/clustering.h" nogil:
+    int KM_FILTERING
+    ctypedef struct km_work:
+        int64_t moved
+        int64_t distances
+        int64_t node_pairs
+    ctypedef struct km_sums:
+        pass
+    ctypedef struct km_loan:
+        pass
+    ctypedef struct km_clustering:
+        km_centers centers
+        km_sums sums
+        int n_fixed
+        bint float_centers
+    int64_t km_cluster_rows(const km_sums *sums, int j)
+    double km_cluster_weight(const km_sums *sums, int j)
+    km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
+                                 int n_fixed, bint float_centers, int group_size)
+    void km_clustering_free(km_clustering *self)
+    km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points,
+                                  bint afresh)
+    km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work)
+    km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
+                                   int n_loans, double *shift, cbool *any_moved)
+    km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
+                                        cbool *settled)
+    km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs,
+                                    int32_t *labels)
+
+cdef extern from "seeding/potential.h" nogil:
+    km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded,
+                           int64_t n_excluded, const double *uniforms, int64_t count,
+                           int64_t *drawn)
+
+cdef extern from "seeding/plusplus.h" nogil:
+    km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given,
+                          const double *uniforms, int count, int trials, int64_t *rows)

@@ -1,0 +1,201 @@
+# The state of a fit. One thread at a time may use a Dataset and what was made from it.
+cimport c_api as c
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
+
+FILTERING = c.KM_FILTERING
+MOST_TREE_ROWS = c.KM_MOST_TREE_ROWS
+
+
+@cython.no_gc_clear
+cdef class Dataset:
+    """Surveyed rows, with the speed structures that all restarts share."""
+
+    cdef c.km_dataset data
+    cdef c.km_team team
+    cdef Rows rows
+
+    def __cinit__(self, Rows rows not None, int threads):
+        self.rows = rows
+        self.team = team_of(threads)
+        cdef c.km_status status
+        with nogil:
+            status = c.km_dataset_init(&self.data, &self.team, &rows.rows)
+        check(status)
+
+    def __dealloc__(self):
+        c.km_dataset_free(&self.data)
+
+    @property
+    def magnitude(self):
+        """The greatest absolute value."""
+        return self.data.space.extent.magnitude
+
+    @property
+    def spread(self):
+        """The greatest difference, in any feature, from a point amid the rows."""
+        return self.data.space.extent.spread
+
+    def add_tree(self):
+        if c.km_is_sparse(&self.data.rows) or self.data.rows.n > c.KM_MOST_TREE_ROWS:
+            raise ValueError("These rows cannot go into a kd-tree.")
+        cdef c.km_status status
+        with nogil:
+            status = c.km_dataset_add_tree(&self.data, &self.team)
+        check(status)
+
+    def add_bytes(self, bint keep):
+        """Allow the 8-bit screen. Unless its rows are kept, each pass makes them again."""
+        check(c.km_dataset_add_bytes(&self.data, keep))
+
+    def draw_rows(self, cnp.ndarray uniforms not None, cnp.ndarray excluded not None):
+        """Distinct rows, drawn by weight; -1 once none is left."""
+        cdef cnp.npy_intp count = len(uniforms), n_excluded = len(excluded), i
+        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, count)
+        cdef int64_t *taken = <int64_t *>flat_data(excluded, cnp.NPY_INT64, n_excluded)
+        for i in range(n_excluded):
+            if not 0 <= taken[i] < self.data.rows.n:
+                raise IndexError(f"There is no row {taken[i]}.")
+        cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
+        cdef c.km_status status
+        with nogil:
+            status = c.km_draw_rows(&self.team, &self.data.rows, taken, n_excluded, draws, count,
+                                    <int64_t *>rows.data)
+        check(status)
+        return rows
+
+    def plusplus(self, given, cnp.ndarray uniforms not None):
+        """One more centre's row for each row of `uniforms`; -1 once all rows lie on centres."""
+        cdef c.km_rows points
+        view_points(given, &self.data.rows, &points)
+        cdef int count, trials
+        count, trials = (<object>uniforms).shape
+        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, max(count, 1))
+        cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
+        cdef c.km_status status
+        with nogil:
+            status = c.km_plusplus(&self.team, &self.data, &points, draws, count, trials,
+                                   <int64_t *>rows.data)
+        check(status)
+        return rows
+
+
+@cython.no_gc_clear
+cdef class Clustering:
+    """Centres, labels and exact sums, with the steps of Lloyd's iteration."""
+
+    cdef c.km_clustering state
+    cdef c.km_team *team
+    cdef Dataset dataset
+    cdef int k
+    cdef bint has_labels
+
+    def __cinit__(self, Dataset dataset not None, int k, int n_fixed, bint float_centers,
+                  int group_size):
+        if group_size == c.KM_FILTERING:
+            dataset.add_tree()
+        elif group_size < 0 or (group_size < k and group_size & (group_size - 1)):
+            raise ValueError("A group is a power of two, or all of the centres.")
+        if not 0 <= n_fixed <= k or k < 1:
+            raise ValueError(f"Cannot fix {n_fixed} of {k} centres.")
+        self.dataset, self.k = dataset, k
+        self.team = &dataset.team
+        check(c.km_clustering_init(&self.state, self.team, &dataset.data, k, n_fixed,
+                                   float_centers, group_size))
+
+    def __dealloc__(self):
+        c.km_clustering_free(&self.state)
+
+    @property
+    def n_fixed(self):
+        return self.state.n_fixed
+
+    def place(self, centers, bint afresh):
+        """Set the centres. `afresh` forgets the labels, so that every row counts as moved."""
+        cdef c.km_rows points
+        view_points(centers, &self.dataset.data.rows, &points)
+        if points.n != self.k:
+            raise ValueError(f"Expected {self.k} centres, not {points.n}.")
+        self.has_labels &= not afresh
+        cdef c.km_status status
+        with nogil:
+            status = c.km_clustering_place(&self.state, self.team, &points, afresh)
+        check(status)
+
+    def assign(self):
+        """Label the rows. Returns rows moved, distances and node-candidate pairs."""
+        cdef c.km_work work
+        cdef c.km_status status
+        with nogil:
+            status = c.km_clustering_assign(&self.state, self.team, &work)
+        check(status)
+        self.has_labels = True
+        return work.moved, work.distances, work.node_pairs
+
+    def update(self, list loans=None):
+        """Move centres to their means, with each (row, from, to) of `loans` lent meanwhile.
+
+        Returns the sum of the squared shifts, and whether any centre changed.
+        """
+        cdef int n_loans = len(loans) if loans else 0
+        cdef cnp.ndarray table = new_matrix(n_loans, 3, cnp.NPY_INT64)
+        for i in range(n_loans):
+            row, donor, taker = table[i] = loans[i]
+            if not (0 <= row < self.dataset.data.rows.n and 0 <= donor < self.k > taker >= 0):
+                raise IndexError(f"The loan {loans[i]} is out of range.")
+        cdef double shift = 0
+        cdef c.cbool any_moved = False
+        cdef c.km_status status
+        with nogil:
+            status = c.km_clustering_update(&self.state, self.team, <c.km_loan *>table.data,
+                                            n_loans, &shift, &any_moved)
+        check(status)
+        return shift, any_moved
+
+    def has_settled(self, double tolerance):
+        """Whether the last update's shifts were small against the gaps between centres."""
+        cdef c.cbool settled = False
+        cdef c.km_status status
+        with nogil:
+            status = c.km_clustering_has_settled(&self.state, self.team, tolerance, &settled)
+        check(status)
+        return settled
+
+    def empty_clusters(self):
+        """The clusters, other than fixed ones, that have no row with weight."""
+        cdef int j
+        return [j for j in range(self.state.n_fixed, self.k)
+                if c.km_cluster_rows(&self.state.sums, j) == 0]
+
+    def census(self):
+        """Each cluster's number of rows with weight, and its weight."""
+        cdef cnp.ndarray counts = new_vector(self.k, cnp.NPY_INT64)
+        cdef cnp.ndarray weights = new_vector(self.k, cnp.NPY_FLOAT64)
+        cdef int j
+        for j in range(self.k):
+            (<int64_t *>counts.data)[j] = c.km_cluster_rows(&self.state.sums, j)
+            (<double *>weights.data)[j] = c.km_cluster_weight(&self.state.sums, j)
+        return counts, weights
+
+    def centers(self):
+        """A copy of the centres."""
+        cdef cnp.npy_intp[2] shape = [self.k, self.dataset.data.rows.d]
+        view = cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, self.state.centers.values)
+        return view.astype("f4" if self.state.float_centers else "f8")
+
+    def measure(self, bint with_labels):
+        """The costs of the present labels and centres, and a copy of the labels or None."""
+        if not self.has_labels:
+            raise RuntimeError("The rows have not been assigned.")
+        cdef Costs result = Costs(self.k)
+        cdef cnp.ndarray labels = None
+        cdef int32_t *copy = NULL
+        if with_labels:
+            labels = new_vector(self.dataset.data.rows.n, cnp.NPY_INT32)
+            copy = <int32_t *>labels.data
+        cdef c.km_status status
+        with nogil:
+            status = c.km_clustering_measure(&self.state, self.team, &result.costs, copy)
+        check(status)
+        return result, labels

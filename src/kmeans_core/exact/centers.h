@@ -1,0 +1,42 @@
+/* The centres as exact values, with a record of which have moved and how far. */
+#pragma once
+
+#include "base/team.h"
+#include "rows/rows.h"
+
+/* What the distance from a sparse row needs of a centre, besides its values. */
+typedef struct {
+    double norm[2];
+    int64_t nonzeros;
+} km_center_norm;
+
+typedef struct {
+    int k;
+    int64_t d;
+    double *values;        /* [k][d] */
+    double *drift;         /* bounds the way gone since km_centers_settle; 0 only if unchanged */
+    km_center_norm *norms; /* NULL unless the rows are sparse */
+} km_centers;
+
+/* The centres start unset, with infinite drift. */
+void km_centers_init(km_centers *centers, km_pool *pool, int k, const km_rows *rows);
+
+static inline double *km_center(const km_centers *centers, int64_t j) {
+    return centers->values + j * centers->d;
+}
+
+/* Returns the squared shift. `values` must allow KM_OVERREAD. */
+double km_move_center(km_centers *centers, int j, const double *values);
+
+/* Moves centres first, first + 1, ... onto the given dense rows. */
+km_status km_place_centers(km_team *team, km_centers *centers, int first, const km_rows *points);
+
+/* Centres at `points`, to measure `rows` against. KM_NOT_FINITE if a value is NaN or too large. */
+km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
+                        const km_rows *rows);
+
+void km_centers_settle(km_centers *centers);
+km_rows km_centers_as_rows(const km_centers *centers);
+
+/* The exact squared distance between two points, which must allow KM_OVERREAD. */
+double km_squared_gap(const double *a, const double *b, int64_t d);

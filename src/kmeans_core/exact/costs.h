@@ -1,0 +1,20 @@
+/* What a labelling costs, by cluster: exact distances, summed without rounding. */
+#pragma once
+
+#include "exact/centers.h"
+
+typedef struct {
+    double total;
+    double *inertia;
+    int64_t *sizes;        /* rows, whatever their weight */
+    double *farthest;      /* the greatest squared distance of a row with weight */
+    int64_t *farthest_row; /* the lowest such row, or -1 if that distance is 0 */
+} km_costs;
+
+/* Fills the arrays of `costs`, each of length k, and copies the labels if `copy` is not NULL. */
+km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
+                           const int32_t *labels, km_costs *costs, int32_t *copy);
+
+/* The same, for centres given as dense rows. */
+km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
+                            const int32_t *labels, km_costs *costs);

@@ -1,0 +1,34 @@
+#include "exact/distance.h"
+
+double km_sparse_distance(km_sparse_row row, const km_centers *centers, int j) {
+    const double *center = km_center(centers, j);
+    const km_center_norm *of = &centers->norms[j];
+    double stored = 0, high = of->norm[0], low = of->norm[1];
+    int64_t nonzeros_left = of->nonzeros;
+    for (int64_t e = 0; e < row.count; e++) {
+        double c = center[row.column[e]], gap = row.value[e] - c;
+        stored += gap * gap;
+        nonzeros_left -= c != 0;
+        double square = c * c, less = high - square, taken = high - less;
+        low += (high - (less + taken)) + (taken - square);
+        high = less;
+    }
+    double rest = high + low;
+    return nonzeros_left == 0 || rest < 0 ? stored : stored + rest;
+}
+
+void km_distances(km_reader *reader, const km_centers *centers, int64_t first, const int32_t *ids,
+                  const int32_t *which, int count, double *squared) {
+    if (km_is_sparse(reader->rows)) {
+        for (int i = 0; i < count; i++) {
+            squared[i] = km_sparse_distance(km_fetch_sparse(reader, first + ids[i]), centers, which[i]);
+        }
+        return;
+    }
+    km_batch batch;
+    km_fetch(reader, first, ids, count, &batch);
+    if (ids != km_consecutive) km_prefetch(&batch, centers->d);
+    const double *points[KM_TILE];
+    for (int i = 0; i < count; i++) points[i] = km_center(centers, which[i]);
+    km_simd->pair_distances(&batch, points, centers->d, squared);
+}

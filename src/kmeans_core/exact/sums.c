@@ -1,0 +1,245 @@
+#include "exact/sums.h"
+
+/* Beyond this, threads share copies of the sums and lock a cluster at a time. */
+static const int64_t BYTES_FOR_COPIES = 16 << 20, BYTES_FOR_ANY_COPY = 256 << 10;
+
+/* For n terms, or pairs of terms, below 2^top that are multiples of 2^bottom. */
+static void cut_bins(km_bins *bins, int64_t n, int top, int bottom) {
+    int width = (int)km_min(50, 52 - km_exponent((double)n));
+    bins->count = (int)km_max(1, km_ceil_div(top - km_max(bottom, -1074), width));
+    for (int b = 0; b + 1 < bins->count; b++) bins->rounder[b] = ldexp(1.5, top - (b + 1) * width + 52);
+}
+
+static int lowest_bit(const km_extent *extent) {
+    return extent->magnitude > 0 ? km_exponent(extent->finest) - 1 : 0;
+}
+
+void km_layout_init(km_layout *layout, const km_rows *rows, const km_extent *values,
+                    const km_extent *weights) {
+    int top = km_exponent(values->magnitude), bottom = lowest_bit(values);
+    layout->weight_scale = 1;
+    layout->weights.count = 0;
+    if (weights) {
+        int heaviest = km_exponent(weights->magnitude);
+        int lift = (int)km_min(400 - heaviest, 1000);
+        layout->weight_scale = ldexp(1, lift);
+        cut_bins(&layout->weights, rows->n, heaviest + lift, lowest_bit(weights) + lift);
+        top += heaviest + lift;
+        bottom += lowest_bit(weights) + lift;
+    }
+    cut_bins(&layout->values, rows->n, top, bottom);
+    layout->d = rows->d;
+    layout->stride = km_round_up(rows->d, 8);
+    layout->header = km_round_up(KM_WEIGHT_BINS + layout->weights.count, 8);
+    layout->size = layout->header + layout->values.count * layout->stride;
+}
+
+static inline void deposit(double value, const km_bins *bins, int64_t stride, double *sums) {
+    for (int b = 0; b < bins->count - 1; b++, sums += stride) {
+        double piece = (value + bins->rounder[b]) - bins->rounder[b];
+        *sums += piece;
+        value -= piece;
+    }
+    *sums += value;
+}
+
+static void record_sparse_row(const km_layout *layout, km_sparse_row row, double factor,
+                              bool weighted, double *sums) {
+    for (int64_t e = 0; e < row.count; e++) {
+        double product = row.value[e] * factor, *sum = sums + row.column[e];
+        deposit(product, &layout->values, layout->stride, sum);
+        if (weighted) deposit(fma(row.value[e], factor, -product), &layout->values, layout->stride, sum);
+    }
+}
+
+/* `batch` holds the rows if they are dense. */
+static void record_fetched(const km_layout *layout, km_reader *reader, const km_batch *batch,
+                           int64_t first, const int32_t *ids, double sign, double *const *records) {
+    const double *weights = reader->rows->weights;
+    double factors[KM_TILE], *sums[KM_TILE];
+    for (int i = 0; i < batch->count; i++) {
+        factors[i] = weights ? sign * layout->weight_scale * weights[first + ids[i]] : sign;
+        sums[i] = records[i] + layout->header;
+        if (weights && factors[i] == 0) continue;
+        records[i][KM_TOUCHED] = 1;
+        records[i][KM_ROW_COUNT] += sign;
+        if (weights) deposit(factors[i], &layout->weights, 1, records[i] + KM_WEIGHT_BINS);
+    }
+    if (!km_is_sparse(reader->rows)) {
+        km_simd->accumulate(batch, layout->d, factors, weights, &layout->values, layout->stride, sums);
+        return;
+    }
+    for (int i = 0; i < batch->count; i++) {
+        record_sparse_row(layout, km_fetch_sparse(reader, first + ids[i]), factors[i], weights, sums[i]);
+    }
+}
+
+static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int count, km_batch *batch) {
+    batch->count = count;
+    if (km_is_sparse(reader->rows)) return;
+    km_fetch(reader, first, ids, count, batch);
+    if (ids != km_consecutive) km_prefetch(batch, reader->rows->d);
+}
+
+static int64_t digest_header(const km_layout *layout) { return KM_WEIGHT_BINS + layout->weights.count; }
+
+int64_t km_digest_size(const km_layout *layout) {
+    return digest_header(layout) + layout->values.count * layout->d;
+}
+
+void km_digest_columns(const km_layout *layout, const km_rows *rows, int64_t first, int64_t count,
+                       double *digest) {
+    const double *weights = rows->weights ? rows->weights + first : NULL;
+    int64_t n_weighty = count;
+    for (int64_t i = 0; weights && i < count; i++) n_weighty -= weights[i] == 0;
+    digest[KM_TOUCHED] = 0;
+    digest[KM_ROW_COUNT] = (double)n_weighty;
+    if (weights) {
+        km_simd->sum_column(weights, true, count, NULL, layout->weight_scale, &layout->weights, 1, digest + KM_WEIGHT_BINS);
+    }
+    for (int64_t j = 0; j < layout->d; j++) {
+        km_simd->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride, rows->wide, count,
+                            weights, layout->weight_scale, &layout->values, layout->d, digest + digest_header(layout) + j);
+    }
+}
+
+void km_sums_init(km_sums *sums, km_pool *pool, const km_layout *layout, int k, int threads) {
+    int64_t bytes = k * layout->size * 8;
+    int64_t room = km_max(BYTES_FOR_COPIES, threads * BYTES_FOR_ANY_COPY);
+    *sums = (km_sums){.layout = layout, .k = k};
+    sums->n_copies = (int)km_max(1, km_min(threads, room / bytes));
+    KM_TAKE_ZEROS(pool, sums->records, sums->n_copies * (k * layout->size));
+    if (sums->n_copies < threads) KM_TAKE_ZEROS(pool, sums->locks, (int64_t)sums->n_copies * k);
+    KM_TAKE_ZEROS(pool, sums->stale, k);
+}
+
+static inline double *record_at(const km_sums *sums, int64_t slot) {
+    return sums->records + slot * sums->layout->size;
+}
+
+void km_sums_clear(km_sums *sums) {
+    memset(sums->records, 0, sums->n_copies * (sums->k * sums->layout->size) * sizeof(double));
+}
+
+static inline int64_t first_slot(const km_sums *sums, int thread) {
+    return (int64_t)(thread % sums->n_copies) * sums->k;
+}
+
+static inline void lock(km_sums *sums, int64_t slot) {
+    while (sums->locks && atomic_exchange_explicit(&sums->locks[slot], true, memory_order_acquire)) {
+    }
+}
+
+static inline void unlock(km_sums *sums, int64_t slot) {
+    if (sums->locks) atomic_store_explicit(&sums->locks[slot], false, memory_order_release);
+}
+
+static void change_clusters(km_sums *sums, int thread, km_reader *reader, const km_batch *batch,
+                            int64_t first, const int32_t *ids, double sign, const int32_t *clusters) {
+    int64_t base = first_slot(sums, thread);
+    double *records[KM_TILE];
+    int32_t lowest = 0;
+    for (int i = 0; i < batch->count; i++) {
+        lowest = clusters[i] < lowest ? clusters[i] : lowest;
+        records[i] = record_at(sums, base + (clusters[i] < 0 ? 0 : clusters[i]));
+    }
+    if (lowest >= 0 && !sums->locks) {
+        record_fetched(sums->layout, reader, batch, first, ids, sign, records);
+        return;
+    }
+    km_batch one;
+    one.count = 1, one.wide = reader->rows->wide;
+    for (int i = 0; i < batch->count; i++) {
+        if (clusters[i] < 0) continue;
+        if (!km_is_sparse(reader->rows)) one.row[0] = batch->row[i], one.row[2] = batch->row[km_min(i + 1, KM_TILE - 1)];
+        lock(sums, base + clusters[i]);
+        record_fetched(sums->layout, reader, &one, first, ids + i, sign, records + i);
+        unlock(sums, base + clusters[i]);
+    }
+}
+
+int64_t km_move_rows(km_sums *sums, int thread, km_reader *reader, int64_t first,
+                     const int32_t *ids, const int32_t *from, const int32_t *to, int count) {
+    for (int at = 0; at < count; at += KM_TILE) {
+        km_batch batch;
+        fetch(reader, first, ids + at, (int)km_min(KM_TILE, count - at), &batch);
+        change_clusters(sums, thread, reader, &batch, first, ids + at, 1, to + at);
+        change_clusters(sums, thread, reader, &batch, first, ids + at, -1, from + at);
+    }
+    int64_t moved = count;
+    const double *weights = reader->rows->weights;
+    for (int i = 0; weights && i < count; i++) moved -= weights[first + ids[i]] == 0;
+    return moved;
+}
+
+static void add_digest(km_sums *sums, int64_t slot, const double *digest, double sign) {
+    const km_layout *layout = sums->layout;
+    double *record = record_at(sums, slot);
+    lock(sums, slot);
+    for (int64_t i = 0; i < digest_header(layout); i++) record[i] += sign * *digest++;
+    record[KM_TOUCHED] = 1;
+    for (int b = 0; b < layout->values.count; b++) {
+        double *bin = record + layout->header + b * layout->stride;
+        for (int64_t j = 0; j < layout->d; j++) bin[j] += sign * *digest++;
+    }
+    unlock(sums, slot);
+}
+
+int64_t km_move_digest(km_sums *sums, int thread, const double *digest, int from, int to) {
+    add_digest(sums, first_slot(sums, thread) + to, digest, 1);
+    if (from >= 0) add_digest(sums, first_slot(sums, thread) + from, digest, -1);
+    return (int64_t)digest[KM_ROW_COUNT];
+}
+
+enum { CLUSTERS_PER_TASK = 8 };
+
+static void merge_clusters(void *context, int64_t task, int thread) {
+    km_sums *sums = context;
+    km_span clusters = km_block(task, CLUSTERS_PER_TASK, sums->k);
+    int64_t size = sums->layout->size;
+    for (int64_t j = clusters.first; j < clusters.first + clusters.count; j++) {
+        double *total = record_at(sums, j);
+        for (int64_t copy = 1; copy < sums->n_copies; copy++) {
+            double *part = record_at(sums, copy * sums->k + j);
+            if (!part[KM_TOUCHED]) continue;
+            for (int64_t i = 0; i < size; i++) total[i] += part[i], part[i] = 0;
+        }
+        if (total[KM_TOUCHED]) sums->stale[j] = true;
+        total[KM_TOUCHED] = 0;
+    }
+}
+
+km_status km_merge_sums(km_team *team, km_sums *sums) {
+    double cycles = sums->k * (8 + 0.7 * (sums->n_copies - 1) * sums->layout->size);
+    return km_for(team, km_ceil_div(sums->k, CLUSTERS_PER_TASK), cycles, merge_clusters, sums);
+}
+
+int64_t km_cluster_rows(const km_sums *sums, int j) { return (int64_t)record_at(sums, j)[KM_ROW_COUNT]; }
+
+/* As weight[0] + weight[1], still scaled. */
+static void extended_weight(const km_sums *sums, int j, double weight[2]) {
+    const double *record = record_at(sums, j);
+    int n_bins = sums->layout->weights.count;
+    double high = n_bins ? 0 : record[KM_ROW_COUNT], low = 0;
+    for (int b = 0; b < n_bins; b++) {
+        double term = record[KM_WEIGHT_BINS + b], sum = high + term, from_term = sum - high;
+        low += (high - (sum - from_term)) + (term - from_term);
+        high = sum;
+    }
+    weight[0] = high + low;
+    weight[1] = low - (weight[0] - high);
+}
+
+double km_cluster_weight(const km_sums *sums, int j) {
+    double weight[2];
+    extended_weight(sums, j, weight);
+    return weight[0] / sums->layout->weight_scale;
+}
+
+void km_cluster_mean(const km_sums *sums, int j, bool round_to_float, double *mean) {
+    const km_layout *layout = sums->layout;
+    double weight[2];
+    extended_weight(sums, j, weight);
+    km_simd->mean(record_at(sums, j) + layout->header, layout->values.count, layout->stride,
+                  layout->d, weight, round_to_float, mean);
+}

@@ -1,0 +1,90 @@
+#include "exact/transform.h"
+
+#include "exact/distance.h"
+
+typedef struct {
+    const km_rows *rows;
+    const km_centers *centers;
+    char *out;
+    bool wide_out;
+    int block_rows;
+    km_reader *readers;
+    double *tiles;  /* the centres, [tile][feature][lane] */
+    double *points; /* a tile of rows for each thread */
+    bool *not_finite;
+} job;
+
+static int64_t points_size(int64_t d) { return KM_TILE * d + 8; }
+
+static void transform_dense(job *self, int thread, int64_t first, int count) {
+    int64_t d = self->rows->d, k = self->centers->k, size = self->wide_out ? 8 : 4;
+    double *points = self->points + thread * points_size(d);
+    km_batch batch;
+    km_fetch(&self->readers[thread], first, km_consecutive, count, &batch);
+    if (!km_simd->widen_rows(&batch, d, points)) self->not_finite[thread] = true;
+    for (int64_t j = 0; j < k; j += KM_TILE) {
+        km_columns tile = {self->tiles + j * d, KM_TILE, d, true};
+        km_simd->root_distances(&tile, (int)km_min(KM_TILE, k - j), points, count,
+                                self->out + (first * k + j) * size, k, self->wide_out);
+    }
+}
+
+static void transform_sparse(job *self, int thread, int64_t row) {
+    km_sparse_row entries = km_fetch_sparse(&self->readers[thread], row);
+    for (int j = 0; j < self->centers->k; j++) {
+        double distance = sqrt(km_sparse_distance(entries, self->centers, j));
+        int64_t at = row * self->centers->k + j;
+        if (!isfinite(distance)) self->not_finite[thread] = true;
+        if (self->wide_out) {
+            ((double *)self->out)[at] = distance;
+        } else {
+            ((float *)self->out)[at] = (float)distance;
+        }
+    }
+}
+
+static void transform_block(void *context, int64_t task, int thread) {
+    job *self = context;
+    km_span block = km_block(task, self->block_rows, self->rows->n);
+    int64_t end = block.first + block.count;
+    if (km_is_sparse(self->rows)) {
+        for (int64_t row = block.first; row < end; row++) transform_sparse(self, thread, row);
+        return;
+    }
+    for (int64_t first = block.first; first < end; first += KM_TILE) {
+        transform_dense(self, thread, first, (int)km_min(KM_TILE, end - first));
+    }
+}
+
+static km_status transform(km_team *team, km_pool *pool, const km_rows *rows, const km_centers *centers, void *out,
+                       bool wide_out) {
+    int64_t d = rows->d, k = centers->k;
+    double cycles = 0.5 * k * km_distance_cycles(rows);
+    job self = {rows, centers, out, wide_out, .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
+    self.readers = km_readers_for(rows, team->threads, pool);
+    KM_TAKE_ZEROS(pool, self.not_finite, team->threads);
+    if (!km_is_sparse(rows)) {
+        KM_TAKE(pool, self.points, team->threads * points_size(d));
+        KM_TAKE_ZEROS(pool, self.tiles, km_round_up(k, KM_TILE) * d);
+        for (int64_t j = 0; self.tiles && j < k; j++) {
+            double *lane = self.tiles + (j - j % KM_TILE) * d + j % KM_TILE;
+            for (int64_t f = 0; f < d; f++) lane[f * KM_TILE] = km_center(centers, j)[f];
+        }
+    }
+    KM_TRY(km_pool_status(pool));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, transform_block, &self));
+    for (int t = 0; t < team->threads; t++) {
+        if (self.not_finite[t]) return KM_NOT_FINITE;
+    }
+    return KM_OK;
+}
+
+km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points, void *out,
+                       bool wide_out) {
+    km_pool pool = {0};
+    km_centers centers;
+    km_status status = km_centers_at(&centers, &pool, team, points, rows);
+    if (status == KM_OK) status = transform(team, &pool, rows, &centers, out, wide_out);
+    km_pool_free(&pool);
+    return status;
+}

@@ -1,0 +1,51 @@
+/* The state of one run of Lloyd's iteration, and its two steps. The loop itself is in Python. */
+#pragma once
+
+#include "assign/strategy.h"
+#include "exact/costs.h"
+#include "lloyd/dataset.h"
+
+typedef struct {
+    km_pool pool;
+    km_dataset *data;
+    km_centers centers;
+    km_sums sums;
+    km_strategy *strategy;
+    int n_fixed;        /* the first centres, which never move */
+    bool float_centers; /* whether means are rounded to float */
+    bool is_assigned;
+    double *shifts;     /* squared, in the last update */
+    double *gaps;       /* squared, to each centre's neighbour */
+    int32_t *neighbors; /* some other centre, usually the nearest */
+    double *means;      /* one for each thread */
+    km_reader reader;
+} km_clustering;
+
+enum { KM_FILTERING = -1 };
+
+/* `self` must be zeroed, and freed whatever the status. `group_size` is as in assign/bounds.h, or
+   KM_FILTERING if the data has its tree. */
+km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
+                             int n_fixed, bool float_centers, int group_size);
+void km_clustering_free(km_clustering *self);
+
+/* Moves every centre. With `afresh` the labels are forgotten, which is quicker after a long jump. */
+km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points, bool afresh);
+
+km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work);
+
+/* Lends `row` of cluster `from` to cluster `to` for one update. */
+typedef struct {
+    int64_t row, from, to;
+} km_loan;
+
+/* Moves each centre to the mean of its rows. A centre without rows stays. */
+km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans, int n_loans,
+                               double *shift, bool *any_moved);
+
+/* Whether the last shifts, each over the gap to the nearest other centre, have squares that sum to
+   `tolerance` or less. */
+km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance, bool *settled);
+
+/* `labels`, if not NULL, gets a copy of them. */
+km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs, int32_t *labels);

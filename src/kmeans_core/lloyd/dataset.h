@@ -1,0 +1,22 @@
+/* What a fit learns of its rows once, and every restart shares. */
+#pragma once
+
+#include "screen/space.h"
+#include "tree/tree.h"
+
+typedef struct {
+    km_pool pool;
+    km_rows rows;
+    km_space space;
+    km_layout layout;
+    km_tree tree;
+    bool has_tree;
+} km_dataset;
+
+/* `data` must be zeroed, and freed whatever the status. */
+km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows);
+km_status km_dataset_add_tree(km_dataset *data, km_team *team);
+
+/* Must come before any clustering or seeder is made that should use them. */
+km_status km_dataset_add_bytes(km_dataset *data, bool keep);
+void km_dataset_free(km_dataset *data);

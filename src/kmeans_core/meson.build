@@ -1,0 +1,93 @@
+cc = meson.get_compiler('c')
+openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
+math = cc.find_library('m', required: false)
+
+# Results must not depend on whether the compiler fuses a product into a sum.
+core_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing']
+core_args += cc.get_supported_arguments(
+  '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-psabi',
+)
+if openmp.found() and cc.has_function('omp_pause_resource_all', dependencies: openmp)
+  core_args += '-DKM_OPENMP_CAN_PAUSE'
+endif
+
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mbmi', '-mpopcnt']
+  avx512 = avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+  levels += {
+    'avx2': avx2,
+    'avx2vnni': avx2 + ['-mavxvnni'],
+    'avx512': avx512,
+    'avx512vnni': avx512 + ['-mavx512vnni'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  levels += {'neondot': ['-march=armv8.2-a+dotprod']}
+endif
+
+kernels = []
+compiled_levels = []
+foreach level, flags : levels
+  if flags.length() == 0 or cc.has_multi_arguments(flags)
+    kernels += static_library(
+      'kernels_' + level,
+      'simd/level.c',
+      c_args: core_args + flags + ['-DKM_LEVEL=' + level],
+      gnu_symbol_visibility: 'hidden',
+    )
+    compiled_levels += '-DKM_HAS_' + level
+  endif
+endforeach
+
+core = static_library(
+  'core',
+  files(
+    'assign/bounds.c',
+    'assign/filtering.c',
+    'assign/groups.c',
+    'assign/nearest.c',
+    'assign/scan.c',
+    'base/pool.c',
+    'base/team.c',
+    'exact/centers.c',
+    'exact/costs.c',
+    'exact/distance.c',
+    'exact/sums.c',
+    'exact/transform.c',
+    'lloyd/clustering.c',
+    'lloyd/dataset.c',
+    'rows/rows.c',
+    'rows/survey.c',
+    'screen/screen.c',
+    'screen/space.c',
+    'seeding/plusplus.c',
+    'seeding/potential.c',
+    'seeding/screen_judge.c',
+    'seeding/tree_judge.c',
+    'simd/dispatch.c',
+    'tree/partition.c',
+    'tree/tree.c',
+  ),
+  c_args: core_args + compiled_levels,
+  dependencies: [openmp, math],
+  link_with: kernels,
+  gnu_symbol_visibility: 'hidden',
+)
+
+numpy_include = run_command(
+  python, '-c', 'import numpy; print(numpy.get_include())', check: true,
+).stdout().strip()
+
+python.extension_module(
+  '_native',
+  '_native.pyx',
+  cython_args: ['--include-dir', meson.current_source_dir() / 'binding'],
+  c_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION'],
+  dependencies: [openmp, math],
+  link_with: core,
+  override_options: ['warning_level=1'],
+  subdir: 'kmeans_core',
+  install: true,
+)
+
+python.install_sources('__init__.py', '_native.pyi', 'py.typed', subdir: 'kmeans_core')

@@ -1,0 +1,94 @@
+/* The caller's data, read where it lies. The only layer that knows input types and layouts. */
+#pragma once
+
+#include "base/pool.h"
+#include "simd/kernels.h"
+
+/* Floats hold every type before KM_FLOAT64 exactly. */
+typedef enum {
+    KM_FLOAT32,
+    KM_FLOAT16,
+    KM_INT8,
+    KM_UINT8,
+    KM_INT16,
+    KM_UINT16,
+    KM_FLOAT64,
+    KM_INT32,
+    KM_UINT32,
+    KM_INT64,
+    KM_UINT64,
+} km_dtype;
+
+typedef struct {
+    int64_t n, d;
+    const char *values;
+    km_dtype dtype;
+    bool wide;             /* whether rows are read as doubles */
+    const double *weights; /* NULL for all ones */
+
+    /* Dense */
+    ptrdiff_t row_stride, column_stride;
+    int64_t direct_begin, direct_end; /* the rows that kernels can read in place */
+
+    /* CSR */
+    const void *starts, *columns;
+    bool long_indices;
+    int64_t longest; /* most entries in a row */
+} km_rows;
+
+km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
+                      ptrdiff_t row_stride, ptrdiff_t column_stride);
+
+typedef enum { KM_CSR_SOUND, KM_CSR_UNSORTED, KM_CSR_CORRUPT } km_csr_state;
+
+/* Checks every index. Only sound rows, with ascending columns, may be used. */
+km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n, int64_t d,
+                            const void *starts, const void *columns, bool long_indices,
+                            int64_t n_entries);
+
+static inline bool km_is_sparse(const km_rows *rows) { return rows->starts != NULL; }
+
+static inline double km_weight(const km_rows *rows, int64_t row) {
+    return rows->weights ? rows->weights[row] : 1;
+}
+
+int64_t km_stored_values(const km_rows *rows);
+
+/* Values that a pass reads in a typical row, for estimates of work. */
+double km_row_length(const km_rows *rows);
+
+/* A sparse matrix's stored values, as dense rows of one value each. */
+km_rows km_entries_as_rows(const km_rows *rows);
+
+/* One thread's room for rows that cannot be read in place. */
+typedef struct {
+    const km_rows *rows;
+    char *staging;
+    int32_t *columns;
+} km_reader;
+
+km_reader km_reader_for(const km_rows *rows, km_pool *pool);
+km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool);
+
+/* 0, 1, ..., KM_TILE - 1 */
+extern const int32_t km_consecutive[KM_TILE];
+
+/* Dense rows first + ids[0..count), at most a tile. They last until the reader's next call. */
+void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int count, km_batch *batch);
+
+/* Asks for the start of each row early, where the hardware could not guess it. */
+void km_prefetch(const km_batch *batch, int64_t d);
+
+typedef struct {
+    int64_t count;
+    const int32_t *column;
+    const double *value;
+} km_sparse_row;
+
+km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row);
+
+/* Writes any row out as d doubles. */
+void km_copy_row(km_reader *reader, int64_t row, double *out);
+
+/* Writes `count` values of a dense column, as doubles or floats according to rows->wide. */
+void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out);

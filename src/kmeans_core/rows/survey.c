@@ -1,0 +1,102 @@
+#include "rows/survey.h"
+
+enum { MOST_LEVELS = 5, RUN = 256 };
+
+/* The remedian (Rousseeuw and Bassett, 1990): medians of three, over evenly spaced rows. */
+static void remedian(km_reader *reader, int64_t first, int64_t count, int levels, double *out,
+                     double *scratch) {
+    int64_t d = reader->rows->d, third = count / 3;
+    if (levels == 0) {
+        km_copy_row(reader, first + count / 2, out);
+        return;
+    }
+    double *b = scratch, *c = scratch + d;
+    remedian(reader, first, third, levels - 1, out, scratch + 2 * d);
+    remedian(reader, first + third, third, levels - 1, b, scratch + 2 * d);
+    remedian(reader, first + 2 * third, third, levels - 1, c, scratch + 2 * d);
+    for (int64_t j = 0; j < d; j++) {
+        double low = b[j] < c[j] ? b[j] : c[j], high = b[j] > c[j] ? b[j] : c[j];
+        double capped = out[j] < high ? out[j] : high;
+        out[j] = capped > low ? capped : low;
+    }
+}
+
+km_status km_middle(const km_rows *rows, double *middle) {
+    if (km_is_sparse(rows)) {
+        memset(middle, 0, rows->d * sizeof *middle);
+        return KM_OK;
+    }
+    int levels = rows->n >= 3;
+    for (int64_t sample = 9; levels < MOST_LEVELS && 4 * sample <= rows->n; sample *= 3) levels++;
+    km_pool pool = {0};
+    km_reader reader = {.rows = rows};
+    double *scratch;
+    if (KM_TAKE(&pool, scratch, 2 * levels * rows->d)) remedian(&reader, 0, rows->n, levels, middle, scratch);
+    km_pool_free(&pool);
+    return scratch ? KM_OK : KM_NO_MEMORY;
+}
+
+typedef struct {
+    const km_rows *rows;
+    const double *origin;
+    int block_rows;
+    km_reader *readers;
+    km_extent *by_thread;
+} job;
+
+static const km_extent NOTHING = {0, 0, INFINITY};
+
+static void include(km_extent *whole, km_extent part) {
+    if (isnan(part.magnitude) || part.magnitude > whole->magnitude) whole->magnitude = part.magnitude;
+    if (part.spread > whole->spread) whole->spread = part.spread;
+    if (part.finest < whole->finest) whole->finest = part.finest;
+}
+
+static void survey_block(void *context, int64_t task, int thread) {
+    job *self = context;
+    km_span block = km_block(task, self->block_rows, self->rows->n);
+    km_extent extent = NOTHING;
+    for (int at = 0; at < block.count; at += KM_TILE) {
+        km_batch batch;
+        km_fetch(&self->readers[thread], block.first + at, km_consecutive,
+                 (int)km_min(KM_TILE, block.count - at), &batch);
+        include(&extent, km_simd->survey(&batch, self->rows->d, self->origin));
+    }
+    include(&self->by_thread[thread], extent);
+}
+
+static km_status survey_rows(km_team *team, km_rows rows, const double *origin, km_extent *extent) {
+    if (rows.n == 0) return KM_OK;
+    km_pool pool = {0};
+    double cycles = 4 + 0.5 * rows.d, *zeros;
+    job self = {&rows, origin, km_block_rows(team, rows.n, cycles, 4096), NULL, NULL};
+    if (!origin) self.origin = KM_TAKE_ZEROS(&pool, zeros, rows.d);
+    self.readers = km_readers_for(&rows, team->threads, &pool);
+    KM_TAKE(&pool, self.by_thread, team->threads);
+    km_status status = km_pool_status(&pool);
+    if (status == KM_OK) {
+        for (int t = 0; t < team->threads; t++) self.by_thread[t] = NOTHING;
+        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, survey_block, &self);
+        for (int t = 0; t < team->threads; t++) include(extent, self.by_thread[t]);
+    }
+    km_pool_free(&pool);
+    return status;
+}
+
+km_status km_survey(km_team *team, const km_rows *rows, const double *origin, km_extent *extent) {
+    *extent = NOTHING;
+    km_rows rest = km_is_sparse(rows) ? km_entries_as_rows(rows) : *rows;
+    int64_t joined = RUN / rest.d;
+    if (joined >= 8 && rest.n >= 4 * RUN && rest.row_stride == rest.d * rest.column_stride) {
+        /* Short rows that lie end to end fill the vectors better as one long row. */
+        double repeated[RUN + 8] = {0};
+        for (int64_t j = 0; origin && !km_is_sparse(rows) && j < joined * rest.d; j++) repeated[j] = origin[j % rest.d];
+        km_rows runs = km_dense_rows(rest.values, rest.dtype, rest.n / joined, joined * rest.d,
+                                     joined * rest.row_stride, rest.column_stride);
+        KM_TRY(survey_rows(team, runs, repeated, extent));
+        rest = km_dense_rows(rest.values + runs.n * runs.row_stride, rest.dtype, rest.n % joined,
+                             rest.d, rest.row_stride, rest.column_stride);
+    }
+    KM_TRY(survey_rows(team, rest, km_is_sparse(rows) ? NULL : origin, extent));
+    return isnan(extent->magnitude) ? KM_NOT_FINITE : KM_OK;
+}

@@ -1,0 +1,103 @@
+#include "screen/space.h"
+
+#include "rows/survey.h"
+
+/* The frame puts the widest coordinate near 2^36: squares cannot overflow, rows far outside still
+   fit, and there is room below for much finer detail. */
+enum { WIDEST_EXPONENT = 36 };
+
+km_status km_space_init(km_space *space, km_pool *pool, km_team *team, const km_rows *rows,
+                        const km_rows *middle_of, const km_rows *scale_of) {
+    *space = (km_space){.rows = rows};
+    double *origin;
+    float *narrow_origin;
+    KM_TAKE(pool, origin, rows->d);
+    KM_TAKE(pool, narrow_origin, rows->d);
+    KM_TRY(km_pool_status(pool));
+    KM_TRY(km_middle(km_is_sparse(rows) ? rows : middle_of, origin));
+    for (int64_t j = 0; j < rows->d; j++) {
+        narrow_origin[j] = fabs(origin[j]) < 0x1.fp127 ? (float)origin[j] : 0;
+        if (!rows->wide) origin[j] = narrow_origin[j];
+    }
+    KM_TRY(km_survey(team, scale_of, origin, &space->extent));
+    int64_t lift = WIDEST_EXPONENT - km_exponent(space->extent.spread), limit = rows->wide ? 500 : 120;
+    double scale = ldexp(1, (int)km_max(-limit, km_min(lift, limit)));
+    space->frame = (km_frame){origin, narrow_origin, scale, (float)fmax(0x1p-48, scale * 0x1p-498)};
+    return KM_OK;
+}
+
+static int64_t byte_words(const km_rows *rows) { return km_ceil_div(rows->d, 4); }
+
+void km_space_allow_bytes(km_space *space, km_pool *pool, bool keep) {
+    const km_rows *rows = space->rows;
+    space->may_use_bytes = km_simd->has_bytes && !km_is_sparse(rows) && rows->d <= KM_MOST_BYTE_FEATURES;
+    if (!space->may_use_bytes || !keep || space->stowed) return;
+    KM_TAKE_ZEROS(pool, space->is_stowed, km_ceil_div(rows->n, KM_TILE));
+    KM_TAKE(pool, space->stowed, rows->n * (byte_words(rows) + 2));
+}
+
+void km_loader_init(km_loader *loader, km_pool *pool, km_space *space) {
+    const km_rows *rows = space->rows;
+    loader->space = space;
+    loader->reader = km_reader_for(rows, pool);
+    if (km_is_sparse(rows)) {
+        int64_t most = km_min(KM_TILE * rows->longest, km_stored_values(rows));
+        KM_TAKE(pool, loader->entries.column, most);
+        KM_TAKE(pool, loader->entries.value, most);
+        return;
+    }
+    KM_TAKE(pool, loader->floats.words, 4 * byte_words(rows) * KM_TILE);
+    KM_TAKE(pool, loader->bytes.words, (byte_words(rows) + 5) * KM_TILE);
+}
+
+static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, int count) {
+    const km_frame *frame = &loader->space->frame;
+    km_entries *entries = &loader->entries;
+    int64_t end = 0;
+    for (int lane = 0; lane < KM_TILE; lane++) {
+        km_sparse_row row = {0};
+        if (lane < count) row = km_fetch_sparse(&loader->reader, first + ids[lane]);
+        double norm = 0;
+        entries->start[lane] = end;
+        for (int64_t e = 0; e < row.count; e++, end++) {
+            double value = row.value[e] * frame->scale;
+            entries->column[end] = row.column[e];
+            entries->value[end] = (float)value;
+            norm += value * value;
+        }
+        loader->floats.half_norm[lane] = (float)(0.5 * norm);
+        loader->floats.loss[lane] = norm < 0x1p120 ? sqrtf((float)norm) * 0x1p-22f + frame->margin : NAN;
+    }
+    entries->start[KM_TILE] = end;
+}
+
+static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int count, bool bytes) {
+    int64_t d = loader->space->rows->d;
+    km_batch batch;
+    if (ids[count - 1] - ids[0] == count - 1) first += ids[0], ids = km_consecutive;
+    km_fetch(&loader->reader, first, ids, count, &batch);
+    if (ids != km_consecutive) km_prefetch(&batch, d);
+    km_simd->pack(&batch, d, &loader->space->frame, &loader->floats);
+    if (bytes) km_simd->quantize(&loader->floats, d, false, &loader->bytes);
+}
+
+const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int count, bool bytes) {
+    km_space *space = loader->space;
+    if (km_is_sparse(space->rows)) {
+        load_sparse(loader, first, ids, count);
+    } else if (!bytes || !space->stowed) {
+        load_dense(loader, first, ids, count, bytes);
+    } else {
+        /* Rows are quantised when first needed, which spares a pass over the data. */
+        int64_t n_words = byte_words(space->rows), last_tile = (first + ids[count - 1]) / KM_TILE;
+        for (int64_t tile = (first + ids[0]) / KM_TILE; tile <= last_tile; tile++) {
+            if (space->is_stowed[tile]) continue;
+            km_span span = km_block(tile, KM_TILE, space->rows->n);
+            load_dense(loader, span.first, km_consecutive, span.count, true);
+            km_simd->stow(&loader->bytes, n_words, span.count, space->stowed + span.first * (n_words + 2));
+            space->is_stowed[tile] = true;
+        }
+        km_simd->unstow(space->stowed + first * (n_words + 2), ids, count, n_words, &loader->bytes);
+    }
+    return bytes ? &loader->bytes : &loader->floats;
+}

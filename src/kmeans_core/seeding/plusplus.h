@@ -1,0 +1,10 @@
+/* Greedy k-means++ (Arthur and Vassilvitskii, 2007): each new centre is the best of a few rows
+   drawn in proportion to their weighted squared distance from the centres so far. */
+#pragma once
+
+#include "lloyd/dataset.h"
+
+/* Adds `count` centres to those `given`, which are at least one. `uniforms` is [count][trials].
+   Rows are -1 once every row with weight lies on a centre. */
+km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given, const double *uniforms,
+                      int count, int trials, int64_t *rows);

@@ -1,0 +1,126 @@
+#include "seeding/potential.h"
+
+void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, int threads) {
+    *self = (km_potential){.rows = rows, .threads = threads};
+    self->block_shift = (int)km_max(5, km_exponent((double)rows->n) / 2 - 1);
+    self->n_blocks = km_ceil_div(rows->n, (int64_t)1 << self->block_shift);
+    KM_TAKE(pool, self->squared, rows->n);
+    KM_TAKE(pool, self->cumulative, self->n_blocks);
+    KM_TAKE_ZEROS(pool, self->by_thread, threads);
+    for (int t = 0; !pool->failed && t < threads; t++) KM_TAKE_ZEROS(pool, self->by_thread[t].units, self->n_blocks);
+}
+
+static km_span rows_of(const km_potential *self, int64_t block) {
+    return km_block(block, 1 << self->block_shift, self->rows->n);
+}
+
+/* Borrows both arrays: for the greatest potential, and the number of rows that have any. */
+static void find_greatest(void *context, int64_t block, int thread) {
+    km_potential *self = context;
+    km_span span = rows_of(self, block);
+    double greatest = 0;
+    int count = 0;
+    for (int64_t row = span.first; row < span.first + span.count; row++) {
+        double potential = km_weight(self->rows, row) * self->squared[row];
+        greatest = potential > greatest ? potential : greatest;
+        count += potential > 0;
+    }
+    self->cumulative[block] = greatest;
+    self->by_thread[0].units[block] = count;
+}
+
+static void count_units(void *context, int64_t block, int thread) {
+    km_potential *self = context;
+    km_span span = rows_of(self, block);
+    double units = 0;
+    for (int64_t row = span.first; row < span.first + span.count; row++) units += km_units(self, row, self->squared[row]);
+    self->by_thread[0].units[block] = units;
+}
+
+static void accumulate(km_potential *self) {
+    double total = 0;
+    for (int64_t block = 0; block < self->n_blocks; block++) self->cumulative[block] = total += self->by_thread[0].units[block];
+    self->total = total;
+}
+
+static km_status count_at(km_potential *self, km_team *team, int64_t exponent) {
+    self->scale = ldexp(1, (int)km_max(-1022, km_min(exponent, 1023)));
+    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, count_units, self));
+    accumulate(self);
+    self->too_few = self->total * 0x1p-12;
+    return KM_OK;
+}
+
+km_status km_potential_start(km_potential *self, km_team *team) {
+    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, find_greatest, self));
+    double greatest = 0, count = 0;
+    for (int64_t block = 0; block < self->n_blocks; block++) {
+        if (self->cumulative[block] > greatest) greatest = self->cumulative[block];
+        count += self->by_thread[0].units[block];
+    }
+    if (isinf(greatest)) return KM_NOT_FINITE;
+    int64_t exponent = 50 - km_exponent(greatest) - km_exponent(count);
+    KM_TRY(count_at(self, team, exponent));
+    /* Where a few rows hold most of the potential, that left room for finer units. */
+    int spare = 50 - km_exponent(self->total + count);
+    return count > 0 && spare > 6 ? count_at(self, team, exponent + spare) : KM_OK;
+}
+
+km_status km_potential_commit(km_potential *self, km_team *team) {
+    double *units = self->by_thread[0].units;
+    for (int t = 1; t < self->threads; t++) {
+        km_unit_changes *changes = &self->by_thread[t];
+        for (int64_t block = 0; changes->in_use && block < self->n_blocks; block++) {
+            units[block] += changes->units[block];
+            changes->units[block] = 0;
+        }
+        changes->in_use = false;
+    }
+    accumulate(self);
+    return self->total < self->too_few ? km_potential_start(self, team) : KM_OK;
+}
+
+int64_t km_potential_draw(const km_potential *self, double uniform) {
+    double target = fmin(floor(uniform * self->total), self->total - 1);
+    int64_t low = 0, high = self->n_blocks - 1;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (self->cumulative[middle] > target) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    km_span span = rows_of(self, low);
+    int64_t row = span.first;
+    double passed = low ? self->cumulative[low - 1] : 0;
+    while (row + 1 < span.first + span.count && (passed += km_units(self, row, self->squared[row])) <= target) row++;
+    return row;
+}
+
+static km_status draw_rows(km_potential *self, km_team *team, const double *uniforms, int64_t count,
+                           int64_t *drawn) {
+    KM_TRY(km_potential_start(self, team));
+    for (int64_t i = 0; i < count; i++) {
+        drawn[i] = self->total > 0 ? km_potential_draw(self, uniforms[i]) : -1;
+        if (drawn[i] < 0) continue;
+        km_potential_lower(self, 0, drawn[i], 1, 0);
+        KM_TRY(km_potential_commit(self, team));
+    }
+    return KM_OK;
+}
+
+km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded, int64_t n_excluded,
+                       const double *uniforms, int64_t count, int64_t *drawn) {
+    km_pool pool = {0};
+    km_potential self;
+    km_potential_init(&self, &pool, rows, 1);
+    km_status status = km_pool_status(&pool);
+    if (status == KM_OK) {
+        for (int64_t row = 0; row < rows->n; row++) self.squared[row] = 1;
+        for (int64_t i = 0; i < n_excluded; i++) self.squared[excluded[i]] = 0;
+        status = draw_rows(&self, team, uniforms, count, drawn);
+    }
+    km_pool_free(&pool);
+    return status;
+}

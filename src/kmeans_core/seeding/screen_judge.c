@@ -1,0 +1,231 @@
+/* Seeding through the screen. One pass scores every candidate, notes the rows that each might take,
+   and brackets what each would save. Exact distances are needed only for candidates whose brackets
+   reach the leader's, and for the rows of the winner. Rows much nearer their centre than any
+   candidate is are not read at all (the triangle inequality, as in Raff, 2021). */
+#include "exact/distance.h"
+#include "screen/screen.h"
+#include "seeding/judge.h"
+
+typedef struct {
+    _Alignas(64) km_loader loader;
+    km_sieve *sieve;
+    km_thrift thrift;
+    int32_t *ids;
+    double least[KM_MOST_CANDIDATES], most[KM_MOST_CANDIDATES], units[KM_MOST_CANDIDATES];
+    int64_t n_hits;
+} worker;
+
+typedef struct {
+    km_judge judge;
+    km_seeds *seeds;
+    km_screen screen;
+    int threads, block_rows;
+    int64_t n, n_blocks, n_hits;
+    float *radius; /* by row: bounds the distance to its centre, in the frame */
+    float *safe;   /* by chosen centre: rows within this radius are beyond every candidate's reach */
+    bool has_safe;
+    /* Each block's rows that some candidate may take, from the start of the block's own range */
+    uint16_t *hit_row;
+    uint32_t *hit_by;
+    int32_t *block_hits;
+    uint32_t contenders;
+    bool is_adopting;
+    worker *workers;
+} screen_judge;
+
+enum { CENTERS_PER_TASK = 16 };
+
+static void find_safe_radii(void *context, int64_t task, int thread) {
+    screen_judge *self = context;
+    const km_seeds *seeds = self->seeds;
+    km_rows candidates = km_centers_as_rows(&seeds->candidates);
+    km_reader reader = {.rows = &candidates};
+    km_span span = km_block(task, CENTERS_PER_TASK, seeds->n_chosen);
+    for (int32_t j = (int32_t)span.first; j < span.first + span.count; j++) {
+        int32_t same[KM_TILE];
+        double squared[KM_TILE], least = INFINITY;
+        for (int c = 0; c < candidates.n; c++) same[c] = j;
+        km_distances(&reader, &seeds->chosen, 0, km_consecutive, same, (int)candidates.n, squared);
+        for (int c = 0; c < candidates.n; c++) least = squared[c] < least ? squared[c] : least;
+        self->safe[j] = km_lower_in_frame(&self->screen.space->frame, 0.5 * sqrt(least));
+    }
+}
+
+static void bracket_savings(screen_judge *self, worker *own, const km_tile *tile, int lane, int64_t row) {
+    const km_potential *potential = &self->seeds->potential;
+    const km_sieve *sieve = own->sieve;
+    double inverse = 1 / self->screen.space->frame.scale, unscale = inverse * inverse;
+    double squared = potential->squared[row], weight = km_weight(potential->rows, row);
+    double error = sieve->error[lane] * unscale + 0x1p-30 * squared;
+    KM_EACH_BIT(c, sieve->hits[0][lane]) {
+        double saving = squared - 2 * ((double)tile->half_norm[lane] + sieve->score[c][lane]) * unscale;
+        double least = saving - error > 0 ? saving - error : 0;
+        double most = saving + error < squared ? saving + error : squared;
+        own->least[c] += weight * least;
+        own->most[c] += weight * (most > 0 ? most : 0);
+    }
+}
+
+static void screen_block(void *context, int64_t task, int thread) {
+    screen_judge *self = context;
+    worker *own = &self->workers[thread];
+    km_sieve *sieve = own->sieve;
+    km_span span = km_block(task, self->block_rows, self->n);
+    const float *radius = self->radius + span.first;
+    int k = self->seeds->candidates.k, n_hits = 0;
+    int n_listed = km_simd->list_exposed(radius, self->has_safe ? self->safe : NULL,
+                                         self->seeds->nearest + span.first, span.count, own->ids);
+    bool bytes = own->thrift.bytes;
+    for (int at = 0; at < n_listed; at += KM_TILE) {
+        const int32_t *ids = own->ids + at;
+        int count = (int)km_min(KM_TILE, n_listed - at);
+        const km_tile *tile = km_load(&own->loader, span.first, ids, count, bytes);
+        for (int lane = 0; lane < count; lane++) sieve->upper[lane] = radius[ids[lane]];
+        km_score(&self->screen, &own->loader, count, bytes, 0, k, sieve);
+        km_simd->sift(tile, &self->screen.slack[bytes], k, 0, KM_WANT_RANKED | KM_WANT_ERROR, sieve);
+        KM_EACH_BIT(lane, sieve->hit_lanes & km_low_bits(count)) {
+            self->hit_row[span.first + n_hits] = (uint16_t)ids[lane];
+            self->hit_by[span.first + n_hits++] = sieve->hits[0][lane];
+            bracket_savings(self, own, tile, lane, span.first + ids[lane]);
+        }
+    }
+    self->block_hits[task] = n_hits;
+    own->n_hits += n_hits;
+    km_thrift_note(&own->thrift, self->screen.space, n_listed, (int64_t)n_listed * k, 0);
+}
+
+static void settle_pairs(screen_judge *self, int thread, int64_t first, const int32_t *ids,
+                         const int32_t *which, int count) {
+    worker *own = &self->workers[thread];
+    km_potential *potential = &self->seeds->potential;
+    double squared[KM_TILE];
+    int in_vain = 0;
+    km_distances(&own->loader.reader, &self->seeds->candidates, first, ids, which, count, squared);
+    for (int i = 0; i < count; i++) {
+        int64_t row = first + ids[i];
+        double before = potential->squared[row];
+        if (!(squared[i] < before)) {
+            in_vain++;
+        } else if (self->is_adopting) {
+            km_potential_lower(potential, thread, row, before, squared[i]);
+            self->radius[row] = km_upper_in_frame(&self->screen.space->frame, sqrt(squared[i]));
+            self->seeds->nearest[row] = self->seeds->n_chosen;
+        } else {
+            own->units[which[i]] += km_units(potential, row, before) - km_units(potential, row, squared[i]);
+        }
+    }
+    km_thrift_note(&own->thrift, self->screen.space, 0, 0, in_vain);
+}
+
+static void verify_block(void *context, int64_t task, int thread) {
+    screen_judge *self = context;
+    int64_t first = task * self->block_rows;
+    int32_t ids[KM_TILE], which[KM_TILE];
+    int count = 0;
+    for (int64_t hit = first; hit < first + self->block_hits[task]; hit++) {
+        KM_EACH_BIT(c, self->hit_by[hit] & self->contenders) {
+            ids[count] = self->hit_row[hit], which[count] = c;
+            if (++count < KM_TILE) continue;
+            settle_pairs(self, thread, first, ids, which, count);
+            count = 0;
+        }
+    }
+    if (count) settle_pairs(self, thread, first, ids, which, count);
+}
+
+static km_status verify(screen_judge *self, km_team *team, uint32_t contenders, bool is_adopting) {
+    self->contenders = contenders, self->is_adopting = is_adopting;
+    double cycles = self->n_hits * km_distance_cycles(self->screen.space->rows);
+    return km_for(team, self->n_blocks, cycles, verify_block, self);
+}
+
+/* The candidates that the brackets cannot put behind another. */
+static uint32_t find_contenders(const screen_judge *self) {
+    int k = self->seeds->candidates.k;
+    double least[KM_MOST_CANDIDATES] = {0}, most[KM_MOST_CANDIDATES] = {0};
+    for (const worker *own = self->workers; own < self->workers + self->threads; own++) {
+        for (int c = 0; c < k; c++) least[c] += own->least[c], most[c] += own->most[c];
+    }
+    /* Rounding to units can change a saving by one for each row. */
+    double rounding = self->n_hits * (2 / self->seeds->potential.scale + 0x1p-1060);
+    double bar = least[km_first_greatest(least, k)] * (1 - 0x1p-12) - rounding;
+    uint32_t contenders = 0;
+    for (int c = 0; c < k; c++) contenders |= (uint32_t) !(most[c] < bar) << c;
+    return contenders;
+}
+
+static km_status choose(km_judge *judge, km_team *team, int *winner) {
+    screen_judge *self = (screen_judge *)judge;
+    km_seeds *seeds = self->seeds;
+    const km_space *space = self->screen.space;
+    int k = seeds->candidates.k;
+    bool bytes = self->workers[0].thrift.bytes;
+    double scan_cycles = self->n * (km_load_cycles(space, bytes) + k * km_score_cycles(space, bytes));
+    double safe_cycles = seeds->n_chosen * (k * km_distance_cycles(space->rows));
+    self->has_safe = !km_is_sparse(space->rows) && safe_cycles < scan_cycles / 4;
+    if (self->has_safe) KM_TRY(km_for(team, km_ceil_div(seeds->n_chosen, CENTERS_PER_TASK), safe_cycles, find_safe_radii, self));
+    KM_TRY(km_screen_refresh(team, &self->screen));
+    km_centers_settle(&seeds->candidates);
+
+    for (worker *own = self->workers; own < self->workers + self->threads; own++) {
+        for (int c = 0; c < k; c++) own->least[c] = own->most[c] = own->units[c] = 0;
+        own->n_hits = 0;
+    }
+    KM_TRY(km_for(team, self->n_blocks, scan_cycles, screen_block, self));
+    self->n_hits = 0;
+    for (int t = 0; t < self->threads; t++) self->n_hits += self->workers[t].n_hits;
+
+    uint32_t contenders = find_contenders(self);
+    if (contenders & (contenders - 1)) KM_TRY(verify(self, team, contenders, false));
+    double units[KM_MOST_CANDIDATES];
+    for (int c = 0; c < k; c++) {
+        units[c] = contenders >> c & 1 ? 0 : -1;
+        for (int t = 0; t < self->threads; t++) units[c] += self->workers[t].units[c];
+    }
+    *winner = km_first_greatest(units, k);
+    return KM_OK;
+}
+
+static km_status adopt(km_judge *judge, km_team *team, int winner) {
+    return verify((screen_judge *)judge, team, 1u << winner, true);
+}
+
+static void set_radii(void *context, int64_t task, int thread) {
+    screen_judge *self = context;
+    km_span span = km_block(task, self->block_rows, self->n);
+    const km_frame frame = self->screen.space->frame;
+    for (int64_t row = span.first; row < span.first + span.count; row++) {
+        self->radius[row] = km_upper_in_frame(&frame, sqrt(self->seeds->potential.squared[row]));
+    }
+}
+
+static km_status start(km_judge *judge, km_team *team) {
+    screen_judge *self = (screen_judge *)judge;
+    return km_for(team, self->n_blocks, 5.0 * self->n, set_radii, self);
+}
+
+km_judge *km_screen_judge(km_pool *pool, const km_team *team, km_seeds *seeds, km_space *space) {
+    screen_judge *self;
+    if (!KM_TAKE(pool, self, 1)) return NULL;
+    int64_t n = space->rows->n;
+    *self = (screen_judge){{start, choose, adopt}, seeds, .threads = team->threads, .n = n};
+    self->block_rows = km_block_rows(team, n, km_load_cycles(space, space->may_use_bytes), 2048);
+    self->n_blocks = km_ceil_div(n, self->block_rows);
+    km_screen_init(&self->screen, pool, space, &seeds->candidates);
+    KM_TAKE(pool, self->radius, n);
+    KM_TAKE(pool, self->safe, seeds->chosen.k);
+    KM_TAKE(pool, self->hit_row, n);
+    KM_TAKE(pool, self->hit_by, n);
+    KM_TAKE(pool, self->block_hits, self->n_blocks);
+    KM_TAKE(pool, self->workers, team->threads);
+    for (int t = 0; !pool->failed && t < team->threads; t++) {
+        worker *own = &self->workers[t];
+        own->thrift = km_thrift_for(space);
+        km_loader_init(&own->loader, pool, space);
+        KM_TAKE(pool, own->ids, self->block_rows);
+        KM_TAKE(pool, own->sieve, 1);
+        /* No score may tighten a row's own radius. */
+        for (int lane = 0; own->sieve && lane < KM_TILE; lane++) own->sieve->ranked[lane] = own->sieve->upper[lane] = INFINITY;
+    }
+    return &self->judge;
+}

@@ -1,0 +1,163 @@
+/* Rows into tiles of stand-ins: floats first, and bytes from those. Each lane records its `loss`,
+   a bound on the distance between the true point and its stand-in (docs/exactness.md). */
+#pragma once
+
+#include "simd/exact_kernels.h"
+
+/* Scores cannot overflow while half norms stay below this. */
+static const float GREATEST_HALF_NORM = 0x1p120f;
+
+KM_INLINE vfloat unless_out_of_range(vfloat half_norm, vfloat loss) {
+    return choose_floats(half_norm < GREATEST_HALF_NORM, loss, floats(NAN));
+}
+
+/* Words j..j+3 of a vector of rows, one vector to a word. Doubles are shifted before they are
+   rounded, and so need the frame. */
+KM_INLINE void load_transposed(const void *const *rows, int64_t j, const km_frame *wide_frame,
+                               vfloat word[4]) {
+    wide_quad origin = {0};
+    if (wide_frame) memcpy(&origin, wide_frame->origin + j, sizeof origin);
+    UNROLL for (int r = 0; r < 4; r++) {
+        quad part[QUADS];
+        UNROLL for (int q = 0; q < QUADS; q++) {
+            const char *row = rows[4 * q + r];
+            if (wide_frame) {
+                wide_quad x;
+                memcpy(&x, row + 8 * j, sizeof x);
+                part[q] = __builtin_convertvector((x - origin) * wide_frame->scale, quad);
+            } else {
+                part[q] = load_quad(row + 4 * j);
+            }
+        }
+        word[r] = join_quads(part);
+    }
+    transpose_quads(word);
+}
+
+KM_INLINE void pack_as(const km_batch *rows, int64_t d, km_frame frame, km_tile *tile, bool wide) {
+    int size = wide ? 8 : 4;
+    float *words = tile->words;
+    for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
+        const void *const *row = rows->row + lane;
+        const char *upcoming = (const char *)((uintptr_t)row[0] + rows->ahead);
+        vfloat norm[2] = {{0}};
+        for (int64_t j = 0; j < d; j += 4) {
+            /* The hardware does not foresee this many streams. */
+            UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
+                __builtin_prefetch(upcoming + j * FLOATS * size + at, 0, 2);
+            }
+            vfloat word[4];
+            load_transposed(row, j, wide ? &frame : NULL, word);
+            UNROLL for (int c = 0; c < 4; c++) {
+                vfloat x = wide ? word[c] : (word[c] - frame.narrow_origin[j + c]) * (float)frame.scale;
+                if (j + c >= d) x = (vfloat){0};
+                store_vfloat(words + (j + c) * KM_TILE + lane, x);
+                norm[c % 2] = add_product(norm[c % 2], x, x);
+            }
+        }
+        vfloat half_norm = 0.5f * (norm[0] + norm[1]);
+        vfloat loss = sqrt_floats(half_norm) * 0x1p-22f + frame.margin;
+        store_vfloat(tile->half_norm + lane, half_norm);
+        store_vfloat(tile->loss + lane, unless_out_of_range(half_norm, loss));
+    }
+}
+
+/* Fills d words, and zeros to a multiple of four. */
+static void pack(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile) {
+    WITH_FLAG(rows->wide, pack_as, rows, d, *frame, tile);
+}
+
+/* Scales points of doubles, in a frame whose origin is zero, into out[feature][stride]. */
+static void transpose(const km_batch *points, int n_features, const km_frame *frame, float *out,
+                      int64_t stride) {
+    for (int lane = 0; lane < points->count; lane += FLOATS) {
+        for (int j = 0; j < n_features; j += 4) {
+            vfloat word[4];
+            load_transposed(points->row + lane, j, frame, word);
+            UNROLL for (int c = 0; c < 4; c++) {
+                if (j + c < n_features) store_vfloat(out + (j + c) * stride + lane, word[c]);
+            }
+        }
+    }
+}
+
+/* Keeps 8 significant bits, so that a step and a loss share one stowed word. */
+KM_INLINE vfloat round_up_short(vfloat value) {
+    return (vfloat)(((vword)value + 0xffff) & 0xffff0000);
+}
+
+/* Rounds each lane to whole multiples of a step of its own. */
+static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) {
+    const float limit = centers ? CENTER_BYTE_LIMIT : 127;
+    const float rounder = 0x1.8p23f; /* leaves the rounded integer in the low bits */
+    const uint32_t bias = centers ? 0 : ROW_BYTE_BIAS * 0x01010101u;
+    int64_t n_words = km_ceil_div(d, 4);
+    float *words = to->words;
+    for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
+        const float *values = from->words + lane;
+        vfloat peak[4] = {floats(0x1p-90f)};
+        for (int64_t w = 0; w < n_words; w++) {
+            UNROLL for (int c = 0; c < 4; c++) {
+                peak[c] = max_floats(abs_floats(load_vfloat(values + (4 * w + c) * KM_TILE)), peak[c]);
+            }
+        }
+        vfloat top = max_floats(max_floats(peak[0], peak[1]), max_floats(peak[2], peak[3]));
+        vfloat step = round_up_short(top * (1 / limit)), inverse = 1 / step;
+        vfloat lost[2] = {{0}}, norm[2] = {{0}};
+        vint total = {0};
+        for (int64_t w = 0; w < n_words; w++) {
+            vword bytes = {0};
+            UNROLL for (int c = 0; c < 4; c++) {
+                vfloat x = load_vfloat(values + (4 * w + c) * KM_TILE);
+                vfloat shifted = add_product(floats(rounder), x, inverse), whole = shifted - rounder;
+                vfloat residue = sub_product(x, whole, step);
+                lost[c % 2] = add_product(lost[c % 2], residue, residue);
+                norm[c % 2] = add_product(norm[c % 2], whole, whole);
+                bytes |= ((vword)shifted & 0xff) << 8 * c;
+            }
+            store_vword(words + w * KM_TILE + lane, bytes ^ bias);
+            if (centers) total = add_byte_products(total, ints(0x01010101), (vint)bytes);
+        }
+        vfloat half_norm = 0.5f * (norm[0] + norm[1]) * step * step;
+        vfloat loss = sqrt_floats(lost[0] + lost[1]) * (1 + (float)(d + 16) * 0x1p-23f) +
+                      load_vfloat(from->loss + lane);
+        store_vfloat(to->half_norm + lane, half_norm);
+        store_vfloat(to->loss + lane, unless_out_of_range(half_norm, round_up_short(loss)));
+        store_vfloat(to->step + lane, step);
+        store_vint(to->unbias + lane, total * -ROW_BYTE_BIAS);
+    }
+}
+
+/* Stows a tile of bytes row by row: the words, the half norm, and a word with step and loss. */
+static void stow(const km_tile *tile, int64_t n_words, int count, uint32_t *rows) {
+    const float *words = tile->words;
+    for (int lane = 0; lane < count; lane++, rows += n_words + 2) {
+        for (int64_t w = 0; w < n_words; w++) memcpy(rows + w, words + w * KM_TILE + lane, 4);
+        uint32_t step, loss;
+        memcpy(rows + n_words, tile->half_norm + lane, 4);
+        memcpy(&step, tile->step + lane, 4);
+        memcpy(&loss, tile->loss + lane, 4);
+        rows[n_words + 1] = (step & 0xffff0000) | loss >> 16;
+    }
+}
+
+/* Gathers any stowed rows into a tile, whose words have room for five more. */
+static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t n_words,
+                   km_tile *tile) {
+    float *words = tile->words;
+    for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
+        const void *row[FLOATS];
+        UNROLL for (int r = 0; r < FLOATS; r++) {
+            row[r] = rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + 2);
+        }
+        for (int64_t w = 0; w < n_words + 2; w += 4) {
+            vfloat word[4];
+            load_transposed(row, w, NULL, word);
+            UNROLL for (int c = 0; c < 4; c++) store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
+        }
+        vword both = load_vword(words + (n_words + 1) * KM_TILE + lane);
+        store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
+        store_vword(tile->step + lane, both & 0xffff0000);
+        store_vword(tile->loss + lane, both << 16);
+    }
+}

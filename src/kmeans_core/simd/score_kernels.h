@@ -1,0 +1,119 @@
+/* The products of the screen: |c|^2 / 2 - x.c for the stand-ins of a tile of rows and a panel of
+   centres. Lanes run over rows, so one kernel serves every k and d with no horizontal step. */
+#pragma once
+
+#include "simd/pack_kernels.h"
+
+enum { STRIP_VECTORS = 2, STRIP = STRIP_VECTORS * FLOATS };
+
+/* A strip of rows against `count` centres from `slot` of one tile, all in registers. */
+KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers, int slot,
+                           int count, int64_t n_words, bool bytes, float (*scores)[KM_TILE],
+                           vfloat least[STRIP_VECTORS]) {
+    vfloat sum[CENTERS_AT_ONCE][STRIP_VECTORS];
+    vint dot[CENTERS_AT_ONCE][STRIP_VECTORS];
+    UNROLL for (int c = 0; c < count; c++) {
+        UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
+            sum[c][v] = floats(centers->half_norm[slot + c]);
+            dot[c][v] = ints(centers->unbias[slot + c]);
+        }
+    }
+    const float *row_words = rows->words + lane, *center_words = centers->words + slot;
+    const float *end = row_words + n_words * KM_TILE;
+    do {
+        UNROLL for (int c = 0; c < count; c++) {
+            int32_t four_bytes;
+            memcpy(&four_bytes, center_words + c, 4);
+            UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
+                vfloat x = load_vfloat(row_words + v * FLOATS);
+                if (bytes) {
+                    dot[c][v] = add_byte_products(dot[c][v], (vint)x, ints(four_bytes));
+                } else {
+                    sum[c][v] = sub_product(sum[c][v], x, floats(center_words[c]));
+                }
+            }
+        }
+        row_words += KM_TILE, center_words += KM_TILE;
+    } while (row_words != end);
+    UNROLL for (int c = 0; c < count; c++) {
+        UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
+            if (bytes) {
+                vfloat scaled = to_floats(dot[c][v]) * load_vfloat(rows->step + lane + v * FLOATS);
+                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]), scaled,
+                                        floats(centers->step[slot + c]));
+            }
+            store_vfloat(scores[c] + lane + v * FLOATS, sum[c][v]);
+            least[v] = min_floats(sum[c][v], least[v]);
+        }
+    }
+}
+
+KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers, int first,
+                        int count, int64_t n_words, km_sieve *sieve, bool bytes) {
+    for (int lane = 0; lane < n_rows; lane += STRIP) {
+        vfloat least[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
+        unsigned done = 0;
+        /* Panels start at a multiple of their greatest block, so no block spans two tiles. */
+        UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
+            for (; done + block <= (unsigned)count; done += block) {
+                score_block(rows, lane, centers + (first + done) / KM_TILE, (first + done) % KM_TILE,
+                            block, n_words, bytes, sieve->score + done, least);
+            }
+        }
+        UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
+            store_vfloat(sieve->least + lane + v * FLOATS, least[v]);
+        }
+    }
+}
+
+static void score(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
+                  int64_t n_words, bool bytes, km_sieve *sieve) {
+    WITH_FLAG(bytes && CENTER_BYTE_LIMIT > 0, score_as, rows, n_rows, centers, first, count, n_words,
+              sieve);
+}
+
+KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *centers,
+                                int64_t stride, const float *half_norms, int n_vectors,
+                                float *scores) {
+    vfloat sum[8];
+    UNROLL for (int v = 0; v < n_vectors; v++) sum[v] = load_vfloat(half_norms + v * FLOATS);
+    for (int64_t e = rows->start[lane]; e < rows->start[lane + 1]; e++) {
+        const float *feature = centers + rows->column[e] * stride;
+        UNROLL for (int v = 0; v < n_vectors; v++) {
+            sum[v] = sub_product(sum[v], floats(rows->value[e]), load_vfloat(feature + v * FLOATS));
+        }
+    }
+    UNROLL for (int v = 0; v < n_vectors; v++) store_vfloat(scores + v * FLOATS, sum[v]);
+}
+
+/* Sparse rows share no features, so here lanes run over centres, which are stored [feature][stride],
+   and the scores are transposed afterwards. */
+static void score_sparse(const km_entries *rows, const float *centers, int64_t stride,
+                         const float *half_norms, int count, km_sieve *sieve) {
+    int n_vectors = (int)km_ceil_div(count, FLOATS);
+    for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
+        _Alignas(64) float by_row[FLOATS][KM_PANEL];
+        const void *row[FLOATS];
+        for (int r = 0; r < FLOATS; r++) {
+            row[r] = by_row[r];
+            int done = 0;
+            UNROLL for (int block = 8; block > 0; block /= 2) {
+                for (; done + block <= n_vectors; done += block) {
+                    int at = done * FLOATS;
+                    score_sparse_row(rows, lane + r, centers + at, stride, half_norms + at, block,
+                                     by_row[r] + at);
+                }
+            }
+        }
+        vfloat least = floats(INFINITY);
+        for (int c = 0; c < count; c += 4) {
+            vfloat word[4];
+            load_transposed(row, c, NULL, word);
+            UNROLL for (int i = 0; i < 4; i++) {
+                store_vfloat(sieve->score[c + i] + lane, word[i]);
+                if (c + i < count) least = min_floats(word[i], least);
+            }
+        }
+        store_vfloat(sieve->least + lane, least);
+    }
+}

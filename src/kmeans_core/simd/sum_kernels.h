@@ -1,0 +1,136 @@
+/* Sums without rounding, and means from them (see exact/sums.h).
+
+   Products are split by Dekker's method (1971), which needs no fused multiply-add and so behaves
+   alike on every processor, in underflow too. */
+#pragma once
+
+#include "simd/exact_kernels.h"
+
+/* A value held as high + low. */
+typedef struct {
+    vdouble high, low;
+} vextended;
+
+KM_INLINE vextended exact_sum(vdouble a, vdouble b) {
+    vdouble sum = a + b, from_b = sum - a;
+    return (vextended){sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+KM_INLINE vextended add_extended(vextended sum, vdouble term) {
+    vextended next = exact_sum(sum.high, term);
+    return (vextended){next.high, sum.low + next.low};
+}
+
+KM_INLINE vextended halves(vdouble value) {
+    vdouble spread = value * (0x1p27 + 1), high = spread - (spread - value);
+    return (vextended){high, value - high};
+}
+
+KM_INLINE vextended exact_product(vdouble a, vdouble b) {
+    vextended x = halves(a), y = halves(b);
+    vdouble product = a * b;
+    return (vextended){product, x.high * y.high - product + x.high * y.low + x.low * y.high +
+                                    x.low * y.low};
+}
+
+KM_INLINE void deposit(vdouble value, const km_bins *bins, int n_bins, int64_t stride,
+                       double *sums) {
+    for (int b = 0; b < n_bins - 1; b++, sums += stride) {
+        vdouble piece = (value + bins->rounder[b]) - bins->rounder[b];
+        store_vdouble(sums, load_vdouble(sums) + piece);
+        value -= piece;
+    }
+    store_vdouble(sums, load_vdouble(sums) + value);
+}
+
+/* Unless `weighted`, the product is taken to be exact. */
+KM_INLINE void deposit_product(vdouble x, vdouble factor, bool weighted, const km_bins *bins,
+                               int n_bins, int64_t stride, double *sums) {
+    deposit(x * factor, bins, n_bins, stride, sums);
+    if (weighted) deposit(exact_product(x, factor).low, bins, n_bins, stride, sums);
+}
+
+KM_INLINE void accumulate_as(const km_batch *rows, int64_t d, const double *factors,
+                             const km_bins *bins, int n_bins, int64_t stride, double *const *sums,
+                             bool weighted, bool wide) {
+    for (int r = 0; r < rows->count; r++) {
+        const char *row = rows->row[r], *next = rows->row[km_min(r + 2, KM_TILE - 1)];
+        vdouble factor = doubles(factors[r]);
+        double *sum = sums[r];
+        for (int64_t j = 0; j < d; j += DOUBLES) {
+            __builtin_prefetch(next + j * (wide ? 8 : 4));
+            vdouble x = load_as_doubles(row, j, wide);
+            if (j + DOUBLES > d) x = keep_lanes(first_lanes(d - j), x);
+            deposit_product(x, factor, weighted, bins, n_bins, stride, sum + j);
+        }
+    }
+}
+
+/* Adds factors[r] times row r to sums[r], which is laid out [bin][stride]. Unless `weighted`, the
+   factors are 1 or -1. */
+static void accumulate(const km_batch *rows, int64_t d, const double *factors, bool weighted,
+                       const km_bins *bins, int64_t stride, double *const *sums) {
+    int n_bins = bins->count;
+    if (weighted) {
+        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, n_bins, stride, sums, true);
+    } else if (n_bins == 1) {
+        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, 1, stride, sums, false);
+    } else {
+        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, n_bins, stride, sums, false);
+    }
+}
+
+/* Sets sums[bin * stride] to the sum of column * weights * scale, in the pieces that `accumulate`
+   would make. The scale is a power of two. */
+static void sum_column(const void *column, bool wide, int64_t count, const double *weights,
+                       double scale, const km_bins *bins, int64_t stride, double *sums) {
+    vdouble by_lane[KM_MOST_BINS];
+    by_lane[0] = by_lane[1] = by_lane[2] = (vdouble){0};
+    for (int b = 3; b < bins->count; b++) by_lane[b] = (vdouble){0};
+    for (int64_t i = 0; i < count; i += DOUBLES) {
+        vlong lanes = first_lanes(km_min(count - i, DOUBLES));
+        vdouble x = keep_lanes(lanes, load_as_doubles(column, i, wide)), factor = doubles(scale);
+        if (weights) factor *= keep_lanes(lanes, load_vdouble(weights + i));
+        deposit_product(x, factor, weights, bins, bins->count, DOUBLES, (double *)by_lane);
+    }
+    for (int b = 0; b < bins->count; b++) sums[b * stride] = fold_lanes(by_lane[b]);
+}
+
+/* Sums over weight[0] + weight[1]: a quotient, corrected by its remainder. Fills whole vectors. */
+static void mean(const double *sums, int n_bins, int64_t stride, int64_t d, const double weight[2],
+                 bool round_to_float, double *out) {
+    vdouble divisor = doubles(weight[0]), inverse = 1 / divisor;
+    for (int64_t j = 0; j < d; j += DOUBLES) {
+        vextended sum = {load_vdouble(sums + j), {0}};
+        for (int b = 1; b < n_bins; b++) sum = add_extended(sum, load_vdouble(sums + b * stride + j));
+        sum = exact_sum(sum.high, sum.low);
+        vdouble quotient = sum.high * inverse;
+        vextended back = exact_product(quotient, divisor);
+        quotient += (sum.high - back.high - back.low + sum.low - quotient * weight[1]) * inverse;
+        store_vdouble(out + j, round_to_float ? widen(narrow(quotient)) : quotient);
+    }
+}
+
+/* The sum of the rounded squares as norm[0] + norm[1]. Returns how many values are not zero. */
+static int64_t extended_norm(const double *point, int64_t d, double norm[2]) {
+    vextended partial[PARTIAL_VECTORS] = {{{0}, {0}}}, total = {{0}, {0}};
+    vlong nonzeros = {0};
+    for (int64_t j = 0; j < d; j += PARTIALS) {
+        UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
+            int64_t at = j + v * DOUBLES;
+            if (at >= d) break;
+            vdouble x = keep_lanes(first_lanes(km_min(d - at, DOUBLES)), load_vdouble(point + at));
+            partial[v] = add_extended(partial[v], x * x);
+            nonzeros -= (vlong)(x != 0);
+        }
+    }
+    int64_t count = 0;
+    for (int lane = 0; lane < DOUBLES; lane++) count += nonzeros[lane];
+    for (int p = 0; p < PARTIALS; p++) {
+        total = add_extended(total, doubles(partial[p / DOUBLES].high[p % DOUBLES]));
+        total.low += partial[p / DOUBLES].low[p % DOUBLES];
+    }
+    norm[0] = total.high[0];
+    norm[1] = total.low[0];
+    return count;
+}

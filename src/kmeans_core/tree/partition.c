@@ -1,0 +1,168 @@
+#include "tree/partition.h"
+
+enum { ROWS_PER_CELL = 12, LEAST_CHUNK_ROWS = 8192, MOST_CHUNK_ROWS = 1 << 20, KEYS_AT_ONCE = 1024 };
+
+typedef struct {
+    int64_t feature;
+    int bits, shift; /* of this feature's part of a key */
+    double low, scale;
+} axis;
+
+typedef struct {
+    km_tree *tree;
+    km_partition_room room;
+    km_span positions;
+    int chunk_rows, n_axes, n_cells;
+    axis axes[KM_MOST_CUTS];
+    double *boxes;    /* [chunk] */
+    int32_t *cursors; /* [chunk][key] */
+    char *array;      /* the one being permuted */
+    int size;
+} job;
+
+static km_span chunk_of(const job *self, int64_t chunk) {
+    km_span span = km_block(chunk, self->chunk_rows, self->positions.count);
+    return (km_span){self->positions.first + span.first, span.count};
+}
+
+void km_cover(const km_tree *tree, km_span positions, double *box) {
+    for (int64_t j = 0; j < tree->rows.d; j++) {
+        box[2 * j] = INFINITY, box[2 * j + 1] = -INFINITY;
+        km_simd->column_range(km_tree_column(tree, j, positions.first), tree->rows.wide, positions.count, box + 2 * j);
+    }
+}
+
+static void cover_chunk(void *context, int64_t chunk, int thread) {
+    job *self = context;
+    km_cover(self->tree, chunk_of(self, chunk), self->boxes + 2 * chunk * self->tree->rows.d);
+}
+
+/* Each cut halves the feature in which cells are widest. Gives the key of each cell. */
+static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MOST_CELLS]) {
+    int n_cuts = 0, axis_of_cut[KM_MOST_CUTS];
+    while (n_cuts < KM_MOST_CUTS && ROWS_PER_CELL << (n_cuts + 1) <= self->positions.count) {
+        int widest = 0;
+        int64_t feature = -1;
+        double greatest = 0x1p-1000;
+        for (int64_t j = 0; j < self->tree->rows.d; j++) {
+            int a = 0;
+            while (a < self->n_axes && self->axes[a].feature != j) a++;
+            double width = (box[2 * j + 1] - box[2 * j]) / (1 << (a < self->n_axes ? self->axes[a].bits : 0));
+            if (width > greatest) greatest = width, feature = j, widest = a;
+        }
+        if (feature < 0) break;
+        if (widest == self->n_axes) self->axes[self->n_axes++] = (axis){.feature = feature, .low = box[2 * feature]};
+        self->axes[widest].bits++;
+        self->axes[widest].scale = 2 / greatest;
+        axis_of_cut[n_cuts++] = widest;
+    }
+    int next_bit[KM_MOST_CUTS];
+    for (int a = 0, shift = 0; a < self->n_axes; shift += self->axes[a++].bits) next_bit[a] = self->axes[a].shift = shift;
+    key_of[0] = 0;
+    for (self->n_cells = 1; n_cuts > 0; self->n_cells *= 2) {
+        int32_t bit = 1 << next_bit[axis_of_cut[--n_cuts]]++;
+        for (int c = 0; c < self->n_cells; c++) key_of[self->n_cells + c] = key_of[c] | bit;
+    }
+}
+
+static void count_chunk(void *context, int64_t chunk, int thread) {
+    job *self = context;
+    km_span span = chunk_of(self, chunk);
+    int32_t *counts = self->cursors + chunk * self->n_cells;
+    memset(counts, 0, self->n_cells * sizeof *counts);
+    for (int at = 0; at < span.count; at += KEYS_AT_ONCE) {
+        int count = (int)km_min(KEYS_AT_ONCE, span.count - at);
+        int32_t *keys = self->room.destination + span.first + at;
+        memset(keys, 0, count * sizeof *keys);
+        for (const axis *a = self->axes; a < self->axes + self->n_axes; a++) {
+            km_simd->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at), self->tree->rows.wide,
+                                   count, a->low, a->scale, 1 << a->bits, a->shift, keys);
+        }
+        for (int i = 0; i < count; i++) counts[keys[i]]++;
+    }
+}
+
+static void address_chunk(void *context, int64_t chunk, int thread) {
+    job *self = context;
+    km_span span = chunk_of(self, chunk);
+    int32_t *cursors = self->cursors + chunk * self->n_cells, *keys = self->room.destination + span.first;
+    for (int i = 0; i < span.count; i++) keys[i] = cursors[keys[i]]++;
+}
+
+/* A node's part of the room starts where its widest values would. */
+static char *room_of(const job *self) {
+    return self->room.values + self->positions.first * (self->tree->rows.row_stride - self->size);
+}
+
+KM_INLINE void scatter(char *to, const char *from, const int32_t *destination, km_span span, int64_t size) {
+    for (int64_t i = span.first; i < span.first + span.count; i++) memcpy(to + destination[i] * size, from + i * size, size);
+}
+
+static void scatter_chunk(void *context, int64_t chunk, int thread) {
+    job *self = context;
+    if (self->size == 8) {
+        scatter(room_of(self), self->array, self->room.destination, chunk_of(self, chunk), 8);
+    } else {
+        scatter(room_of(self), self->array, self->room.destination, chunk_of(self, chunk), 4);
+    }
+}
+
+static void copy_chunk_back(void *context, int64_t chunk, int thread) {
+    job *self = context;
+    km_span span = chunk_of(self, chunk);
+    memcpy(self->array + span.first * self->size, room_of(self) + span.first * self->size, (size_t)span.count * self->size);
+}
+
+static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, double *box,
+                                 int32_t *starts) {
+    km_tree *tree = self->tree;
+    int64_t d = tree->rows.d;
+    double cycles = 2.0 * self->positions.count;
+    KM_TRY(km_for(team, n_chunks, cycles, cover_chunk, self));
+    for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
+        box[i] = self->boxes[i];
+        for (int64_t c = 1; c < n_chunks; c++) box[i] = (i % 2 ? fmax : fmin)(box[i], self->boxes[2 * c * d + i]);
+    }
+    int32_t key_of[KM_MOST_CELLS], next = (int32_t)self->positions.first;
+    plan_cuts(self, box, key_of);
+    if (self->n_cells == 1) return KM_OK;
+
+    KM_TRY(km_for(team, n_chunks, cycles, count_chunk, self));
+    for (int cell = 0; cell < self->n_cells; cell++) {
+        starts[cell] = next;
+        for (int64_t c = 0; c < n_chunks; c++) {
+            int32_t *cursor = &self->cursors[c * self->n_cells + key_of[cell]], count = *cursor;
+            *cursor = next;
+            next += count;
+        }
+    }
+    starts[self->n_cells] = next;
+    KM_TRY(km_for(team, n_chunks, cycles, address_chunk, self));
+    for (int64_t j = 0; j <= d; j++) {
+        self->array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at;
+        self->size = j < d ? (int)tree->rows.row_stride : 4;
+        KM_TRY(km_for(team, n_chunks, cycles, scatter_chunk, self));
+        KM_TRY(km_for(team, n_chunks, cycles, copy_chunk_back, self));
+    }
+    return KM_OK;
+}
+
+km_status km_partition(km_team *team, km_tree *tree, km_partition_room room, int32_t node,
+                       int32_t starts[KM_MOST_CELLS + 1], int *n_cells) {
+    km_span positions = {tree->nodes[node].begin, tree->nodes[node].count};
+    int32_t cursors[KM_MOST_CELLS];
+    job self = {tree, room, positions, .boxes = km_box(tree, node), .cursors = cursors};
+    int64_t share = km_ceil_div(positions.count, team->threads > 1 ? 2 * team->threads : 1);
+    self.chunk_rows = (int)km_max(LEAST_CHUNK_ROWS, km_min(share, MOST_CHUNK_ROWS));
+    int64_t n_chunks = km_ceil_div(positions.count, self.chunk_rows);
+    km_pool pool = {0};
+    if (n_chunks > 1) {
+        KM_TAKE(&pool, self.boxes, 2 * n_chunks * tree->rows.d);
+        KM_TAKE(&pool, self.cursors, n_chunks * KM_MOST_CELLS);
+    }
+    km_status status = km_pool_status(&pool);
+    if (status == KM_OK) status = sort_into_cells(team, &self, n_chunks, km_box(tree, node), starts);
+    *n_cells = self.n_cells;
+    km_pool_free(&pool);
+    return status;
+}

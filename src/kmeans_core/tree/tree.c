@@ -1,0 +1,182 @@
+#include "tree/tree.h"
+
+#include "tree/partition.h"
+
+enum {
+    LEAF_ROWS = 64,
+    MOST_DEPTH = 120,    /* deeper nodes stay leaves, whatever their size */
+    ROWS_PER_NODE = 8,   /* and so do all nodes once there are this many */
+    BRANCH_ROWS = 1 << 16,
+    COPY_ROWS = 4096,
+};
+
+typedef struct {
+    km_tree *tree;
+    const km_rows *source;
+    const km_layout *layout;
+    km_partition_room room;
+    double *weights;
+    atomic_int n_nodes;
+    int32_t capacity, branch_rows;
+    uint8_t *depth_of;
+    atomic_bool failed;
+} builder;
+
+static void copy_block(void *context, int64_t task, int thread) {
+    builder *self = context;
+    km_span span = km_block(task, COPY_ROWS, self->source->n);
+    for (int64_t j = 0; j < self->source->d; j++) {
+        km_copy_column(self->source, j, span.first, span.count, km_tree_column(self->tree, j, span.first));
+    }
+    for (int32_t i = 0; i < span.count; i++) self->tree->row_at[span.first + i] = (int32_t)span.first + i;
+}
+
+/* Skips cuts that leave one side empty. False if the cells make a leaf. */
+static bool find_cut(const int32_t **starts, int *n_cells) {
+    while (*n_cells > 1 && (*starts)[*n_cells] - (*starts)[0] > LEAF_ROWS) {
+        int half = *n_cells / 2;
+        if ((*starts)[half] == (*starts)[0]) {
+            *starts += half;
+        } else if ((*starts)[half] != (*starts)[*n_cells]) {
+            return true;
+        }
+        *n_cells = half;
+    }
+    return false;
+}
+
+static int32_t count_descendants(const int32_t *starts, int n_cells) {
+    if (!find_cut(&starts, &n_cells)) return 0;
+    return 2 + count_descendants(starts, n_cells / 2) + count_descendants(starts + n_cells / 2, n_cells / 2);
+}
+
+static void add_descendants(builder *self, int32_t node, const int32_t *starts, int n_cells, int32_t *next) {
+    if (!find_cut(&starts, &n_cells)) return;
+    int32_t left = self->tree->nodes[node].left = *next;
+    *next += 2;
+    for (int side = 0, half = n_cells / 2; side < 2; side++, starts += half) {
+        self->tree->nodes[left + side] = (km_node){starts[0], starts[half] - starts[0], 0};
+        self->depth_of[left + side] = self->depth_of[node] + 1;
+        add_descendants(self, left + side, starts, half, next);
+    }
+}
+
+/* Gives a leaf descendants, if it is too large and can have them. */
+static km_status split(builder *self, km_team *team, int32_t node) {
+    const km_node *at = &self->tree->nodes[node];
+    if (at->left || at->count <= LEAF_ROWS || self->depth_of[node] >= MOST_DEPTH) return KM_OK;
+    int32_t starts[KM_MOST_CELLS + 1];
+    int n_cells;
+    KM_TRY(km_partition(team, self->tree, self->room, node, starts, &n_cells));
+    int32_t wanted = count_descendants(starts, n_cells);
+    int next = atomic_load(&self->n_nodes);
+    do {
+        if (wanted > self->capacity - next) return KM_OK;
+    } while (!atomic_compare_exchange_weak(&self->n_nodes, &next, next + wanted));
+    add_descendants(self, node, starts, n_cells, &next);
+    return KM_OK;
+}
+
+/* The whole team splits each large node; what hangs below them are the branches. */
+static km_status grow_trunk(builder *self, km_team *team, int32_t node) {
+    km_tree *tree = self->tree;
+    bool is_large = tree->nodes[node].count > self->branch_rows;
+    if (is_large) KM_TRY(split(self, team, node));
+    if (!is_large || !tree->nodes[node].left) {
+        tree->branches[tree->n_branches++] = node;
+        return KM_OK;
+    }
+    KM_TRY(grow_trunk(self, team, tree->nodes[node].left));
+    return grow_trunk(self, team, tree->nodes[node].left + 1);
+}
+
+static void summarize_leaf(builder *self, int32_t node) {
+    km_tree *tree = self->tree;
+    km_node at = tree->nodes[node];
+    km_cover(tree, (km_span){at.begin, at.count}, km_box(tree, node));
+    for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++) {
+        self->weights[i] = self->source->weights[tree->row_at[i]];
+    }
+    km_digest_columns(self->layout, &tree->rows, at.begin, at.count, km_digest(tree, node));
+}
+
+static void summarize_children(km_tree *tree, int32_t node) {
+    int32_t left = tree->nodes[node].left;
+    double *box = km_box(tree, node), *digest = km_digest(tree, node);
+    const double *a = km_box(tree, left), *b = km_box(tree, left + 1);
+    for (int64_t i = 0; i < 2 * tree->rows.d; i += 2) {
+        box[i] = a[i] < b[i] ? a[i] : b[i];
+        box[i + 1] = a[i + 1] > b[i + 1] ? a[i + 1] : b[i + 1];
+    }
+    a = km_digest(tree, left), b = km_digest(tree, left + 1);
+    for (int64_t i = 0; i < tree->digest_size; i++) digest[i] = a[i] + b[i];
+}
+
+static void grow(builder *self, int32_t node) {
+    km_tree *tree = self->tree;
+    if (tree->nodes[node].count <= self->branch_rows && split(self, &(km_team){.threads = 1}, node) != KM_OK) {
+        atomic_store(&self->failed, true);
+    }
+    if (!tree->nodes[node].left) {
+        summarize_leaf(self, node);
+        return;
+    }
+    grow(self, tree->nodes[node].left);
+    grow(self, tree->nodes[node].left + 1);
+    summarize_children(tree, node);
+}
+
+static void grow_branch(void *context, int64_t branch, int thread) {
+    builder *self = context;
+    grow(self, self->tree->branches[branch]);
+}
+
+static void summarize_trunk(builder *self, int32_t node) {
+    const km_node *at = &self->tree->nodes[node];
+    if (at->count <= self->branch_rows || !at->left) return;
+    summarize_trunk(self, at->left);
+    summarize_trunk(self, at->left + 1);
+    summarize_children(self->tree, node);
+}
+
+static km_status build(builder *self, km_team *team) {
+    km_tree *tree = self->tree;
+    int64_t n = tree->rows.n;
+    double cycles = (double)n * tree->rows.d;
+    tree->nodes[0] = (km_node){0, (int32_t)n, 0};
+    self->depth_of[0] = 0;
+    KM_TRY(km_for(team, km_ceil_div(n, COPY_ROWS), 2 * cycles, copy_block, self));
+    KM_TRY(grow_trunk(self, team, 0));
+    KM_TRY(km_for(team, tree->n_branches, 10 * cycles, grow_branch, self));
+    if (atomic_load(&self->failed)) return KM_NO_MEMORY;
+    summarize_trunk(self, 0);
+    tree->n_nodes = atomic_load(&self->n_nodes);
+    for (int32_t node = 0; node < tree->n_nodes; node++) tree->depth = (int32_t)km_max(tree->depth, self->depth_of[node]);
+    return KM_OK;
+}
+
+km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
+                        const km_layout *layout) {
+    int64_t n = rows->n, d = rows->d, size = rows->wide ? 8 : 4;
+    /* An odd number of cache lines between columns keeps them out of each other's cache sets. */
+    int64_t column_bytes = km_round_up(n * size, 128) + 64;
+    builder self = {tree, rows, layout, .n_nodes = 1, .capacity = (int32_t)(n / ROWS_PER_NODE + 1)};
+    self.branch_rows = (int32_t)km_max(512, km_min(BRANCH_ROWS, n / (8 * team->threads)));
+    *tree = (km_tree){.digest_size = km_digest_size(layout)};
+    tree->rows = km_dense_rows(km_pool_take(pool, d, column_bytes), rows->wide ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
+    if (rows->weights) tree->rows.weights = KM_TAKE(pool, self.weights, n);
+    KM_TAKE(pool, tree->row_at, n);
+    KM_TAKE(pool, tree->nodes, self.capacity);
+    KM_TAKE(pool, tree->boxes, 2 * d * self.capacity);
+    KM_TAKE(pool, tree->digests, tree->digest_size * self.capacity);
+    KM_TAKE(pool, tree->branches, km_min(self.capacity, (n / self.branch_rows + 1) * (MOST_DEPTH + KM_MOST_CUTS) + 1));
+    KM_TRY(km_pool_status(pool));
+
+    km_pool scratch = {0};
+    KM_TAKE(&scratch, self.room.destination, n);
+    KM_TAKE(&scratch, self.room.values, n * size);
+    KM_TAKE(&scratch, self.depth_of, self.capacity);
+    km_status status = scratch.failed ? KM_NO_MEMORY : build(&self, team);
+    km_pool_free(&scratch);
+    return status;
+}

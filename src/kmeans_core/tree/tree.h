@@ -1,0 +1,43 @@
+/* A kd-tree over an exact copy of the rows, with a tight box and exact sums in every node.
+
+   Cells are cut at midpoints, up to ten levels in one counting sort. The shape of the tree affects
+   speed alone. Once built it is read-only, so restarts and seeding share it. */
+#pragma once
+
+#include "exact/sums.h"
+
+/* Positions in the tree are 32-bit, to halve their traffic. */
+#define KM_MOST_TREE_ROWS INT32_MAX
+
+typedef struct {
+    int32_t begin, count; /* positions */
+    int32_t left;         /* 0 for a leaf; the right child follows the left */
+} km_node;
+
+typedef struct {
+    km_rows rows;    /* in tree order, by column */
+    int32_t *row_at; /* the caller's row at each position */
+    km_node *nodes;  /* the root is first */
+    double *boxes;   /* [node][feature][low, high] */
+    double *digests; /* [node] */
+    int64_t digest_size;
+    int32_t n_nodes, depth;
+    int32_t *branches, n_branches; /* disjoint subtrees that cover the rows: one task each */
+} km_tree;
+
+km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
+                        const km_layout *layout);
+
+static inline double *km_box(const km_tree *tree, int64_t node) { return tree->boxes + 2 * node * tree->rows.d; }
+
+static inline double *km_digest(const km_tree *tree, int64_t node) { return tree->digests + node * tree->digest_size; }
+
+static inline char *km_tree_column(const km_tree *tree, int64_t column, int64_t position) {
+    const km_rows *rows = &tree->rows;
+    return (char *)rows->values + column * rows->column_stride + position * rows->row_stride;
+}
+
+static inline km_columns km_tree_columns(const km_tree *tree, int64_t position) {
+    const km_rows *rows = &tree->rows;
+    return (km_columns){km_tree_column(tree, 0, position), rows->column_stride >> (rows->wide ? 3 : 2), rows->d, rows->wide};
+}

@@ -1,0 +1,65 @@
+"""Short, slow and independent versions of what the library computes."""
+
+from fractions import Fraction
+
+import numpy as np
+
+
+def squared_distances(X, centers):
+    """Direct differences in float64, added in the documented order."""
+    X, centers = np.asarray(X, "f8"), np.asarray(centers, "f8")
+    partial = np.zeros((min(16, 1 << (X.shape[1] - 1).bit_length()), len(X), len(centers)))
+    for j in range(X.shape[1]):
+        partial[j % 16] += (X[:, j, None] - centers[:, j]) ** 2
+    while len(partial) > 1:
+        partial = partial[: len(partial) // 2] + partial[len(partial) // 2 :]
+    return partial[0]
+
+
+def labels_of(X, centers):
+    return squared_distances(X, centers).argmin(axis=1)
+
+
+def whole_numbers(values):
+    """Floats as exact Python integers, and the power of two that they count."""
+    mantissa, exponent = np.frexp(np.asarray(values, "f8"))
+    lowest = int(exponent.min())
+    digits = (mantissa * 2.0**53).astype("i8").astype(object)
+    return digits << (exponent - lowest).astype(object), Fraction(2) ** (lowest - 53)
+
+
+def means(X, labels, old_centers, weights=None):
+    """The true weighted means, rounded once. A centre without weight stays."""
+    values, unit = whole_numbers(X)
+    weights = whole_numbers(np.ones(len(X)) if weights is None else weights)[0]
+    centers = old_centers.copy()
+    for j in range(len(centers)):
+        members = labels == j
+        if total := weights[members].sum():
+            sums = weights[members] @ values[members]
+            centers[j] = [float(value * unit / total) for value in sums]
+    return centers
+
+
+def lloyd(X, centers, n_iter, weights=None):
+    for _ in range(n_iter):
+        centers = means(X, labels_of(X, centers), centers, weights)
+    return centers
+
+
+def plusplus(X, k, random, trials, weights=None):
+    weights = np.ones(len(X)) if weights is None else weights
+
+    def draw(potential, uniforms):
+        cumulative = np.cumsum(potential)
+        return np.searchsorted(cumulative, uniforms * cumulative[-1], side="right")
+
+    rows = list(draw(weights, random.random(1)))
+    nearest = squared_distances(X, X[rows])[:, 0]
+    for uniforms in random.random((k - 1, trials)):
+        candidates = draw(weights * nearest, uniforms)
+        after = np.minimum(nearest[:, None], squared_distances(X, X[candidates]))
+        best = (weights[:, None] * after).sum(axis=0).argmin()
+        rows.append(candidates[best])
+        nearest = after[:, best]
+    return np.array(rows)

@@ -1,0 +1,190 @@
+"""The first two promises: the same bits however a fit is computed, and the right ones."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
+
+import reference
+import samples
+from conftest import LEVELS
+from kmeans import KMeans, kmeans_plusplus
+from kmeans_core import native
+
+pytestmark = pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+
+ALGORITHMS = ["lloyd", "filtering", "hamerly", "elkan", "yinyang", "auto"]
+SHAPES = [
+    (9001, 1, 7),
+    (12345, 2, 61),
+    (7000, 3, 300),
+    (5003, 5, 2),
+    (6000, 9, 33),
+    (4100, 16, 100),
+    (3000, 37, 270),
+    (2500, 131, 19),
+]
+
+
+def case(seed, kind, shape):
+    n, d, k = shape
+    rng = np.random.default_rng([seed, n])
+    X = kind(rng, n, d).astype(rng.choice(["f4", "f8"]))
+    weights = samples.some_weights(rng, n) if rng.random() < 0.4 else None
+    return rng, X, weights, k
+
+
+def every_way(algorithms=ALGORITHMS):
+    """Each algorithm at each level, with the thread counts in turn."""
+    threads = itertools.cycle([1, 2, 3, 2, 5])
+    for level, algorithm in itertools.product(LEVELS, algorithms):
+        native.use_simd_level(level)
+        yield {"algorithm": algorithm, "n_threads": next(threads)}
+
+
+def assert_same_every_way(X, weights, algorithms=ALGORITHMS, **params):
+    first = None
+    for way in every_way(algorithms):
+        model = KMeans(**params, **way).fit(X, sample_weight=weights)
+        first = first or samples.fingerprint(model)
+        assert samples.fingerprint(model) == first, (native.simd_level(), way)
+    return model
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
+def test_every_way_gives_the_same_exact_fit(seed, kind, shape):
+    _, X, weights, k = case(seed, kind, shape)
+    model = assert_same_every_way(X, weights, n_clusters=k, max_iter=8, random_state=seed)
+
+    squared = reference.squared_distances(X, model.cluster_centers_)
+    assert_array_equal(model.labels_, squared.argmin(axis=1))
+    assert_array_equal(model.predict(X), model.labels_)
+    costs = squared.min(axis=1) * (1 if weights is None else weights)
+    assert_array_max_ulp(model.inertia_, math.fsum(costs), 1)
+    assert_allclose(model.cluster_inertia_, np.bincount(model.labels_, costs, k), rtol=1e-12)
+    assert_array_equal(model.cluster_sizes_, np.bincount(model.labels_, minlength=k))
+    assert model.score(X, sample_weight=weights) == -model.inertia_
+
+
+@pytest.mark.parametrize("shape", [(5000, 2, 9), (3000, 7, 40), (2100, 21, 6)], ids=str)
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
+def test_each_update_is_the_true_mean(seed, kind, shape):
+    rng, X, weights, k = case(100 + seed, kind, shape)
+    path = [samples.distinct_rows(rng, X if weights is None else X[weights > 0], k)]
+    KMeans(k, init=path[0], max_iter=4, tol=0).fit(
+        X, sample_weight=weights, callback=lambda centers, _: path.append(centers)
+    )
+    for before, after in itertools.pairwise(path):
+        labels = reference.labels_of(X, before)
+        if np.bincount(labels, weights, k).all():
+            assert_array_max_ulp(after, reference.means(X, labels, before, weights), 1)
+
+
+def test_a_long_fit_follows_the_reference(algorithm):
+    rng = np.random.default_rng(0)
+    X = samples.uniform(rng, 4000, 3).astype("f4")
+    model = KMeans(10, init=X[:10], tol=0, algorithm=algorithm).fit(X)
+    assert model.n_iter_ > 20
+    assert_array_equal(model.cluster_centers_, reference.lloyd(X, X[:10], model.n_iter_))
+
+
+@pytest.mark.parametrize("d", [2, 12, 70])
+def test_bounds_hold_until_convergence(d):
+    X = samples.blobs(np.random.default_rng(d), 20_000, d, k=30, sd=4).astype("f4")
+    model = assert_same_every_way(X, None, n_clusters=70, init=X[:70], tol=0, max_iter=60)
+    assert model.n_iter_ > 30
+
+
+def test_restarts_and_empty_clusters_give_the_same_bits():
+    X = samples.duplicates(np.random.default_rng(0), 8000, 3)
+    assert_same_every_way(X, None, n_clusters=40, init="random", n_init=3, random_state=1)
+    assert_same_every_way(X, None, n_clusters=40, init=np.full((40, 3), 1e40))
+
+
+def test_threads_that_share_one_set_of_sums_give_the_same_bits():
+    X = np.random.default_rng(0).normal(size=(3000, 900))
+    fits = [KMeans(500, init=X[:500], max_iter=3, n_threads=t).fit(X) for t in (1, 4)]
+    assert samples.fingerprint(fits[0]) == samples.fingerprint(fits[1])
+
+
+@pytest.mark.parametrize("k", [3, 45, 300])
+@pytest.mark.parametrize("kind", [samples.uniform, samples.lattice, samples.heavy_tails])
+def test_sparse_rows_keep_both_promises(kind, k):
+    rng, dense, weights, _ = case(k, kind, (4000, 90, k))
+    dense *= rng.random(dense.shape) < 0.08
+    X = sp.csr_array(dense)
+    scanning = [name for name in ALGORITHMS if name != "filtering"]
+    model = assert_same_every_way(X, weights, scanning, n_clusters=k, max_iter=6, random_state=0)
+
+    squared = reference.squared_distances(dense, model.cluster_centers_)
+    assert_allclose(squared[np.arange(4000), model.labels_], squared.min(axis=1), rtol=1e-12)
+    assert_array_equal(model.predict(X), model.labels_)
+    assert_array_equal(model.transform(X).astype("f4"), np.sqrt(squared).astype("f4"))
+    step = KMeans(k, init=model.cluster_centers_, max_iter=1).fit(X, sample_weight=weights)
+    if model.cluster_weights_.all():
+        expected = reference.means(dense, model.labels_, model.cluster_centers_, weights)
+        assert_array_max_ulp(step.cluster_centers_, expected, 1)
+
+
+@pytest.mark.parametrize("shape", [(3000, 2, 1), (3001, 4, 600), (900, 33, 70), (300, 515, 290)], ids=str)
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
+def test_queries_equal_the_reference(seed, kind, shape):
+    rng, X, _, k = case(200 + seed, kind, shape)
+    centers = X[rng.integers(len(X), size=k)].astype("f8")
+    squared = reference.squared_distances(X, centers)
+    ranking = squared.argsort(axis=1, kind="stable")
+    model = KMeans.from_centers(centers)
+    for level in LEVELS:
+        native.use_simd_level(level)
+        assert_array_equal(model.predict(X), ranking[:, 0])
+        assert_array_equal(model.predict(X[:3]), ranking[:3, 0])
+        assert_array_equal(model.transform(X), np.sqrt(squared))
+        for rank, n in [(1, len(X)), (min(k, 5), len(X)), (k, 40), (min(k, 2), 2)]:
+            distances, indices = model.nearest_centers(X[:n], rank)
+            assert_array_equal(indices, ranking[:n, :rank])
+            assert_array_equal(distances, np.sqrt(np.take_along_axis(squared[:n], indices, 1)))
+
+
+@pytest.mark.parametrize("d", [8, 64, 1000])
+def test_screens_cannot_misjudge_rows_on_a_bisector(simd_level, d):
+    rng = np.random.default_rng(d)
+    centers = rng.normal(size=(128, d)) * rng.lognormal(0, 1, (128, 1))
+    centers[64:] = centers[:64] + 0.05 * rng.normal(size=(64, d))
+    pair = rng.integers(64, size=1500)
+    lean = 0.5 + rng.choice([-1, 1], (1500, 1)) * 10 ** rng.uniform(-16, -1, (1500, 1))
+    X = lean * centers[pair] + (1 - lean) * centers[pair + 64]
+    assert_array_equal(KMeans.from_centers(centers).predict(X), reference.labels_of(X, centers))
+
+
+def test_quantisation_errors_that_all_point_one_way(simd_level):
+    """The worst case of the 8-bit bound: every feature is rounded almost half a step, toward the
+    wrong centre."""
+    rng = np.random.default_rng(0)
+    grid = rng.integers(-100, 100, (100, 256)).astype("f8")
+    grid[:, 0] = 127
+    push = rng.choice([-1.0, 1.0], grid.shape)
+    push[:, 0] = 0
+    centers = np.concatenate([grid - 2.51 * push, grid + 3.48 * push])
+    X = np.concatenate([grid + 0.49 * push, np.zeros((300, 256))])
+    labels = KMeans.from_centers(centers).predict(X)
+    assert_array_equal(labels[:100], 100 + np.arange(100))
+
+
+@pytest.mark.parametrize("trials", [1, 5, 40])
+@pytest.mark.parametrize("shape", [(20_000, 2, 50), (5000, 6, 20), (4000, 40, 30)], ids=str)
+@pytest.mark.parametrize("kind", [samples.blobs, samples.uniform, samples.far_groups])
+def test_plusplus_draws_the_reference_rows(kind, shape, trials):
+    _, X, weights, k = case(trials, kind, shape)
+    k = min(k, 400 // trials)
+    expected = reference.plusplus(X, k, np.random.default_rng(7), trials, weights)
+    for way in every_way(["auto"]):
+        centers, rows = kmeans_plusplus(
+            X, k, sample_weight=weights, random_state=7, n_local_trials=trials,
+            n_threads=way["n_threads"],
+        )
+        assert_array_equal(rows, expected)
+        assert_array_equal(centers, X[rows])
