@@ -75,7 +75,7 @@ static void visit(filtering *self, walker *own, int32_t node, const int32_t *can
                   int32_t *kept) {
     const km_tree *tree = self->tree;
     int32_t left = tree->nodes[node].left;
-    __builtin_prefetch(left ? (void *)km_box(tree, left) : km_tree_column(tree, 0, tree->nodes[node].begin));
+    km_prefetch_near(left ? (void *)km_box(tree, left) : km_tree_column(tree, 0, tree->nodes[node].begin));
     own->work.node_pairs += count;
     count = km_simd->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d, candidates, count, kept, own->scratch);
     if (count == 1) {

@@ -106,16 +106,14 @@ static podium podium_of(const job *self, int64_t row) {
     return (podium){self->squared + row * self->rank, self->indices + row * self->rank, self->rank};
 }
 
-typedef struct {
-    int32_t lanes[KM_TILE], centers[KM_TILE];
-    int count;
-} pending;
-
-static void offer_pending(job *self, km_scanner *scanner, int64_t first, pending *pairs) {
-    double squared[KM_TILE];
-    if (pairs->count) km_distances(&scanner->loader.reader, &self->centers, first, pairs->lanes, pairs->centers, pairs->count, squared);
-    for (int i = 0; i < pairs->count; i++) offer(podium_of(self, first + pairs->lanes[i]), squared[i], pairs->centers[i]);
-    pairs->count = 0;
+/* Offers each of the sieve's hits to its row. Returns how many there were. */
+static int offer_hits(job *self, km_scanner *scanner, km_span tile, int first, int count) {
+    int32_t *lanes = scanner->pairs.row, *centers = scanner->pairs.place;
+    int n_hits = km_simd->list_hits(scanner->sieve, scanner->sieve->hit_lanes & km_low_bits(tile.count), count, lanes, centers);
+    for (int i = 0; i < n_hits; i++) centers[i] += first;
+    km_distances(&scanner->loader.reader, &self->centers, tile.first, lanes, centers, n_hits, scanner->pairs.squared);
+    for (int i = 0; i < n_hits; i++) offer(podium_of(self, tile.first + lanes[i]), scanner->pairs.squared[i], centers[i]);
+    return n_hits;
 }
 
 /* The screen rules out centres beyond the upper bound of the rank-th least score so far. */
@@ -126,7 +124,6 @@ static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span til
     for (int64_t i = 0; i < (int64_t)self->rank * KM_TILE; i++) ranked[i] = INFINITY;
     for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
     for (int lane = 0; lane < tile.count; lane++) clear(podium_of(self, tile.first + lane));
-    pending pairs = {.count = 0};
     int64_t n_hits = 0;
     int k = self->centers.k;
     for (int first = 0; first < k; first += KM_PANEL) {
@@ -134,18 +131,8 @@ static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span til
         km_score(&self->screen, &scanner->loader, tile.count, bytes, first, count, sieve);
         km_simd->keep_least(sieve, count, self->rank, ranked);
         km_simd->sift(rows, &self->screen.slack[bytes], count, 0, KM_WANT_RANKED, sieve);
-        KM_EACH_BIT(lane, sieve->hit_lanes & km_low_bits(tile.count)) {
-            for (int word = 0; 32 * word < count; word++) {
-                KM_EACH_BIT(bit, sieve->hits[word][lane]) {
-                    pairs.lanes[pairs.count] = lane;
-                    pairs.centers[pairs.count++] = first + 32 * word + bit;
-                    if (pairs.count == KM_TILE) offer_pending(self, scanner, tile.first, &pairs);
-                    n_hits++;
-                }
-            }
-        }
+        n_hits += offer_hits(self, scanner, tile, first, count);
     }
-    offer_pending(self, scanner, tile.first, &pairs);
     for (int lane = 0; lane < tile.count; lane++) scanner->not_finite |= !finish(podium_of(self, tile.first + lane));
     int64_t unavoidable = (int64_t)(tile.count * self->rank * (1 + log(1 + (double)k / KM_PANEL)));
     km_thrift_note(&scanner->thrift, &self->space, tile.count, (int64_t)tile.count * k, km_max(0, n_hits - unavoidable));

@@ -13,13 +13,15 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
         km_scanner *self = &scanners[t];
         self->screen = screen;
         self->thrift = km_thrift_for(screen->space);
-        self->pairs.capacity = km_max(k, block_rows * km_min(k, PAIRS_PER_ROW)) + KM_PANEL;
+        self->pairs.capacity = km_max(k, block_rows * km_min(k, PAIRS_PER_ROW));
+        int64_t room = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
         km_loader_init(&self->loader, pool, screen->space);
         KM_TAKE(pool, self->sieve, 1);
-        KM_TAKE(pool, self->pairs.row, self->pairs.capacity);
-        KM_TAKE(pool, self->pairs.place, self->pairs.capacity);
-        KM_TAKE(pool, self->pairs.lower, self->pairs.capacity);
-        KM_TAKE(pool, self->pairs.squared, self->pairs.capacity);
+        KM_TAKE(pool, self->pairs.row, room);
+        KM_TAKE(pool, self->pairs.place, room);
+        KM_TAKE(pool, self->pairs.center, room);
+        KM_TAKE(pool, self->pairs.lower, room);
+        KM_TAKE(pool, self->pairs.squared, room);
         KM_TAKE(pool, self->own_upper, block_rows);
         KM_TAKE(pool, self->best, block_rows);
         KM_TAKE_ZEROS(pool, self->votes, block_rows);
@@ -46,6 +48,9 @@ static inline float *lower_of(const km_block_state *block, uint32_t row, int64_t
     return block->lower + (row / KM_TILE * (int64_t)block->n_groups + group) * KM_TILE + row % KM_TILE;
 }
 
+/* Added to a bound so that folding it has no effect, where a branch would be mispredicted. */
+static const float IGNORED_IF[] = {0, INFINITY};
+
 static inline void fold(const km_block_state *block, int32_t row, int32_t place, float lower) {
     float *bound = lower_of(block, row, place >> block->group_shift);
     *bound = lower < *bound ? lower : *bound;
@@ -71,46 +76,32 @@ static void store_rest(km_scanner *self, const int32_t *ids, int count, bool who
 
 static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
                        int n_centers) {
-    const km_sieve *sieve = self->sieve;
-    int64_t count = self->pairs.count;
-    int32_t *rows = self->pairs.row, *places = self->pairs.place;
-    float *lower = self->pairs.lower;
-    uint32_t blind = lanes & sieve->blind_lanes;
-    KM_EACH_BIT(lane, lanes & ~blind & ~sieve->crowded_lanes) {
-        if (count + n_centers > self->pairs.capacity) {
-            blind |= 1u << lane;
-            continue;
-        }
-        rows[count] = ids[lane], places[count] = first + sieve->sole[lane];
-        lower[count++] = sieve->nearest[lane];
-    }
-    KM_EACH_BIT(lane, lanes & ~blind & sieve->crowded_lanes) {
-        if (count + n_centers > self->pairs.capacity) {
-            blind |= 1u << lane;
-            continue;
-        }
-        uint32_t words = 0;
-        for (int word = 0; word * 32 < n_centers; word++) words |= (uint32_t)(sieve->hits[word][lane] != 0) << word;
-        do {
-            int word = __builtin_ctz(words);
-            KM_EACH_BIT(bit, sieve->hits[word][lane]) {
-                rows[count] = ids[lane], places[count] = first + 32 * word + bit;
-                lower[count++] = sieve->nearest[lane];
-            }
-        } while (words &= words - 1);
-    }
+    km_sieve *sieve = self->sieve;
+    int64_t at = self->pairs.count;
+    uint32_t blind = at > self->pairs.capacity ? lanes : lanes & sieve->blind_lanes;
     KM_EACH_BIT(lane, blind) self->blind[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
-    self->pairs.count = count;
+    if (!(lanes &= ~blind)) return;
+    KM_EACH_BIT(lane, lanes & sieve->crowded_lanes) km_expect_row(self->screen->space->rows, self->block.first + ids[lane]);
+    int32_t *rows = self->pairs.row + at, *places = self->pairs.place + at;
+    float *lower = self->pairs.lower + at;
+    int count = km_simd->list_hits(sieve, lanes, n_centers, rows, places);
+    for (int i = 0; i < count; i++) {
+        lower[i] = sieve->nearest[rows[i]];
+        rows[i] = ids[rows[i]];
+        places[i] += first;
+    }
+    self->pairs.count += count;
 }
 
-static void scan_tile(km_scanner *self, const int32_t *ids, int count, int begin, int end) {
+static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int begin, int end) {
+    int count = (int)km_min(KM_TILE, n_listed);
     const km_screen *screen = self->screen;
     const km_block_state *block = &self->block;
     km_sieve *sieve = self->sieve;
     bool bytes = self->thrift.bytes, everything = end - begin == screen->centers->k;
     bool final = everything && end <= KM_PANEL;
     bool whole_tile = ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
-    const km_tile *tile = km_load(&self->loader, block->first, ids, count, bytes);
+    const km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
 
     for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
     for (int lane = 0; !everything && lane < count; lane++) sieve->upper[lane] = block->upper[ids[lane]];
@@ -145,7 +136,7 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int count, int begin
 }
 
 static void scan(km_scanner *self, const int32_t *ids, int count, int begin, int end) {
-    for (int at = 0; at < count; at += KM_TILE) scan_tile(self, ids + at, (int)km_min(KM_TILE, count - at), begin, end);
+    for (int at = 0; at < count; at += KM_TILE) scan_tile(self, ids + at, count - at, begin, end);
     self->rows_loaded += count;
     self->scores += (int64_t)count * (end - begin);
 }
@@ -168,7 +159,7 @@ static void drop_beaten_pairs(km_scanner *self) {
         int32_t row = rows[p], place = places[p];
         float lower = self->pairs.lower[p];
         bool stands = !(lower > block.upper[row]);
-        if (block.lower) fold(&block, row, place, stands ? INFINITY : lower);
+        if (block.lower) fold(&block, row, place, lower + IGNORED_IF[stands]);
         rows[standing] = row, places[standing] = place;
         standing += stands;
         votes[row] += stands;
@@ -183,44 +174,54 @@ static void drop_beaten_pairs(km_scanner *self) {
     self->pairs.count = contested;
 }
 
+/* Turns the exact distances of the pairs into bounds, rounded outward. */
+static void tighten_bounds(km_scanner *self) {
+    const km_block_state block = self->block;
+    const km_space *space = self->screen->space;
+    const int32_t *rows = self->pairs.row, *places = self->pairs.place, *which = self->pairs.center;
+    const double *squared = self->pairs.squared;
+    int64_t count = self->pairs.count;
+    double scale = space->frame.scale;
+    float *distance = self->pairs.lower, blur = space->frame.margin;
+    if (km_is_sparse(space->rows)) { /* its distances are exact only relative to the norms */
+        blur += (float)(0x1p-36 * space->extent.magnitude * scale * sqrt((double)space->rows->longest));
+    }
+    for (int64_t p = 0; p < count; p++) distance[p] = sqrtf((float)(squared[p] * (scale * scale)));
+    for (int64_t p = 0; p < count; p++) {
+        int32_t row = rows[p];
+        bool won = which[p] == block.labels[row];
+        float lower = distance[p] * (1 - 0x1p-20f) - blur, upper = distance[p] * (1 + 0x1p-20f) + blur;
+        lower = lower < 0x1p60f ? lower : 0x1p60f;
+        fold(&block, row, places[p], lower + IGNORED_IF[won]);
+        block.upper[row] = upper < block.upper[row] ? upper : block.upper[row];
+    }
+}
+
 /* Decides the rows of the pairs by exact distances. */
 static void verify(km_scanner *self) {
     const km_block_state block = self->block;
-    const km_space *space = self->screen->space;
     const int32_t *rows = self->pairs.row, *places = self->pairs.place, *order = self->screen->order;
     int64_t count = self->pairs.count;
     double *squared = self->pairs.squared, *best = self->best;
-    for (int64_t at = 0; at < count; at += KM_TILE) {
-        int32_t which[KM_TILE];
-        int n_pairs = (int)km_min(KM_TILE, count - at);
-        for (int i = 0; i < n_pairs; i++) {
-            which[i] = order[places[at + i]];
-            best[rows[at + i]] = INFINITY;
-            block.labels[rows[at + i]] = INT32_MAX;
-        }
-        km_distances(&self->loader.reader, self->screen->centers, block.first, rows + at, which, n_pairs, squared + at);
+    int32_t *which = self->pairs.center;
+    for (int64_t p = 0; p < count; p++) {
+        which[p] = order[places[p]];
+        best[rows[p]] = INFINITY;
+        block.labels[rows[p]] = INT32_MAX;
     }
+    km_distances(&self->loader.reader, self->screen->centers, block.first, rows, which, count, squared);
     for (int64_t p = 0; p < count; p++) best[rows[p]] = squared[p] < best[rows[p]] ? squared[p] : best[rows[p]];
     bool not_finite = false;
     for (int64_t p = 0; p < count; p++) {
         int32_t *label = &block.labels[rows[p]];
-        int32_t tied = order[places[p]] | (-(int32_t)(squared[p] > best[rows[p]]) & INT32_MAX);
+        int32_t tied = which[p] | (-(int32_t)(squared[p] > best[rows[p]]) & INT32_MAX);
         *label = tied < *label ? tied : *label;
         not_finite |= best[rows[p]] == INFINITY;
     }
     self->not_finite |= not_finite;
     self->distances += count;
 
-    /* A sparse distance is exact only relative to the norms, so it loosens its bounds by them. */
-    const km_frame frame = space->frame;
-    double blur = km_is_sparse(space->rows) ? 0x1p-36 * space->extent.magnitude * sqrt((double)space->rows->longest) : 0;
-    for (int64_t p = 0; block.lower && p < count; p++) {
-        int32_t row = rows[p];
-        bool won = order[places[p]] == block.labels[row];
-        float lower = km_lower_in_frame(&frame, sqrt(squared[p]) - blur);
-        fold(&block, row, places[p], lower + (float[]){0, INFINITY}[won]);
-        block.upper[row] = km_upper_in_frame(&frame, sqrt(best[row]) + blur);
-    }
+    if (block.lower) tighten_bounds(self);
 }
 
 void km_scan_finish(km_scanner *self) {

@@ -28,7 +28,7 @@ typedef struct {
     bool not_finite;
 
     struct {
-        int32_t *row, *place;
+        int32_t *row, *place, *center;
         float *lower;
         double *squared;
         int64_t count, capacity;

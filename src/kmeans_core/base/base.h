@@ -29,6 +29,18 @@ static inline int64_t km_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b
 static inline int64_t km_round_up(int64_t a, int64_t b) { return km_ceil_div(a, b) * b; }
 static inline uint32_t km_low_bits(int64_t count) { return count >= 32 ? ~0u : (1u << count) - 1; }
 
+/* Into the first cache level, or the second. The empty asm keeps GCC from deleting a loop that does
+   nothing else. */
+KM_INLINE void km_prefetch_near(const void *address) {
+    __builtin_prefetch(address, 0, 3);
+    __asm__ volatile("");
+}
+
+KM_INLINE void km_prefetch_far(const void *address) {
+    __builtin_prefetch(address, 0, 2);
+    __asm__ volatile("");
+}
+
 /* The least e with |value| < 2^e. */
 static inline int km_exponent(double value) {
     int exponent;

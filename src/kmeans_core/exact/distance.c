@@ -18,17 +18,18 @@ double km_sparse_distance(km_sparse_row row, const km_centers *centers, int j) {
 }
 
 void km_distances(km_reader *reader, const km_centers *centers, int64_t first, const int32_t *ids,
-                  const int32_t *which, int count, double *squared) {
+                  const int32_t *which, int64_t count, double *squared) {
     if (km_is_sparse(reader->rows)) {
-        for (int i = 0; i < count; i++) {
+        for (int64_t i = 0; i < count; i++) {
             squared[i] = km_sparse_distance(km_fetch_sparse(reader, first + ids[i]), centers, which[i]);
         }
         return;
     }
-    km_batch batch;
-    km_fetch(reader, first, ids, count, &batch);
-    if (ids != km_consecutive) km_prefetch(&batch, centers->d);
-    const double *points[KM_TILE];
-    for (int i = 0; i < count; i++) points[i] = km_center(centers, which[i]);
-    km_simd->pair_distances(&batch, points, centers->d, squared);
+    for (int64_t at = 0; at < count; at += KM_TILE) {
+        km_batch batch;
+        km_fetch(reader, first, ids + at, (int)km_min(KM_TILE, count - at), &batch);
+        const double *points[KM_TILE];
+        for (int i = 0; i < batch.count; i++) points[i] = km_center(centers, which[at + i]);
+        km_simd->pair_distances(&batch, points, centers->d, squared + at);
+    }
 }

@@ -3,9 +3,9 @@
 
 #include "exact/centers.h"
 
-/* From row first + ids[i] to centre which[i], for at most a tile of pairs. */
+/* From row first + ids[i] to centre which[i]. */
 void km_distances(km_reader *reader, const km_centers *centers, int64_t first, const int32_t *ids,
-                  const int32_t *which, int count, double *squared);
+                  const int32_t *which, int64_t count, double *squared);
 
 /* The sum over the stored entries, plus the rest of the centre's norm. */
 double km_sparse_distance(km_sparse_row row, const km_centers *centers, int j);

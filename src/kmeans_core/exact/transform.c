@@ -64,7 +64,7 @@ static km_status transform(km_team *team, km_pool *pool, const km_rows *rows, co
     self.readers = km_readers_for(rows, team->threads, pool);
     KM_TAKE_ZEROS(pool, self.not_finite, team->threads);
     if (!km_is_sparse(rows)) {
-        KM_TAKE(pool, self.points, team->threads * points_size(d));
+        KM_TAKE_ZEROS(pool, self.points, team->threads * points_size(d));
         KM_TAKE_ZEROS(pool, self.tiles, km_round_up(k, KM_TILE) * d);
         for (int64_t j = 0; self.tiles && j < k; j++) {
             double *lane = self.tiles + (j - j % KM_TILE) * d + j % KM_TILE;

@@ -186,8 +186,8 @@ void km_prefetch(const km_batch *batch, int64_t d) {
     int64_t bytes = km_min(d * (batch->wide ? 8 : 4), 256);
     for (int r = 0; r < batch->count; r++) {
         const char *row = batch->row[r];
-        for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(row + at);
-        __builtin_prefetch(row + bytes - 1);
+        for (int64_t at = 0; at < bytes; at += 64) km_prefetch_near(row + at);
+        km_prefetch_near(row + bytes - 1);
     }
 }
 

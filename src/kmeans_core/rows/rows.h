@@ -79,6 +79,15 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int count, k
 /* Asks for the start of each row early, where the hardware could not guess it. */
 void km_prefetch(const km_batch *batch, int64_t d);
 
+/* The same, for a row that will be fetched in a while. */
+static inline void km_expect_row(const km_rows *rows, int64_t row) {
+    if (row < rows->direct_begin || row >= rows->direct_end) return;
+    const char *start = rows->values + row * rows->row_stride;
+    int64_t bytes = km_min(rows->d * rows->column_stride, 512);
+    for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
+    km_prefetch_far(start + bytes - 1);
+}
+
 typedef struct {
     int64_t count;
     const int32_t *column;

@@ -141,17 +141,18 @@ double km_load_cycles(const km_space *space, bool bytes) {
     return 8 + rows->d * ((rows->wide ? 0.7 : 0.35) + (bytes ? 0.2 : 0));
 }
 
-/* Credit is in cycles. The cap lets a change in the data be noticed soon. */
-static const double FIRST_CREDIT = 2e5, MOST_CREDIT = 2e7;
+/* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen is
+   off, a small share of what it might have saved pays for another try. */
+static const double FIRST_CREDIT = 2e5, MOST_CREDIT = 2e7, RETRY_SHARE = 0.05;
 
 km_thrift km_thrift_for(const km_space *space) { return (km_thrift){space->may_use_bytes, FIRST_CREDIT}; }
 
 void km_thrift_note(km_thrift *thrift, const km_space *space, int64_t rows_loaded, int64_t scores,
                     int64_t exact_distances) {
-    if (!thrift->bytes) return;
+    if (!space->may_use_bytes) return;
     double saved = rows_loaded * (km_load_cycles(space, false) - km_load_cycles(space, true)) +
                    scores * (km_score_cycles(space, false) - km_score_cycles(space, true));
-    double spent = exact_distances * (20 + 1.5 * km_distance_cycles(space->rows));
-    thrift->credit = fmin(thrift->credit + saved - spent, MOST_CREDIT);
-    thrift->bytes = thrift->credit > 0;
+    double spent = exact_distances * (16 + km_distance_cycles(space->rows));
+    thrift->credit = fmin(thrift->credit + (thrift->bytes ? saved - spent : RETRY_SHARE * saved), MOST_CREDIT);
+    thrift->bytes = thrift->credit > (thrift->bytes ? 0 : FIRST_CREDIT);
 }

@@ -76,16 +76,19 @@ static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int
     km_batch batch;
     if (ids[count - 1] - ids[0] == count - 1) first += ids[0], ids = km_consecutive;
     km_fetch(&loader->reader, first, ids, count, &batch);
-    if (ids != km_consecutive) km_prefetch(&batch, d);
     km_simd->pack(&batch, d, &loader->space->frame, &loader->floats);
     if (bytes) km_simd->quantize(&loader->floats, d, false, &loader->bytes);
 }
 
-const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int count, bool bytes) {
+const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes) {
     km_space *space = loader->space;
+    int count = (int)km_min(KM_TILE, n_listed);
     if (km_is_sparse(space->rows)) {
         load_sparse(loader, first, ids, count);
     } else if (!bytes || !space->stowed) {
+        int next_end = (int)km_min(2 * KM_TILE, n_listed);
+        bool has_gaps = ids[next_end - 1] - ids[0] >= next_end;
+        for (int r = count; has_gaps && r < next_end; r++) km_expect_row(space->rows, first + ids[r]);
         load_dense(loader, first, ids, count, bytes);
     } else {
         /* Rows are quantised when first needed, which spares a pass over the data. */
@@ -97,7 +100,7 @@ const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int
             km_simd->stow(&loader->bytes, n_words, span.count, space->stowed + span.first * (n_words + 2));
             space->is_stowed[tile] = true;
         }
-        km_simd->unstow(space->stowed + first * (n_words + 2), ids, count, n_words, &loader->bytes);
+        km_simd->unstow(space->stowed + first * (n_words + 2), ids, n_listed, n_words, &loader->bytes);
     }
     return bytes ? &loader->bytes : &loader->floats;
 }

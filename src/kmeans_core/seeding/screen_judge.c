@@ -79,7 +79,7 @@ static void screen_block(void *context, int64_t task, int thread) {
     for (int at = 0; at < n_listed; at += KM_TILE) {
         const int32_t *ids = own->ids + at;
         int count = (int)km_min(KM_TILE, n_listed - at);
-        const km_tile *tile = km_load(&own->loader, span.first, ids, count, bytes);
+        const km_tile *tile = km_load(&own->loader, span.first, ids, n_listed - at, bytes);
         for (int lane = 0; lane < count; lane++) sieve->upper[lane] = radius[ids[lane]];
         km_score(&self->screen, &own->loader, count, bytes, 0, k, sieve);
         km_simd->sift(tile, &self->screen.slack[bytes], k, 0, KM_WANT_RANKED | KM_WANT_ERROR, sieve);
@@ -125,6 +125,7 @@ static void verify_block(void *context, int64_t task, int thread) {
     for (int64_t hit = first; hit < first + self->block_hits[task]; hit++) {
         KM_EACH_BIT(c, self->hit_by[hit] & self->contenders) {
             ids[count] = self->hit_row[hit], which[count] = c;
+            km_expect_row(self->screen.space->rows, first + ids[count]);
             if (++count < KM_TILE) continue;
             settle_pairs(self, thread, first, ids, which, count);
             count = 0;

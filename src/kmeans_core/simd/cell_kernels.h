@@ -97,13 +97,12 @@ static int filter_cell(const double *box, const double *centers, int64_t d, cons
 KM_INLINE void nearest_listed_as(km_columns rows, int count, const double *centers,
                                  const int32_t *listed, int n_listed, int32_t *labels) {
     typedef int32_t vint_half __attribute__((vector_size(VECTOR_BYTES / 2)));
-    enum { WAYS = 2 };
-    for (int i = 0; i < count; i += WAYS * DOUBLES) {
+    for (int i = 0; i < count; i += WAY_POINTS) {
         vdouble least[WAYS] = {doubles(INFINITY), doubles(INFINITY)}, label[WAYS] = {{0}};
         for (int c = 0; c < n_listed; c++) {
+            vsquares squares = distances_in_lanes(rows, i, centers + listed[c] * rows.d, 1);
             UNROLL for (int w = 0; w < WAYS; w++) {
-                const double *center = centers + listed[c] * rows.d;
-                vdouble squared = distances_in_lanes(rows, i + w * DOUBLES, center);
+                vdouble squared = squares.to[0][w];
                 label[w] = choose_doubles((vlong)(squared < least[w]), doubles(listed[c]), label[w]);
                 least[w] = min_doubles(squared, least[w]);
             }
@@ -124,15 +123,18 @@ static void nearest_listed(const km_columns *rows, int count, const double *cent
 KM_INLINE double potential_drop_as(km_columns rows, int64_t count, const double *point,
                                    const double *squared, const double *weights, double scale) {
     vdouble drop = {0};
-    for (int64_t i = 0; i < count; i += DOUBLES) {
-        vdouble before = load_vdouble(squared + i);
-        vdouble after = min_doubles(distances_in_lanes(rows, i, point), before);
-        if (weights) {
-            before *= load_vdouble(weights + i);
-            after *= load_vdouble(weights + i);
+    for (int64_t first = 0; first < count; first += WAY_POINTS) {
+        vsquares squares = distances_in_lanes(rows, first, point, 1);
+        UNROLL for (int w = 0; w < WAYS; w++) {
+            int64_t i = first + w * DOUBLES;
+            vdouble before = load_vdouble(squared + i), after = min_doubles(squares.to[0][w], before);
+            if (weights) {
+                before *= load_vdouble(weights + i);
+                after *= load_vdouble(weights + i);
+            }
+            vdouble units = (before * scale + 0x1p52) - (after * scale + 0x1p52);
+            drop += keep_lanes(first_lanes(km_max(0, km_min(count - i, DOUBLES))), units);
         }
-        vdouble units = (before * scale + 0x1p52) - (after * scale + 0x1p52);
-        drop += keep_lanes(first_lanes(km_min(count - i, DOUBLES)), units);
     }
     return fold_lanes(drop);
 }

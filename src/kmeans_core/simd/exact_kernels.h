@@ -52,8 +52,8 @@ KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *poin
         const double *point = points[r];
         vdouble partial[PARTIAL_VECTORS] = {{0}};
         for (int64_t j = 0; j < whole; j += PARTIALS) {
-            __builtin_prefetch(next + j * (wide ? 8 : 4));
-            if (wide) __builtin_prefetch(next + j * 8 + 64);
+            km_prefetch_near(next + j * (wide ? 8 : 4));
+            if (wide) km_prefetch_near(next + j * 8 + 64);
             UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
                 int64_t at = j + v * DOUBLES;
                 vdouble gap = load_as_doubles(row, at, wide) - load_vdouble(point + at);
@@ -79,34 +79,54 @@ static void pair_distances(const km_batch *rows, const double *const *points, in
     WITH_FLAG(rows->wide, pair_distances_as, rows, points, d, squared);
 }
 
-/* Squared gaps in feature j, between `point` and the vector of points that starts at `first`. */
-KM_INLINE vdouble squared_gaps(km_columns columns, int64_t first, const double *point, int64_t j) {
-    vdouble gap =
-        load_as_doubles(columns.values, j * columns.stride + first, columns.wide) - point[j];
-    return gap * gap;
+/* Two vectors of points from `columns`, against one or two other points. */
+enum { WAYS = 2, WAY_POINTS = WAYS * DOUBLES };
+
+typedef struct {
+    vdouble to[2][WAYS];
+} vsquares;
+
+KM_INLINE vsquares add_squares(vsquares a, vsquares b, int n_points) {
+    UNROLL for (int r = 0; r < n_points; r++) {
+        UNROLL for (int w = 0; w < WAYS; w++) a.to[r][w] += b.to[r][w];
+    }
+    return a;
 }
 
-KM_INLINE vdouble distances_in_lanes(km_columns columns, int64_t first, const double *point) {
-    int64_t d = columns.d, j = PARTIALS;
-    vdouble partial[PARTIALS];
-    UNROLL for (int p = 0; p < PARTIALS; p++) {
-        partial[p] = p < d ? squared_gaps(columns, first, point, p) : (vdouble){0};
-    }
-    for (; j + PARTIALS <= d; j += PARTIALS) {
-        UNROLL for (int p = 0; p < PARTIALS; p++) {
-            partial[p] += squared_gaps(columns, first, point, j + p);
+KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double *points, int n_points,
+                                int64_t j) {
+    vsquares squares = {0};
+    UNROLL for (int w = 0; w < WAYS; w++) {
+        vdouble x = load_as_doubles(columns.values, j * columns.stride + first + w * DOUBLES, columns.wide);
+        UNROLL for (int r = 0; r < n_points; r++) {
+            vdouble y = doubles(points[r * columns.d + j]);
+            vdouble gap = r ? subtract_on_multiplier(x, y) : x - y;
+            squares.to[r][w] = gap * gap;
         }
     }
-    UNROLL for (int p = 0; p < PARTIALS - 1; p++) {
-        if (j + p >= d) break;
-        partial[p] += squared_gaps(columns, first, point, j + p);
-    }
-    UNROLL for (int half = PARTIALS / 2; half > 0; half /= 2) {
-        UNROLL for (int p = 0; p < half; p++) {
-            if (!__builtin_constant_p(d) || p + half < d) partial[p] += partial[p + half];
+    return squares;
+}
+
+/* Takes the partial sums in the order in which they are folded, so that few are held at once. */
+KM_INLINE vsquares distances_in_lanes(km_columns columns, int64_t first, const double *points,
+                                      int n_points) {
+    static const int ORDER[PARTIALS] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
+    vsquares held[4], sum;
+    UNROLL for (int turn = 0; turn < PARTIALS; turn++) {
+        int p = ORDER[turn];
+        bool is_empty = p >= columns.d;
+        sum = is_empty ? (vsquares){0} : squared_gaps(columns, first, points, n_points, p);
+        for (int64_t j = p + PARTIALS; j < columns.d; j += PARTIALS) {
+            sum = add_squares(sum, squared_gaps(columns, first, points, n_points, j), n_points);
         }
+        int level = 0;
+        UNROLL for (; turn >> level & 1; level++) {
+            bool is_zero = __builtin_constant_p(columns.d) && ORDER[turn >> level << level] >= columns.d;
+            sum = is_zero ? held[level] : add_squares(held[level], sum, n_points);
+        }
+        if (level < 4) held[level] = sum;
     }
-    return partial[0];
+    return sum;
 }
 
 KM_INLINE km_columns shaped(const km_columns *columns, int64_t d, bool wide) {
@@ -125,36 +145,49 @@ KM_INLINE km_columns shaped(const km_columns *columns, int64_t d, bool wide) {
 
 KM_INLINE void column_distances_as(km_columns columns, int count, const double *point,
                                    double *squared) {
-    for (int i = 0; i < count; i += DOUBLES) {
-        store_vdouble(squared + i, distances_in_lanes(columns, i, point));
+    for (int i = 0; i < count; i += WAY_POINTS) {
+        vsquares squares = distances_in_lanes(columns, i, point, 1);
+        UNROLL for (int w = 0; w < WAYS; w++) store_vdouble(squared + i + w * DOUBLES, squares.to[0][w]);
     }
 }
 
-/* Fills whole vectors of `squared`. */
+/* Fills `squared` to a multiple of 16. */
 static void column_distances(const km_columns *columns, int count, const double *point,
                              double *squared) {
     WITH_SHAPE(columns, column_distances_as, count, point, squared);
+}
+
+KM_INLINE void store_roots(vdouble squared, int64_t count, char *out, bool wide) {
+    vdouble distance = sqrt_doubles(squared);
+    char last[sizeof distance], *to = count >= DOUBLES ? out : last;
+    if (wide) {
+        store_vdouble(to, distance);
+    } else {
+        store_vfloat_half(to, narrow(distance));
+    }
+    for (int64_t i = 0; to == last && i < count * (wide ? 8 : 4); i += 4) memcpy(out + i, last + i, 4);
 }
 
 KM_INLINE void root_distances_as(km_columns centers, int count, const double *points, int n_points,
                                  char *out, int64_t out_stride, bool wide_out) {
     int size = wide_out ? 8 : 4;
     centers.stride = KM_TILE;
-    for (int r = 0; r < n_points; r++, out += out_stride * size, points += centers.d) {
-        for (int i = 0; i < count; i += DOUBLES) {
-            vdouble distance = sqrt_doubles(distances_in_lanes(centers, i, points));
-            char last[sizeof distance], *to = i + DOUBLES <= count ? out + i * size : last;
-            if (wide_out) {
-                store_vdouble(to, distance);
-            } else {
-                store_vfloat_half(to, narrow(distance));
+    for (int first = 0; first < n_points; first += 2) {
+        for (int i = 0; i < count; i += WAY_POINTS) {
+            vsquares squares = distances_in_lanes(centers, i, points + first * centers.d, 2);
+            UNROLL for (int r = 0; r < 2; r++) {
+                UNROLL for (int w = 0; w < WAYS; w++) {
+                    int at = i + w * DOUBLES;
+                    if (first + r >= n_points || at >= count) continue;
+                    store_roots(squares.to[r][w], count - at, out + ((first + r) * out_stride + at) * size, wide_out);
+                }
             }
-            if (to == last) memcpy(out + i * size, last, (size_t)(count - i) * size);
         }
     }
 }
 
-/* Distances from points to a tile of centres, which are doubles at a stride of KM_TILE. */
+/* Distances from points to a tile of centres, which are doubles at a stride of KM_TILE. An
+   even number of points is read. */
 static void root_distances(const km_columns *centers, int count, const double *points, int n_points,
                            void *out, int64_t out_stride, bool wide_out) {
     WITH_D(centers, true, root_distances_as, count, points, n_points, out, out_stride, wide_out);
@@ -165,6 +198,7 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     vlong beyond = {0};
     for (int r = 0; r < rows->count; r++, out += d) {
         for (int64_t j = 0; j < d; j += DOUBLES) {
+            km_prefetch_far((const char *)rows->row[r] + rows->ahead + j * (rows->wide ? 8 : 4));
             vdouble x = load_as_doubles(rows->row[r], j, rows->wide);
             x = keep_lanes(first_lanes(km_min(d - j, DOUBLES)), x);
             beyond |= (vlong)doubles(KM_GREATEST_VALUE) - (vlong)abs_doubles(x);

@@ -144,6 +144,7 @@ typedef struct {
     void (*keep_least)(km_sieve *sieve, int count, int rank, float *ranked);
     void (*sift)(const km_tile *rows, const km_slack *slack, int count, int group_size, int wants,
                  km_sieve *sieve);
+    int (*list_hits)(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane, int32_t *hit_center);
     int64_t (*age)(int count, const int32_t *labels, const float *center_drift,
                    const float *group_drift, int n_groups, float *upper, float *lower,
                    uint32_t *doubtful);

@@ -39,6 +39,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .score_sparse = score_sparse,
     .keep_least = keep_least,
     .sift = sift,
+    .list_hits = list_hits,
     .age = age,
     .failing_groups = failing_groups,
     .list_lanes = list_lanes,

@@ -44,7 +44,7 @@ KM_INLINE void pack_as(const km_batch *rows, int64_t d, km_frame frame, km_tile 
         for (int64_t j = 0; j < d; j += 4) {
             /* The hardware does not foresee this many streams. */
             UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
-                __builtin_prefetch(upcoming + j * FLOATS * size + at, 0, 2);
+                km_prefetch_far(upcoming + j * FLOATS * size + at);
             }
             vfloat word[4];
             load_transposed(row, j, wide ? &frame : NULL, word);
@@ -141,7 +141,8 @@ static void stow(const km_tile *tile, int64_t n_words, int count, uint32_t *rows
     }
 }
 
-/* Gathers any stowed rows into a tile, whose words have room for five more. */
+/* Gathers the first tile of the listed rows, and asks memory for the second. The tile's words have
+   room for five more. */
 static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t n_words,
                    km_tile *tile) {
     float *words = tile->words;
@@ -150,10 +151,20 @@ static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t 
         UNROLL for (int r = 0; r < FLOATS; r++) {
             row[r] = rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + 2);
         }
+        int next = KM_TILE + lane;
         for (int64_t w = 0; w < n_words + 2; w += 4) {
+            /* A quarter of the rows at each step, as a step is a quarter of a cache line. */
+            for (int r = next + (w >> 2 & 3) * QUADS, i = 0; i < QUADS && r < count; r++, i++) {
+                km_prefetch_far(rows + ids[r] * (n_words + 2) + (w & ~15));
+            }
             vfloat word[4];
             load_transposed(row, w, NULL, word);
             UNROLL for (int c = 0; c < 4; c++) store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
+        }
+        for (int r = next; r < km_min(next + FLOATS, count); r++) {
+            const uint32_t *end = rows + (ids[r] + 1) * (n_words + 2);
+            km_prefetch_far(end - 1);
+            km_prefetch_far(end - km_min(n_words + 2, 16));
         }
         vword both = load_vword(words + (n_words + 1) * KM_TILE + lane);
         store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));

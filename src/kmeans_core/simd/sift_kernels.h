@@ -149,6 +149,27 @@ static void sift(const km_tile *rows, const km_slack *slack, int count, int grou
     }
 }
 
+/* Takes the hits of `lanes` out of the sieve as two lists, in no set order. The lists need room for
+   a vector more than every pair. */
+static int list_hits(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane, int32_t *hit_center) {
+    uint32_t *hits = (uint32_t *)sieve->hits;
+    int n_hits = 0;
+    for (int at = 0; at < km_round_up(count, 32); at += FLOATS) {
+        uint32_t some = mask_bits(unequal(load_vint(hits + at), ints(0))) & lanes >> at % KM_TILE;
+        n_hits += list_bits(some, at, hit_lane + n_hits);
+    }
+    /* A word with more bits joins the queue again: nested loops would be mispredicted. */
+    for (int i = 0; i < n_hits; i++) {
+        uint32_t at = hit_lane[i], bits = hits[at];
+        hit_lane[i] = at % KM_TILE;
+        hit_center[i] = at - at % KM_TILE + __builtin_ctz(bits);
+        hits[at] = bits &= bits - 1;
+        hit_lane[n_hits] = at;
+        n_hits += bits != 0;
+    }
+    return n_hits;
+}
+
 /* Loosens the bounds of whole tiles by how far centres moved, rounding outward. Marks the rows of
    each tile whose label is in doubt, and returns how many of their groups are. */
 static int64_t age(int count, const int32_t *labels, const float *center_drift,

@@ -58,7 +58,7 @@ KM_INLINE void accumulate_as(const km_batch *rows, int64_t d, const double *fact
         vdouble factor = doubles(factors[r]);
         double *sum = sums[r];
         for (int64_t j = 0; j < d; j += DOUBLES) {
-            __builtin_prefetch(next + j * (wide ? 8 : 4));
+            km_prefetch_near(next + j * (wide ? 8 : 4));
             vdouble x = load_as_doubles(row, j, wide);
             if (j + DOUBLES > d) x = keep_lanes(first_lanes(d - j), x);
             deposit_product(x, factor, weighted, bins, n_bins, stride, sum + j);

@@ -115,6 +115,17 @@ KM_INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) { return sum + a * 
 KM_INLINE vfloat sub_product(vfloat sum, vfloat a, vfloat b) { return sum - a * b; }
 #endif
 
+/* Exactly a - b. Where adders and multipliers are separate, it evens out their load. */
+KM_INLINE vdouble subtract_on_multiplier(vdouble a, vdouble b) {
+#if defined(X86) && VECTOR_BYTES > 16
+    vdouble one = doubles(1);
+    __asm__("" : "+v"(one));
+    return X86(fmsub_pd)(a, one, b);
+#else
+    return a - b;
+#endif
+}
+
 KM_INLINE vdouble widen(vfloat_half value) {
 #if VECTOR_BYTES > 16
     return X86(cvtps_pd)(value);
