@@ -25,13 +25,16 @@ class Shape:
     is_sparse: bool
     is_weighted: bool
     item_bytes: int
+    is_read_in_place: bool  # whether kernels take its rows without converting them
 
     @classmethod
     def of(cls, table: Table, k: int) -> "Shape":
         matrix, is_sparse = table.matrix, table.is_sparse
         n, d = matrix.shape
         length = matrix.nnz / n if is_sparse else d
-        return cls(n, d, k, length, is_sparse, table.weights is not None, matrix.dtype.itemsize)
+        size = matrix.dtype.itemsize
+        in_place = not is_sparse and matrix.dtype.char in "fd" and matrix.strides[1] == size
+        return cls(n, d, k, length, is_sparse, table.weights is not None, size, in_place)
 
     def tree_bytes(self) -> float:
         """At the peak of building, with a typical number of nodes."""
@@ -43,7 +46,7 @@ class Shape:
         return 4.0 * self.n * (1 + math.ceil(self.k / group_size)) if group_size else 0
 
     def byte_rows_bytes(self) -> float:
-        return 4.0 * self.n * (math.ceil(self.d / 4) + 2)
+        return 4.0 * self.n * (math.ceil(self.d / 4) + 3)
 
     def affords(self, n_bytes: float) -> bool:
         data_bytes = int(self.n * self.row_length * self.item_bytes)
@@ -59,19 +62,39 @@ class Plan:
     keeps_bytes: bool = False
 
 
+# The rules below come from bench/sweep.py.
+
+# By number of features: the rows from which the tree pays at any k, and the k from which it pays
+# at any number of rows. It also pays with a fifth of the one and a sixteenth of the other.
+_TREE_THRESHOLDS = {1: (0, 0), 2: (20_000, 32), 3: (100_000, 1024), 4: (1_000_000, 4096)}
+
+
 def _tree_pays(shape: Shape) -> bool:
-    if shape.is_sparse or not 2000 <= shape.n <= native.MOST_TREE_ROWS:
+    if shape.is_sparse or shape.n > native.MOST_TREE_ROWS or shape.d not in _TREE_THRESHOLDS:
         return False
-    return shape.d <= 4
+    rows, centers = _TREE_THRESHOLDS[shape.d]
+    return shape.n >= rows or shape.k >= centers or (shape.n >= rows / 5 and shape.k >= centers / 16)
 
 
 def _bytes_pay(shape: Shape) -> bool:
-    return not shape.is_sparse and shape.d >= 8 and native.simd_has_bytes()
+    """Whether the cycles saved on a row, in products and in reading, pass those of verifying."""
+    if shape.is_sparse or shape.d < 8 or not native.simd_has_bytes():
+        return False
+    is_large = shape.n * shape.d * shape.item_bytes > 32 * memory.MEGABYTE
+    reading = (0.03 * shape.item_bytes if is_large else 0) + (0 if shape.is_read_in_place else 1)
+    return shape.k * (0.75 * shape.d - 3) / 32 + reading * shape.d > 30 + 0.1 * shape.d
 
 
 def _yinyang_group_size(shape: Shape) -> int:
-    """The fewest centres that are worth gathering a row for."""
-    return 16 if shape.row_length >= 256 else 32 if shape.row_length >= 64 else 64
+    """Balances the upkeep of many bounds against the scanning of large groups."""
+    balance = 11 * math.sqrt(shape.k / (shape.row_length + 20))
+    return max(16, 1 << round(math.log2(max(balance, 1))))
+
+
+def _groups_pay(shape: Shape) -> bool:
+    if shape.k > 256:
+        return shape.n >= 6 * shape.k
+    return shape.k >= 48 and shape.k * shape.row_length >= 24_000 and shape.n >= 40 * shape.k
 
 
 def _scanning(shape: Shape, algorithm: str, group_size: int) -> Plan:
@@ -87,7 +110,7 @@ def _automatic(shape: Shape) -> Plan:
     keeps_bytes = _bytes_pay(shape) and shape.affords(shape.byte_rows_bytes())
     taken = shape.byte_rows_bytes() if keeps_bytes else 0
     group_size = _yinyang_group_size(shape)
-    while 2 * group_size < shape.k:
+    while group_size < shape.k and _groups_pay(shape):
         if shape.affords(taken + shape.bounds_bytes(group_size)):
             return _scanning(shape, "yinyang", group_size)
         group_size *= 2

@@ -130,7 +130,7 @@ static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span til
         int count = (int)km_min(KM_PANEL, k - first);
         km_score(&self->screen, &scanner->loader, tile.count, bytes, first, count, sieve);
         km_simd->keep_least(sieve, count, self->rank, ranked);
-        km_simd->sift(rows, &self->screen.slack[bytes], count, 0, KM_WANT_RANKED, sieve);
+        km_simd->sift(rows, &self->screen.slack[bytes], count, 0, 0, sieve);
         n_hits += offer_hits(self, scanner, tile, first, count);
     }
     for (int lane = 0; lane < tile.count; lane++) scanner->not_finite |= !finish(podium_of(self, tile.first + lane));

@@ -5,6 +5,11 @@
 /* A block with more pairs than this tries every centre for the rows that did not fit. */
 enum { PAIRS_PER_ROW = 24 };
 
+/* Charged scores err in proportion to the centre's length, and plain ones to its distance. So the
+   first are tighter where rows are diffuse, far from centres that are near the origin, but with few
+   features that does not repay their extra work. */
+enum { LEAST_CHARGED_FEATURES = 32 };
+
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
     km_scanner *scanners;
     KM_TAKE_ZEROS(pool, scanners, threads);
@@ -101,20 +106,26 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     bool bytes = self->thrift.bytes, everything = end - begin == screen->centers->k;
     bool final = everything && end <= KM_PANEL;
     bool whole_tile = ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
-    const km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
+    km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
+    km_scoring scoring = !bytes ? KM_FLOATS : self->diffuse_share > 0.5f ? KM_CHARGED_BYTES : KM_BYTES;
+    if (scoring == KM_CHARGED_BYTES) km_simd->charge(tile, &screen->charge);
 
     for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
     for (int lane = 0; !everything && lane < count; lane++) sieve->upper[lane] = block->upper[ids[lane]];
     for (int first = begin; first < end; first += KM_PANEL) {
         int n_centers = (int)km_min(KM_PANEL, end - first);
-        km_score(screen, &self->loader, count, bytes, first, n_centers, sieve);
-        km_simd->sift(tile, &screen->slack[bytes], n_centers, block->lower ? 1 << block->group_shift : 0,
+        km_score(screen, &self->loader, count, scoring, first, n_centers, sieve);
+        km_simd->sift(tile, &screen->slack[scoring], n_centers, block->lower ? 1 << block->group_shift : 0,
                       final ? 0 : KM_WANT_NEAREST, sieve);
         if (block->lower) store_rest(self, ids, count, whole_tile, first, n_centers);
         uint32_t lanes = final ? sieve->crowded_lanes | sieve->blind_lanes : sieve->hit_lanes;
         if (lanes &= km_low_bits(count)) note_pairs(self, ids, lanes, first, n_centers);
     }
 
+    if (bytes && screen->centers->d >= LEAST_CHARGED_FEATURES) {
+        bool is_diffuse = sieve->upper[0] * sieve->upper[0] > 1.1f * tile->half_norm[0];
+        self->diffuse_share += (is_diffuse - self->diffuse_share) / 16 + 1e-9f;
+    }
     if (whole_tile) {
         memcpy(block->upper + ids[0], sieve->upper, sizeof sieve->upper);
     } else {

@@ -22,6 +22,7 @@ typedef struct {
     km_loader loader;
     km_sieve *sieve;
     km_thrift thrift;
+    float diffuse_share; /* of recent rows */
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
     int64_t distances;  /* screened or exact, since the caller last reset it */

@@ -8,15 +8,6 @@ void km_centers_init(km_centers *centers, km_pool *pool, int k, const km_rows *r
     for (int j = 0; centers->drift && j < k; j++) centers->drift[j] = INFINITY;
 }
 
-double km_squared_gap(const double *a, const double *b, int64_t d) {
-    km_batch batch;
-    batch.count = 1, batch.wide = true;
-    batch.row[0] = batch.row[2] = a;
-    double squared;
-    km_simd->pair_distances(&batch, &b, d, &squared);
-    return squared;
-}
-
 double km_move_center(km_centers *centers, int j, const double *values) {
     double *center = km_center(centers, j);
     size_t bytes = centers->d * sizeof *center;

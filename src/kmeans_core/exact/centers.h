@@ -37,6 +37,3 @@ km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const
 
 void km_centers_settle(km_centers *centers);
 km_rows km_centers_as_rows(const km_centers *centers);
-
-/* The exact squared distance between two points, which must allow KM_OVERREAD. */
-double km_squared_gap(const double *a, const double *b, int64_t d);

@@ -1,6 +1,6 @@
 #include "rows/survey.h"
 
-enum { MOST_LEVELS = 5, RUN = 256 };
+enum { MOST_LEVELS = 4, MOST_AVERAGED = 1024, LEAST_AVERAGED = 64, RUN = 256 };
 
 /* The remedian (Rousseeuw and Bassett, 1990): medians of three, over evenly spaced rows. */
 static void remedian(km_reader *reader, int64_t first, int64_t count, int levels, double *out,
@@ -21,6 +21,32 @@ static void remedian(km_reader *reader, int64_t first, int64_t count, int levels
     }
 }
 
+static double squared_distance_to(km_reader *reader, int64_t row, const double *point, double *values) {
+    km_copy_row(reader, row, values);
+    return km_squared_gap(values, point, reader->rows->d);
+}
+
+/* Moves a median to the mean of the sampled rows that are no outliers. The 8-bit screen's error grows
+   with the centres' distance from here, and on diffuse data they crowd around the mean. */
+static void move_to_mean(km_reader *reader, int64_t sample, double *middle, double *scratch) {
+    int64_t d = reader->rows->d, step = reader->rows->n / sample, count = 1;
+    double *values = scratch, *sum = scratch + d, usual = INFINITY;
+    for (int group = 0; group < 3; group++) {
+        double greatest = 0;
+        for (int i = 0; i < 3; i++) {
+            greatest = fmax(greatest, squared_distance_to(reader, (3 * i + group) * (sample / 9) * step, middle, values));
+        }
+        usual = fmin(usual, greatest);
+    }
+    memset(sum, 0, d * sizeof *sum);
+    for (int64_t i = 0; i < sample; i++) {
+        if (!(squared_distance_to(reader, i * step, middle, values) < 16 * usual)) continue;
+        for (int64_t j = 0; j < d; j++) sum[j] += values[j] - middle[j];
+        count++;
+    }
+    for (int64_t j = 0; j < d; j++) middle[j] += sum[j] / (double)count;
+}
+
 km_status km_middle(const km_rows *rows, double *middle) {
     if (km_is_sparse(rows)) {
         memset(middle, 0, rows->d * sizeof *middle);
@@ -31,7 +57,11 @@ km_status km_middle(const km_rows *rows, double *middle) {
     km_pool pool = {0};
     km_reader reader = {.rows = rows};
     double *scratch;
-    if (KM_TAKE(&pool, scratch, 2 * levels * rows->d)) remedian(&reader, 0, rows->n, levels, middle, scratch);
+    if (KM_TAKE(&pool, scratch, 2 * levels * rows->d)) {
+        remedian(&reader, 0, rows->n, levels, middle, scratch);
+        int64_t sample = km_min(MOST_AVERAGED, rows->n / 16);
+        if (sample >= LEAST_AVERAGED && rows->d >= 16) move_to_mean(&reader, sample, middle, scratch);
+    }
     km_pool_free(&pool);
     return scratch ? KM_OK : KM_NO_MEMORY;
 }

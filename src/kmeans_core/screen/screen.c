@@ -65,6 +65,8 @@ static void refresh_features(void *context, int64_t task, int thread) {
     }
 }
 
+static const km_slack BLIND = {NAN, NAN, NAN};
+
 /* Covers the float arithmetic of a score with this many terms, and of the bounds made from it. */
 static float rounding_of(int64_t terms) {
     float rounding = 6 * (float)(terms + 12) * 0x1p-24f;
@@ -84,23 +86,33 @@ static km_status refresh_sparse(km_team *team, km_screen *screen) {
         screen->is_stale[tile] = is_stale(screen, km_block(tile, KM_TILE, centers->k));
     }
     float rounding = rounding_of(screen->space->rows->longest);
-    screen->slack[0] = in_range ? (km_slack){0x1p100f, 0x1p-22f, rounding} : (km_slack){NAN, NAN, NAN};
+    screen->slack[0] = in_range ? (km_slack){0x1p100f, 0x1p-22f, rounding} : BLIND;
     return km_for(team, km_ceil_div(centers->d, FEATURES_PER_TASK), centers->k * centers->d, refresh_features, screen);
 }
 
-static km_slack slack_of(const km_screen *screen, const km_tile *tiles) {
+static inline float greater(float a, float b) { return a > b ? a : b; }
+
+static void measure_losses(km_screen *screen, bool bytes) {
+    float margin = screen->space->frame.margin;
     km_slack slack = {0, 0x1p-22f, rounding_of(screen->centers->d)};
-    float margin = screen->space->frame.margin / 4;
+    km_charge charge = {0, 0, margin};
+    bool in_range = true;
     for (int place = 0; place < screen->centers->k; place++) {
-        const km_tile *tile = &tiles[place / KM_TILE];
-        float loss = tile->loss[place % KM_TILE];
-        float relative = loss / (sqrtf(2 * tile->half_norm[place % KM_TILE]) + margin);
-        if (!(relative < 0.9f)) return (km_slack){NAN, NAN, NAN};
-        if (loss > slack.flat) slack.flat = loss;
-        if (relative > slack.relative) slack.relative = relative;
+        const km_tile *tile = &screen->tiles[bytes][place / KM_TILE];
+        float loss = tile->loss[place % KM_TILE], length = sqrtf(2 * tile->half_norm[place % KM_TILE]);
+        float relative = loss / (length + margin / 4);
+        in_range &= relative < 0.9f;
+        slack.flat = greater(slack.flat, loss);
+        slack.relative = greater(slack.relative, relative);
+        if (!bytes) continue;
+        charge.length = greater(charge.length, length / tile->step[place % KM_TILE]);
+        charge.loss = greater(charge.loss, loss / tile->step[place % KM_TILE]);
     }
     slack.relative *= 1 + slack.rounding;
-    return slack;
+    charge.length *= 1 + slack.rounding, charge.loss *= 1 + slack.rounding;
+    screen->slack[bytes] = in_range ? slack : BLIND;
+    screen->charge = charge;
+    if (bytes) screen->slack[KM_CHARGED_BYTES] = in_range ? screen->slack[KM_FLOATS] : BLIND;
 }
 
 km_status km_screen_refresh(km_team *team, km_screen *screen) {
@@ -110,21 +122,22 @@ km_status km_screen_refresh(km_team *team, km_screen *screen) {
     } else {
         KM_TRY(km_for(team, km_ceil_div(centers->k, KM_TILE), centers->k * centers->d, refresh_tile, screen));
         for (int bytes = 0; bytes < 2 && screen->tiles[bytes]; bytes++) {
-            screen->slack[bytes] = slack_of(screen, screen->tiles[bytes]);
+            measure_losses(screen, bytes);
         }
     }
     screen->is_new = false;
     return KM_OK;
 }
 
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, bool bytes, int first,
+void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring, int first,
               int count, km_sieve *sieve) {
+    bool bytes = scoring != KM_FLOATS;
     if (km_is_sparse(screen->space->rows)) {
         km_simd->score_sparse(&loader->entries, screen->by_feature + first, screen->stride,
                               screen->half_norms + first, count, sieve);
     } else {
         km_simd->score(bytes ? &loader->bytes : &loader->floats, n_rows, screen->tiles[bytes], first,
-                       count, words_in(screen->space, bytes), bytes, sieve);
+                       count, words_in(screen->space, bytes), scoring, sieve);
     }
 }
 

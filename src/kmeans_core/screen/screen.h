@@ -9,7 +9,8 @@ typedef struct {
     const km_centers *centers;
     int32_t *order;    /* the centre at each place; scores come in this order */
     km_tile *tiles[2]; /* floats, and bytes where they may be used */
-    km_slack slack[2];
+    km_slack slack[3]; /* by km_scoring */
+    km_charge charge;
     bool is_new;
 
     /* For sparse rows, in place of tiles */
@@ -25,7 +26,7 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_space *space, const km_
 km_status km_screen_refresh(km_team *team, km_screen *screen);
 
 /* Scores the loader's tile against places first..first+count-1, at most a panel. */
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, bool bytes, int first,
+void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring, int first,
               int count, km_sieve *sieve);
 
 /* Rough cycles for each row: to score one centre, and to load the row. */

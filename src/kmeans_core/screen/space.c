@@ -33,7 +33,7 @@ void km_space_allow_bytes(km_space *space, km_pool *pool, bool keep) {
     space->may_use_bytes = km_simd->has_bytes && !km_is_sparse(rows) && rows->d <= KM_MOST_BYTE_FEATURES;
     if (!space->may_use_bytes || !keep || space->stowed) return;
     KM_TAKE_ZEROS(pool, space->is_stowed, km_ceil_div(rows->n, KM_TILE));
-    KM_TAKE(pool, space->stowed, rows->n * (byte_words(rows) + 2));
+    KM_TAKE(pool, space->stowed, rows->n * (byte_words(rows) + KM_STOWED_EXTRAS));
 }
 
 void km_loader_init(km_loader *loader, km_pool *pool, km_space *space) {
@@ -47,7 +47,7 @@ void km_loader_init(km_loader *loader, km_pool *pool, km_space *space) {
         return;
     }
     KM_TAKE(pool, loader->floats.words, 4 * byte_words(rows) * KM_TILE);
-    KM_TAKE(pool, loader->bytes.words, (byte_words(rows) + 5) * KM_TILE);
+    KM_TAKE(pool, loader->bytes.words, (byte_words(rows) + 6) * KM_TILE);
 }
 
 static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, int count) {
@@ -80,7 +80,7 @@ static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int
     if (bytes) km_simd->quantize(&loader->floats, d, false, &loader->bytes);
 }
 
-const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes) {
+km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes) {
     km_space *space = loader->space;
     int count = (int)km_min(KM_TILE, n_listed);
     if (km_is_sparse(space->rows)) {
@@ -97,10 +97,10 @@ const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int
             if (space->is_stowed[tile]) continue;
             km_span span = km_block(tile, KM_TILE, space->rows->n);
             load_dense(loader, span.first, km_consecutive, span.count, true);
-            km_simd->stow(&loader->bytes, n_words, span.count, space->stowed + span.first * (n_words + 2));
+            km_simd->stow(&loader->bytes, n_words, span.count, space->stowed + span.first * (n_words + KM_STOWED_EXTRAS));
             space->is_stowed[tile] = true;
         }
-        km_simd->unstow(space->stowed + first * (n_words + 2), ids, n_listed, n_words, &loader->bytes);
+        km_simd->unstow(space->stowed + first * (n_words + KM_STOWED_EXTRAS), ids, n_listed, n_words, &loader->bytes);
     }
     return bytes ? &loader->bytes : &loader->floats;
 }

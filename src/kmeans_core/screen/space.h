@@ -35,7 +35,7 @@ void km_loader_init(km_loader *loader, km_pool *pool, km_space *space);
 
 /* The first tile of rows first + ids[0..n_listed), which ascend. `first` starts a tile, and no other thread may be
    loading from the same tiles. */
-const km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes);
+km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes);
 
 /* A true distance as a float in the frame, rounded outward. */
 static inline float km_upper_in_frame(const km_frame *frame, double distance) {

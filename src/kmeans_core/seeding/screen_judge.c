@@ -82,7 +82,8 @@ static void screen_block(void *context, int64_t task, int thread) {
         const km_tile *tile = km_load(&own->loader, span.first, ids, n_listed - at, bytes);
         for (int lane = 0; lane < count; lane++) sieve->upper[lane] = radius[ids[lane]];
         km_score(&self->screen, &own->loader, count, bytes, 0, k, sieve);
-        km_simd->sift(tile, &self->screen.slack[bytes], k, 0, KM_WANT_RANKED | KM_WANT_ERROR, sieve);
+        for (int lane = 0; lane < KM_TILE; lane++) sieve->pace[lane] = INFINITY; /* keeps the radius */
+        km_simd->sift(tile, &self->screen.slack[bytes], k, 0, KM_WANT_ERROR, sieve);
         KM_EACH_BIT(lane, sieve->hit_lanes & km_low_bits(count)) {
             self->hit_row[span.first + n_hits] = (uint16_t)ids[lane];
             self->hit_by[span.first + n_hits++] = sieve->hits[0][lane];
@@ -224,9 +225,7 @@ km_judge *km_screen_judge(km_pool *pool, const km_team *team, km_seeds *seeds, k
         own->thrift = km_thrift_for(space);
         km_loader_init(&own->loader, pool, space);
         KM_TAKE(pool, own->ids, self->block_rows);
-        KM_TAKE(pool, own->sieve, 1);
-        /* No score may tighten a row's own radius. */
-        for (int lane = 0; own->sieve && lane < KM_TILE; lane++) own->sieve->ranked[lane] = own->sieve->upper[lane] = INFINITY;
+        KM_TAKE_ZEROS(pool, own->sieve, 1);
     }
     return &self->judge;
 }

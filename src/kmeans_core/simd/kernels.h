@@ -8,6 +8,7 @@ enum {
     KM_TILE = 32,   /* rows that a kernel takes at once, one to a lane */
     KM_PANEL = 256, /* centres that a tile is scored against at once */
     KM_OVERREAD = 64,
+    KM_STOWED_EXTRAS = 3, /* words that a stowed row has besides its bytes */
     KM_MOST_BINS = 160,
 };
 
@@ -55,6 +56,8 @@ typedef struct {
     _Alignas(64) float half_norm[KM_TILE];
     float loss[KM_TILE]; /* bounds the distance from the point; NaN if it is out of range */
     float step[KM_TILE];
+    float float_half_norm[KM_TILE]; /* of bytes: that of the floats they were made from */
+    float charge[KM_TILE]; /* of rows: the error of a score, in steps of its centre */
     int32_t unbias[KM_TILE]; /* of centres: undoes the bias of row bytes */
     float *words;            /* [word][lane]; a word is a float or four bytes */
 } km_tile;
@@ -72,11 +75,17 @@ typedef struct {
     float flat, relative, rounding;
 } km_slack;
 
+/* The other way to account for bytes: charge their losses to each score, which then bounds the score
+   of the floats. No centre's length, or loss, is more than this many of its steps. */
+typedef struct {
+    float length, loss, margin;
+} km_charge;
+
 /* A tile against a panel of centres. */
 typedef struct {
     _Alignas(64) float score[KM_PANEL + 4][KM_TILE]; /* |c|^2 / 2 - x.c, of the stand-ins */
-    float least[KM_TILE];                            /* sets `upper`, unless KM_WANT_RANKED... */
-    float ranked[KM_TILE]; /* ...and then this does */
+    float least[KM_TILE];
+    float pace[KM_TILE]; /* the score that sets `upper`: the least, unless charged or ranked */
     float upper[KM_TILE];                 /* in and out: centres beyond it are ruled out */
     uint32_t hits[KM_PANEL / 32][KM_TILE]; /* a bit for each centre that is not */
     int32_t sole[KM_TILE];                /* the hit of a lane that has just one */
@@ -87,7 +96,9 @@ typedef struct {
     uint32_t blind_lanes;                 /* lanes about which the screen knows nothing */
 } km_sieve;
 
-enum { KM_WANT_NEAREST = 1, KM_WANT_ERROR = 2, KM_WANT_RANKED = 4 };
+typedef enum { KM_FLOATS, KM_BYTES, KM_CHARGED_BYTES } km_scoring;
+
+enum { KM_WANT_NEAREST = 1, KM_WANT_ERROR = 2 };
 
 typedef struct {
     const char *name;
@@ -135,8 +146,9 @@ typedef struct {
                    km_tile *tile);
 
     /* score_kernels.h */
+    void (*charge)(km_tile *rows, const km_charge *charge);
     void (*score)(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
-                  int64_t n_words, bool bytes, km_sieve *sieve);
+                  int64_t n_words, km_scoring scoring, km_sieve *sieve);
     void (*score_sparse)(const km_entries *rows, const float *centers, int64_t stride,
                          const float *half_norms, int count, km_sieve *sieve);
 
@@ -157,6 +169,16 @@ typedef struct {
 
 /* The level in use. */
 extern const km_kernels *km_simd;
+
+/* The exact squared distance between two points, which must allow KM_OVERREAD. */
+static inline double km_squared_gap(const double *a, const double *b, int64_t d) {
+    km_batch batch;
+    batch.count = 1, batch.wide = true;
+    batch.row[0] = batch.row[2] = a; /* the kernel looks two rows ahead */
+    double squared;
+    km_simd->pair_distances(&batch, &b, d, &squared);
+    return squared;
+}
 
 /* The levels of this build, lowest first, or NULL past the last. */
 const km_kernels *km_simd_level(int index, bool *runs_here);

@@ -35,6 +35,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .quantize = quantize,
     .stow = stow,
     .unstow = unstow,
+    .charge = charge,
     .score = score,
     .score_sparse = score_sparse,
     .keep_least = keep_least,

@@ -11,6 +11,10 @@ KM_INLINE vfloat unless_out_of_range(vfloat half_norm, vfloat loss) {
     return choose_floats(half_norm < GREATEST_HALF_NORM, loss, floats(NAN));
 }
 
+KM_INLINE vfloat float_loss(vfloat half_norm, float margin) {
+    return unless_out_of_range(half_norm, sqrt_floats(half_norm) * 0x1p-22f + margin);
+}
+
 /* Words j..j+3 of a vector of rows, one vector to a word. Doubles are shifted before they are
    rounded, and so need the frame. */
 KM_INLINE void load_transposed(const void *const *rows, int64_t j, const km_frame *wide_frame,
@@ -56,9 +60,8 @@ KM_INLINE void pack_as(const km_batch *rows, int64_t d, km_frame frame, km_tile 
             }
         }
         vfloat half_norm = 0.5f * (norm[0] + norm[1]);
-        vfloat loss = sqrt_floats(half_norm) * 0x1p-22f + frame.margin;
         store_vfloat(tile->half_norm + lane, half_norm);
-        store_vfloat(tile->loss + lane, unless_out_of_range(half_norm, loss));
+        store_vfloat(tile->loss + lane, float_loss(half_norm, frame.margin));
     }
 }
 
@@ -124,49 +127,52 @@ static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) 
         store_vfloat(to->half_norm + lane, half_norm);
         store_vfloat(to->loss + lane, unless_out_of_range(half_norm, round_up_short(loss)));
         store_vfloat(to->step + lane, step);
+        store_vfloat(to->float_half_norm + lane, load_vfloat(from->half_norm + lane));
         store_vint(to->unbias + lane, total * -ROW_BYTE_BIAS);
     }
 }
 
-/* Stows a tile of bytes row by row: the words, the half norm, and a word with step and loss. */
+/* Stows a tile of bytes row by row: the words, both half norms, and a word with step and loss. */
 static void stow(const km_tile *tile, int64_t n_words, int count, uint32_t *rows) {
     const float *words = tile->words;
-    for (int lane = 0; lane < count; lane++, rows += n_words + 2) {
+    for (int lane = 0; lane < count; lane++, rows += n_words + KM_STOWED_EXTRAS) {
         for (int64_t w = 0; w < n_words; w++) memcpy(rows + w, words + w * KM_TILE + lane, 4);
         uint32_t step, loss;
         memcpy(rows + n_words, tile->half_norm + lane, 4);
         memcpy(&step, tile->step + lane, 4);
         memcpy(&loss, tile->loss + lane, 4);
-        rows[n_words + 1] = (step & 0xffff0000) | loss >> 16;
+        memcpy(rows + n_words + 1, tile->float_half_norm + lane, 4);
+        rows[n_words + 2] = (step & 0xffff0000) | loss >> 16;
     }
 }
 
 /* Gathers the first tile of the listed rows, and asks memory for the second. The tile's words have
-   room for five more. */
+   room for six more. */
 static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t n_words,
                    km_tile *tile) {
     float *words = tile->words;
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         const void *row[FLOATS];
         UNROLL for (int r = 0; r < FLOATS; r++) {
-            row[r] = rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + 2);
+            row[r] = rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + KM_STOWED_EXTRAS);
         }
         int next = KM_TILE + lane;
-        for (int64_t w = 0; w < n_words + 2; w += 4) {
+        for (int64_t w = 0; w < n_words + KM_STOWED_EXTRAS; w += 4) {
             /* A quarter of the rows at each step, as a step is a quarter of a cache line. */
             for (int r = next + (w >> 2 & 3) * QUADS, i = 0; i < QUADS && r < count; r++, i++) {
-                km_prefetch_far(rows + ids[r] * (n_words + 2) + (w & ~15));
+                km_prefetch_far(rows + ids[r] * (n_words + KM_STOWED_EXTRAS) + (w & ~15));
             }
             vfloat word[4];
             load_transposed(row, w, NULL, word);
             UNROLL for (int c = 0; c < 4; c++) store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
         }
         for (int r = next; r < km_min(next + FLOATS, count); r++) {
-            const uint32_t *end = rows + (ids[r] + 1) * (n_words + 2);
+            const uint32_t *end = rows + (ids[r] + 1) * (n_words + KM_STOWED_EXTRAS);
             km_prefetch_far(end - 1);
-            km_prefetch_far(end - km_min(n_words + 2, 16));
+            km_prefetch_far(end - km_min(n_words + KM_STOWED_EXTRAS, 16));
         }
-        vword both = load_vword(words + (n_words + 1) * KM_TILE + lane);
+        vword both = load_vword(words + (n_words + 2) * KM_TILE + lane);
+        store_vfloat(tile->float_half_norm + lane, load_vfloat(words + (n_words + 1) * KM_TILE + lane));
         store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
         store_vword(tile->step + lane, both & 0xffff0000);
         store_vword(tile->loss + lane, both << 16);

@@ -8,8 +8,9 @@ enum { STRIP_VECTORS = 2, STRIP = STRIP_VECTORS * FLOATS };
 
 /* A strip of rows against `count` centres from `slot` of one tile, all in registers. */
 KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers, int slot,
-                           int count, int64_t n_words, bool bytes, float (*scores)[KM_TILE],
-                           vfloat least[STRIP_VECTORS]) {
+                           int count, int64_t n_words, km_scoring scoring, float (*scores)[KM_TILE],
+                           vfloat least[STRIP_VECTORS], vfloat pace[STRIP_VECTORS]) {
+    bool bytes = scoring != KM_FLOATS;
     vfloat sum[CENTERS_AT_ONCE][STRIP_VECTORS];
     vint dot[CENTERS_AT_ONCE][STRIP_VECTORS];
     UNROLL for (int c = 0; c < count; c++) {
@@ -37,10 +38,14 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
     } while (row_words != end);
     UNROLL for (int c = 0; c < count; c++) {
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
-            if (bytes) {
-                vfloat scaled = to_floats(dot[c][v]) * load_vfloat(rows->step + lane + v * FLOATS);
-                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]), scaled,
-                                        floats(centers->step[slot + c]));
+            vfloat row_step = load_vfloat(rows->step + lane + v * FLOATS), step = floats(centers->step[slot + c]);
+            if (scoring == KM_BYTES) {
+                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]), to_floats(dot[c][v]) * row_step, step);
+            } else if (scoring == KM_CHARGED_BYTES) {
+                vfloat charge = load_vfloat(rows->charge + lane + v * FLOATS);
+                vfloat most = add_product(charge, to_floats(dot[c][v]), row_step);
+                sum[c][v] = sub_product(floats(centers->float_half_norm[slot + c]), most, step);
+                pace[v] = min_floats(add_product(sum[c][v], charge + charge, step), pace[v]);
             }
             store_vfloat(scores[c] + lane + v * FLOATS, sum[c][v]);
             least[v] = min_floats(sum[c][v], least[v]);
@@ -49,27 +54,46 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
 }
 
 KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers, int first,
-                        int count, int64_t n_words, km_sieve *sieve, bool bytes) {
+                        int count, int64_t n_words, km_sieve *sieve, km_scoring scoring) {
     for (int lane = 0; lane < n_rows; lane += STRIP) {
         vfloat least[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
+        vfloat pace[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         unsigned done = 0;
         /* Panels start at a multiple of their greatest block, so no block spans two tiles. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
             for (; done + block <= (unsigned)count; done += block) {
                 score_block(rows, lane, centers + (first + done) / KM_TILE, (first + done) % KM_TILE,
-                            block, n_words, bytes, sieve->score + done, least);
+                            block, n_words, scoring, sieve->score + done, least, pace);
             }
         }
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
             store_vfloat(sieve->least + lane + v * FLOATS, least[v]);
+            store_vfloat(sieve->pace + lane + v * FLOATS, scoring == KM_CHARGED_BYTES ? pace[v] : least[v]);
         }
     }
 }
 
 static void score(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
-                  int64_t n_words, bool bytes, km_sieve *sieve) {
-    WITH_FLAG(bytes && CENTER_BYTE_LIMIT > 0, score_as, rows, n_rows, centers, first, count, n_words,
-              sieve);
+                  int64_t n_words, km_scoring scoring, km_sieve *sieve) {
+    if (scoring == KM_FLOATS || CENTER_BYTE_LIMIT == 0) {
+        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_FLOATS);
+    } else if (scoring == KM_BYTES) {
+        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_BYTES);
+    } else {
+        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_CHARGED_BYTES);
+    }
+}
+
+/* By Cauchy-Schwarz, a product of bytes is within (row's loss)(centre's length) + (row's length)
+   (centre's loss) of the product of the floats. The tile then stands for those floats. */
+static void charge(km_tile *rows, const km_charge *charge) {
+    for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
+        vfloat half_norm = load_vfloat(rows->float_half_norm + lane), loss = load_vfloat(rows->loss + lane);
+        vfloat length = sqrt_floats(2 * half_norm) + charge->margin;
+        store_vfloat(rows->charge + lane, loss * charge->length + length * charge->loss);
+        store_vfloat(rows->half_norm + lane, half_norm);
+        store_vfloat(rows->loss + lane, float_loss(half_norm, charge->margin) + (loss - loss));
+    }
 }
 
 KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *centers,
@@ -115,5 +139,6 @@ static void score_sparse(const km_entries *rows, const float *centers, int64_t s
             }
         }
         store_vfloat(sieve->least + lane, least);
+        store_vfloat(sieve->pace + lane, least);
     }
 }

@@ -41,7 +41,7 @@ KM_INLINE vfloat stand_in_reach(lens row, vfloat upper) {
     return min_floats(base + row.slack.flat, by_relative) * (1 + row.slack.rounding);
 }
 
-/* Keeps each lane's `rank` least scores in ranked[rank][lane], and gives the sieve the greatest. */
+/* Keeps each lane's `rank` least scores in ranked[rank][lane], and makes the greatest the pace. */
 static void keep_least(km_sieve *sieve, int count, int rank, float *ranked) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         float *last = ranked + (rank - 1) * KM_TILE + lane;
@@ -54,7 +54,7 @@ static void keep_least(km_sieve *sieve, int count, int rank, float *ranked) {
                 score = max_floats(score, held);
             }
         }
-        store_vfloat(sieve->ranked + lane, load_vfloat(last));
+        store_vfloat(sieve->pace + lane, load_vfloat(last));
     }
 }
 
@@ -86,8 +86,7 @@ KM_INLINE void sift_strip(const km_tile *rows, const km_slack *slack, int count,
         int at = lane + v * FLOATS;
         row[v] = lens_at(rows, at, slack);
         vfloat least = load_vfloat(sieve->least + at), upper = load_vfloat(sieve->upper + at);
-        vfloat setter = wants & KM_WANT_RANKED ? load_vfloat(sieve->ranked + at) : least;
-        upper = min_floats(upper_bound(row[v], setter), upper);
+        upper = min_floats(upper_bound(row[v], load_vfloat(sieve->pace + at)), upper);
         store_vfloat(sieve->upper + at, upper);
         vfloat t = stand_in_reach(row[v], upper);
         limit[v] = 0.5f * (t * t - row[v].norm * (1 - slack->rounding));
@@ -139,7 +138,7 @@ KM_INLINE void sift_strip(const km_tile *rows, const km_slack *slack, int count,
     }
 }
 
-/* Tightens `upper` by `least` and finds the centres within it. With a `group_size`, which is a
+/* Tightens `upper` by `pace` and finds the centres within it. With a `group_size`, which is a
    power of two or covers the panel, it also bounds the other centres of each group. */
 static void sift(const km_tile *rows, const km_slack *slack, int count, int group_size, int wants,
                  km_sieve *sieve) {
