@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
-
 import reference
 import samples
+import scipy.sparse as sp
 from conftest import LEVELS
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
+
 from kmeans import KMeans, kmeans_plusplus
 from kmeans_core import native
 
@@ -130,7 +130,9 @@ def test_sparse_rows_keep_both_promises(kind, k):
         assert_array_max_ulp(step.cluster_centers_, expected, 1)
 
 
-@pytest.mark.parametrize("shape", [(3000, 2, 1), (3001, 4, 600), (900, 33, 70), (300, 515, 290)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(3000, 2, 1), (3001, 4, 600), (900, 33, 70), (300, 515, 290)], ids=str
+)
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
 def test_queries_equal_the_reference(seed, kind, shape):
     rng, X, _, k = case(200 + seed, kind, shape)
@@ -183,7 +185,11 @@ def test_plusplus_draws_the_reference_rows(kind, shape, trials):
     expected = reference.plusplus(X, k, np.random.default_rng(7), trials, weights)
     for way in every_way(["auto"]):
         centers, rows = kmeans_plusplus(
-            X, k, sample_weight=weights, random_state=7, n_local_trials=trials,
+            X,
+            k,
+            sample_weight=weights,
+            random_state=7,
+            n_local_trials=trials,
             n_threads=way["n_threads"],
         )
         assert_array_equal(rows, expected)

@@ -56,6 +56,7 @@ core = static_library(
     'exact/transform.c',
     'lloyd/clustering.c',
     'lloyd/dataset.c',
+    'rows/reader.c',
     'rows/rows.c',
     'rows/survey.c',
     'screen/screen.c',

@@ -171,7 +171,9 @@ def check_spread(spread: float, name: str) -> None:
 def as_centers(centers: Any, name: str, dtype: type[np.floating[Any]] | None = None) -> Floats:
     """A checked copy. Without a `dtype`, narrow floats give float32 and all else float64."""
     array = centers
-    if not (type(array) is np.ndarray and array.ndim == 2 and array.size and array.dtype.kind == "f"):
+    if not (
+        type(array) is np.ndarray and array.ndim == 2 and array.size and array.dtype.kind == "f"
+    ):
         try:
             table = as_table(centers)
         except (TypeError, ValueError) as error:

@@ -16,7 +16,9 @@ class InvalidParameterError(ValueError, TypeError):
 
 
 def refuse(name: str, value: object, expected: str) -> NoReturn:
-    raise InvalidParameterError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
+    raise InvalidParameterError(
+        f"The {name!r} parameter must be {expected}. Got {value!r} instead."
+    )
 
 
 def as_count(name: str, value: Any, least: int = 1, alternative: str = "") -> int:

@@ -33,7 +33,7 @@ class Shape:
         n, d = matrix.shape
         length = matrix.nnz / n if is_sparse else d
         size = matrix.dtype.itemsize
-        in_place = not is_sparse and matrix.dtype.char in "fd" and matrix.strides[1] == size
+        in_place = not is_sparse and matrix.dtype.char in "fd" and size in matrix.strides
         return cls(n, d, k, length, is_sparse, table.weights is not None, size, in_place)
 
     def tree_bytes(self) -> float:
@@ -73,7 +73,9 @@ def _tree_pays(shape: Shape) -> bool:
     if shape.is_sparse or shape.n > native.MOST_TREE_ROWS or shape.d not in _TREE_THRESHOLDS:
         return False
     rows, centers = _TREE_THRESHOLDS[shape.d]
-    return shape.n >= rows or shape.k >= centers or (shape.n >= rows / 5 and shape.k >= centers / 16)
+    return (
+        shape.n >= rows or shape.k >= centers or (shape.n >= rows / 5 and shape.k >= centers / 16)
+    )
 
 
 def _bytes_pay(shape: Shape) -> bool:

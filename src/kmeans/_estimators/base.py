@@ -16,8 +16,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table, as_centers, as_table, check_spread, check_values
-from .._checks.data import explain_values
+from .._checks.data import (
+    Floats,
+    Table,
+    as_centers,
+    as_table,
+    check_spread,
+    check_values,
+    explain_values,
+)
 from .._checks.parameters import as_count, as_threads
 
 Answer = TypeVar("Answer")
@@ -180,15 +187,21 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         score : float
             On the training rows, exactly `-inertia_`.
         """
-        costs = self._ask(lambda table, *rest: native.nearest_costs(table.rows, *rest), X, sample_weight)
+        costs = self._ask(
+            lambda table, *rest: native.nearest_costs(table.rows, *rest), X, sample_weight
+        )
         return -costs.total
 
-    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any) -> NDArray[np.int32]:
+    def fit_predict(
+        self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any
+    ) -> NDArray[np.int32]:
         """Fit, and return `labels_`. The parameters are those of `fit`."""
         labels: NDArray[np.int32] = self.fit(X, sample_weight=sample_weight, **fit_params).labels_
         return labels
 
-    def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any) -> Floats:
+    def fit_transform(
+        self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any
+    ) -> Floats:
         """Fit, and return `transform(X)`. The parameters are those of `fit`."""
         distances: Floats = self.fit(X, sample_weight=sample_weight, **fit_params).transform(X)
         return distances

@@ -48,11 +48,13 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
 
     for (int64_t tile = 0; tile < n_tiles; tile++) {
-        km_simd->failing_groups(block->upper + tile * KM_TILE, block->lower + tile * n_groups * KM_TILE,
-                                n_groups, own->lanes[tile], own->lanes_by_group + tile, n_tiles);
+        km_simd->failing_groups(block->upper + tile * KM_TILE,
+                                block->lower + tile * n_groups * KM_TILE, n_groups,
+                                own->lanes[tile], own->lanes_by_group + tile, n_tiles);
     }
     for (int i = 0; i < n_doubtful; i++) {
-        own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &= ~(1u << own->ids[i] % KM_TILE);
+        own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &=
+            ~(1u << own->ids[i] % KM_TILE);
     }
     for (int g = 0; g < n_groups; g++) {
         int count = list_rows(own->lanes_by_group + (int64_t)g * n_tiles, block->count, sorted);
@@ -60,13 +62,15 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
 }
 
-/* Cycles that listing a row and scattering its bounds add to a scan. */
-static const double LISTING_CYCLES = 4, GROUP_VISIT_CYCLES = 16;
+/* Cycles that listing a row and scattering its bounds add to a scan, and, where rows are stored by
+   column, that gathering one of its values does. */
+static const double LISTING_CYCLES = 4, GATHERING_CYCLES = 2.5, GROUP_VISIT_CYCLES = 16;
 
 static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     const km_block_state *block = &scanner->block;
-    int64_t failing = km_simd->age(block->count, block->labels, self->center_drift, self->group_drift,
-                                   self->n_groups, block->upper, block->lower, own->lanes);
+    int64_t failing =
+        km_simd->age(block->count, block->labels, self->center_drift, self->group_drift,
+                     self->n_groups, block->upper, block->lower, own->lanes);
     int n_doubtful = list_rows(own->lanes, block->count, own->ids);
 
     const km_space *space = self->screen.space;
@@ -74,6 +78,10 @@ static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     double score = km_score_cycles(space, scanner->thrift.bytes);
     double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
     double by_block = block->count * whole_row;
+    if (space->rows->has_direct_columns && !(scanner->thrift.bytes && space->stowed)) {
+        load += GATHERING_CYCLES * space->rows->d;
+        whole_row += GATHERING_CYCLES * space->rows->d;
+    }
     double by_row = n_doubtful * (whole_row + LISTING_CYCLES + self->n_groups);
     double by_group = failing * (load + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
     if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
@@ -91,7 +99,8 @@ static void assign_block(void *context, int64_t task, int thread) {
     worker *own = &self->workers[thread];
     km_span span = km_block(task, self->block_rows, self->n);
     int32_t *labels = self->labels + span.first;
-    km_block_state block = {span.first, span.count, labels, NULL, NULL, self->n_groups, self->group_shift};
+    km_block_state block = {span.first, span.count,     labels,           NULL,
+                            NULL,       self->n_groups, self->group_shift};
     if (self->lower) {
         block.upper = self->upper + span.first;
         block.lower = self->lower + span.first * self->n_groups;
@@ -112,15 +121,19 @@ static void assign_block(void *context, int64_t task, int thread) {
 
     km_simd->differing(own->before, labels, span.count, own->lanes);
     int count = list_rows(own->lanes, span.count, own->ids);
-    for (int i = 0; i < count; i++) own->from[i] = own->before[own->ids[i]], own->to[i] = labels[own->ids[i]];
-    own->moved += km_move_rows(self->sums, thread, &scanner->loader.reader, span.first, own->ids, own->from, own->to, count);
+    for (int i = 0; i < count; i++)
+        own->from[i] = own->before[own->ids[i]], own->to[i] = labels[own->ids[i]];
+    own->moved += km_move_rows(self->sums, thread, &scanner->loader.reader, span.first, own->ids,
+                               own->from, own->to, count);
 }
 
 static void note_drift(bounds *self) {
     const km_centers *centers = self->screen.centers;
     memset(self->group_drift, 0, self->n_groups * sizeof *self->group_drift);
     for (int j = 0; j < centers->k; j++) {
-        float drift = centers->drift[j] ? km_upper_in_frame(&self->screen.space->frame, centers->drift[j]) : 0;
+        float drift = centers->drift[j]
+                          ? km_upper_in_frame(&self->screen.space->frame, centers->drift[j])
+                          : 0;
         float *of_group = &self->group_drift[self->group_of[j]];
         self->center_drift[j] = drift;
         if (drift > *of_group) *of_group = drift;
@@ -132,13 +145,16 @@ static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
     const km_centers *centers = self->screen.centers;
     if (!self->has_labels && self->n_groups > 1) {
         KM_TRY(km_order_centers(team, centers, 1 << self->group_shift, self->screen.order));
-        for (int place = 0; place < centers->k; place++) self->group_of[self->screen.order[place]] = place >> self->group_shift;
+        for (int place = 0; place < centers->k; place++)
+            self->group_of[self->screen.order[place]] = place >> self->group_shift;
         self->screen.is_new = true;
     }
     KM_TRY(km_screen_refresh(team, &self->screen));
     if (self->lower) note_drift(self);
-    for (int t = 0; t < self->threads; t++) self->workers[t].moved = self->scanners[t].distances = 0;
-    KM_TRY(km_for(team, km_ceil_div(self->n, self->block_rows), self->n * km_scan_cycles(&self->screen), assign_block, self));
+    for (int t = 0; t < self->threads; t++)
+        self->workers[t].moved = self->scanners[t].distances = 0;
+    KM_TRY(km_for(team, km_ceil_div(self->n, self->block_rows),
+                  self->n * km_scan_cycles(&self->screen), assign_block, self));
     self->has_labels = true;
     for (int t = 0; t < self->threads; t++) {
         km_add_work(work, (km_work){self->workers[t].moved, self->scanners[t].distances, 0});
@@ -149,7 +165,8 @@ static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
 static void reset(km_strategy *strategy) {
     bounds *self = (bounds *)strategy;
     self->has_labels = false;
-    for (int t = 0; t < self->threads; t++) self->scanners[t].thrift = km_thrift_for(self->screen.space);
+    for (int t = 0; t < self->threads; t++)
+        self->scanners[t].thrift = km_thrift_for(self->screen.space);
 }
 
 static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
@@ -182,7 +199,8 @@ km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_space *sp
         KM_TAKE(pool, self->group_drift, self->n_groups);
         KM_TAKE_ZEROS(pool, self->group_of, k);
     }
-    int rows = km_block_rows(team, n, km_scan_cycles(&self->screen), most_block_rows(space->rows, self->n_groups));
+    int rows = km_block_rows(team, n, km_scan_cycles(&self->screen),
+                             most_block_rows(space->rows, self->n_groups));
     self->block_rows = rows;
     self->scanners = km_scanners_for(&self->screen, team->threads, rows, pool);
     KM_TAKE(pool, self->workers, team->threads);

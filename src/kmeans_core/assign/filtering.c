@@ -26,7 +26,8 @@ typedef struct {
 } filtering;
 
 static void flush_moves(filtering *self, walker *own) {
-    own->work.moved += km_move_rows(self->sums, own->thread, &own->reader, 0, own->position, own->from, own->to, own->n_queued);
+    own->work.moved += km_move_rows(self->sums, own->thread, &own->reader, 0, own->position,
+                                    own->from, own->to, own->n_queued);
     own->n_queued = 0;
 }
 
@@ -35,14 +36,16 @@ static void fill(int32_t *labels, int count, int32_t label) {
 }
 
 /* Gives a leaf's rows the nearest of the candidates. */
-static void relabel(filtering *self, walker *own, int32_t node, const int32_t *candidates, int count) {
+static void relabel(filtering *self, walker *own, int32_t node, const int32_t *candidates,
+                    int count) {
     km_node leaf = self->tree->nodes[node];
-    if (self->owners[node] != MIXED) fill(self->labels_by_position + leaf.begin, leaf.count, self->owners[node]);
+    if (self->owners[node] != MIXED)
+        fill(self->labels_by_position + leaf.begin, leaf.count, self->owners[node]);
     for (int64_t first = leaf.begin; first < leaf.begin + leaf.count; first += RUN) {
         int n_rows = (int)km_min(RUN, leaf.begin + leaf.count - first);
         int32_t fresh[RUN], *labels = self->labels_by_position + first;
         uint32_t changed[RUN / KM_TILE];
-        km_columns rows = km_tree_columns(self->tree, first);
+        km_columns rows = km_columns_from(&self->tree->rows, first);
         km_simd->nearest_listed(&rows, n_rows, self->centers->values, candidates, count, fresh);
         km_simd->differing(fresh, labels, n_rows, changed);
         for (int at = 0; at < n_rows; at += KM_TILE) {
@@ -61,7 +64,8 @@ static void claim(filtering *self, walker *own, int32_t node, int32_t center) {
     int32_t owner = self->owners[node], left = self->tree->nodes[node].left;
     if (owner == center) return;
     if (owner != MIXED) {
-        own->work.moved += km_move_digest(self->sums, own->thread, km_digest(self->tree, node), owner, center);
+        own->work.moved +=
+            km_move_digest(self->sums, own->thread, km_digest(self->tree, node), owner, center);
     } else if (left) {
         claim(self, own, left, center);
         claim(self, own, left + 1, center);
@@ -75,15 +79,18 @@ static void visit(filtering *self, walker *own, int32_t node, const int32_t *can
                   int32_t *kept) {
     const km_tree *tree = self->tree;
     int32_t left = tree->nodes[node].left;
-    km_prefetch_near(left ? (void *)km_box(tree, left) : km_tree_column(tree, 0, tree->nodes[node].begin));
+    km_prefetch_near(left ? (void *)km_box(tree, left)
+                          : km_tree_column(tree, 0, tree->nodes[node].begin));
     own->work.node_pairs += count;
-    count = km_simd->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d, candidates, count, kept, own->scratch);
+    count = km_simd->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d,
+                                 candidates, count, kept, own->scratch);
     if (count == 1) {
         claim(self, own, node, kept[0]);
         return;
     }
     if (left) {
-        if (self->owners[node] != MIXED) self->owners[left] = self->owners[left + 1] = self->owners[node];
+        if (self->owners[node] != MIXED)
+            self->owners[left] = self->owners[left + 1] = self->owners[node];
         visit(self, own, left, kept, count, kept + count);
         visit(self, own, left + 1, kept, count, kept + count);
     } else {
@@ -95,7 +102,8 @@ static void visit(filtering *self, walker *own, int32_t node, const int32_t *can
 static void walk_branch(void *context, int64_t branch, int thread) {
     filtering *self = context;
     walker *own = &self->walkers[thread];
-    visit(self, own, self->tree->branches[branch], self->every_center, self->centers->k, own->candidates);
+    visit(self, own, self->tree->branches[branch], self->every_center, self->centers->k,
+          own->candidates);
     flush_moves(self, own);
 }
 
@@ -111,13 +119,15 @@ static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
 
 static void reset(km_strategy *strategy) {
     filtering *self = (filtering *)strategy;
-    for (int32_t b = 0; b < self->tree->n_branches; b++) self->owners[self->tree->branches[b]] = UNLABELLED;
+    for (int32_t b = 0; b < self->tree->n_branches; b++)
+        self->owners[self->tree->branches[b]] = UNLABELLED;
 }
 
 static void export_node(filtering *self, int32_t node) {
     km_node at = self->tree->nodes[node];
     int32_t owner = self->owners[node], *labels = self->labels;
-    const int32_t *row_at = self->tree->row_at + at.begin, *stored = self->labels_by_position + at.begin;
+    const int32_t *row_at = self->tree->row_at + at.begin,
+                  *stored = self->labels_by_position + at.begin;
     if (owner != MIXED) {
         for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = owner;
     } else if (!at.left) {

@@ -51,7 +51,8 @@ static void halve(void *context, int64_t task, int thread) {
     }
 }
 
-km_status km_order_centers(km_team *team, const km_centers *centers, int group_size, int32_t *order) {
+km_status km_order_centers(km_team *team, const km_centers *centers, int group_size,
+                           int32_t *order) {
     if (group_size == 1) return KM_OK;
     km_pool pool = {0};
     int k = centers->k;
@@ -62,7 +63,8 @@ km_status km_order_centers(km_team *team, const km_centers *centers, int group_s
     for (int j = 0; status == KM_OK && j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;
     for (; status == KM_OK && self.part_size > group_size; self.part_size /= 2) {
-        status = km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d), halve, &self);
+        status = km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d),
+                        halve, &self);
     }
     for (int j = 0; status == KM_OK && j < k; j++) order[j] = self.keys[j].center;
     km_pool_free(&pool);

@@ -17,7 +17,8 @@ static inline bool is_worse(podium best, int at, double squared, int32_t index) 
 static void replace_worst(podium best, double squared, int32_t index) {
     int at = 0;
     for (int child; (child = 2 * at + 1) < best.size; at = child) {
-        child += child + 1 < best.size && is_worse(best, child + 1, best.squared[child], best.index[child]);
+        child += child + 1 < best.size &&
+                 is_worse(best, child + 1, best.squared[child], best.index[child]);
         if (!is_worse(best, child, squared, index)) break;
         best.squared[at] = best.squared[child], best.index[at] = best.index[child];
     }
@@ -61,7 +62,8 @@ static km_status nearest_directly(const km_rows *rows, const km_rows *points, in
         km_copy_row(&(km_reader){.rows = rows}, row, point);
         for (int first = 0; first < points->n; first += KM_TILE) {
             km_batch batch;
-            km_fetch(&reader, first, km_consecutive, (int)km_min(KM_TILE, points->n - first), &batch);
+            km_fetch(&reader, first, km_consecutive, (int)km_min(KM_TILE, points->n - first),
+                     &batch);
             km_simd->pair_distances(&batch, same, rows->d, distances);
             for (int i = 0; i < batch.count; i++) {
                 finite &= distances[i] < INFINITY;
@@ -91,15 +93,16 @@ static void label_block(job *self, km_scanner *scanner, km_span span) {
     if (self->centers.k == 1 && self->squared) {
         memset(labels, 0, span.count * sizeof *labels);
     } else {
-        km_scan_begin(scanner, (km_block_state){.first = span.first, .count = span.count, .labels = labels});
+        km_scan_begin(scanner,
+                      (km_block_state){.first = span.first, .count = span.count, .labels = labels});
         km_scan_all(scanner, scanner->every_row, span.count);
         km_scan_finish(scanner);
     }
-    for (int at = 0; self->squared && at < span.count; at += KM_TILE) {
-        km_distances(&scanner->loader.reader, &self->centers, span.first + at, km_consecutive, labels + at,
-                     (int)km_min(KM_TILE, span.count - at), self->squared + span.first + at);
-    }
-    for (int i = 0; self->squared && i < span.count; i++) scanner->not_finite |= !(self->squared[span.first + i] < INFINITY);
+    if (self->squared)
+        km_distances(&scanner->loader.reader, &self->centers, span.first, NULL, labels, span.count,
+                     self->squared + span.first);
+    for (int i = 0; self->squared && i < span.count; i++)
+        scanner->not_finite |= !(self->squared[span.first + i] < INFINITY);
 }
 
 static podium podium_of(const job *self, int64_t row) {
@@ -109,10 +112,13 @@ static podium podium_of(const job *self, int64_t row) {
 /* Offers each of the sieve's hits to its row. Returns how many there were. */
 static int offer_hits(job *self, km_scanner *scanner, km_span tile, int first, int count) {
     int32_t *lanes = scanner->pairs.row, *centers = scanner->pairs.place;
-    int n_hits = km_simd->list_hits(scanner->sieve, scanner->sieve->hit_lanes & km_low_bits(tile.count), count, lanes, centers);
+    int n_hits = km_simd->list_hits(
+        scanner->sieve, scanner->sieve->hit_lanes & km_low_bits(tile.count), count, lanes, centers);
     for (int i = 0; i < n_hits; i++) centers[i] += first;
-    km_distances(&scanner->loader.reader, &self->centers, tile.first, lanes, centers, n_hits, scanner->pairs.squared);
-    for (int i = 0; i < n_hits; i++) offer(podium_of(self, tile.first + lanes[i]), scanner->pairs.squared[i], centers[i]);
+    km_distances(&scanner->loader.reader, &self->centers, tile.first, lanes, centers, n_hits,
+                 scanner->pairs.squared);
+    for (int i = 0; i < n_hits; i++)
+        offer(podium_of(self, tile.first + lanes[i]), scanner->pairs.squared[i], centers[i]);
     return n_hits;
 }
 
@@ -133,9 +139,11 @@ static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span til
         km_simd->sift(rows, &self->screen.slack[bytes], count, 0, 0, sieve);
         n_hits += offer_hits(self, scanner, tile, first, count);
     }
-    for (int lane = 0; lane < tile.count; lane++) scanner->not_finite |= !finish(podium_of(self, tile.first + lane));
+    for (int lane = 0; lane < tile.count; lane++)
+        scanner->not_finite |= !finish(podium_of(self, tile.first + lane));
     int64_t unavoidable = (int64_t)(tile.count * self->rank * (1 + log(1 + (double)k / KM_PANEL)));
-    km_thrift_note(&scanner->thrift, &self->space, tile.count, (int64_t)tile.count * k, km_max(0, n_hits - unavoidable));
+    km_thrift_note(&scanner->thrift, &self->space, tile.count, (int64_t)tile.count * k,
+                   km_max(0, n_hits - unavoidable));
 }
 
 static void nearest_block(void *context, int64_t task, int thread) {
@@ -166,13 +174,15 @@ static km_status nearest_by_screen(km_team *team, km_pool *pool, const km_rows *
     KM_TRY(km_space_init(&self->space, pool, team, rows, rows->n > k ? rows : points, points));
     if (bytes_pay(&self->space, k)) km_space_allow_bytes(&self->space, pool, false);
     km_screen_init(&self->screen, pool, &self->space, &self->centers);
-    double cycles = km_scan_cycles(&self->screen) + (self->rank - 1) * (100 + km_distance_cycles(rows));
+    double cycles =
+        km_scan_cycles(&self->screen) + (self->rank - 1) * (100 + km_distance_cycles(rows));
     self->block_rows = km_block_rows(team, rows->n, cycles, 1024);
     self->scanners = km_scanners_for(&self->screen, team->threads, self->block_rows, pool);
     KM_TAKE(pool, self->ranked, (int64_t)team->threads * self->rank * KM_TILE);
     KM_TRY(km_pool_status(pool));
     KM_TRY(km_screen_refresh(team, &self->screen));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, nearest_block, self));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, nearest_block,
+                  self));
     for (int t = 0; t < team->threads; t++) {
         if (self->scanners[t].not_finite) return KM_NOT_FINITE;
     }

@@ -39,7 +39,8 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
 
 double km_scan_cycles(const km_screen *screen) {
     bool bytes = screen->space->may_use_bytes;
-    return km_load_cycles(screen->space, bytes) + screen->centers->k * km_score_cycles(screen->space, bytes);
+    return km_load_cycles(screen->space, bytes) +
+           screen->centers->k * km_score_cycles(screen->space, bytes);
 }
 
 void km_scan_begin(km_scanner *self, km_block_state block) {
@@ -50,7 +51,8 @@ void km_scan_begin(km_scanner *self, km_block_state block) {
 }
 
 static inline float *lower_of(const km_block_state *block, uint32_t row, int64_t group) {
-    return block->lower + (row / KM_TILE * (int64_t)block->n_groups + group) * KM_TILE + row % KM_TILE;
+    return block->lower + (row / KM_TILE * (int64_t)block->n_groups + group) * KM_TILE +
+           row % KM_TILE;
 }
 
 /* Added to a bound so that folding it has no effect, where a branch would be mispredicted. */
@@ -66,7 +68,7 @@ static void store_rest(km_scanner *self, const int32_t *ids, int count, bool who
     const km_block_state block = self->block;
     int group = first >> block.group_shift, last = (first + n_centers - 1) >> block.group_shift;
     bool continues = first != group << block.group_shift;
-    float(*rest)[KM_TILE] = self->sieve->rest;
+    float (*rest)[KM_TILE] = self->sieve->rest;
     if (whole_tile && !continues) {
         memcpy(lower_of(&block, ids[0], group), rest, (last - group + 1) * sizeof *rest);
         return;
@@ -86,7 +88,8 @@ static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int
     uint32_t blind = at > self->pairs.capacity ? lanes : lanes & sieve->blind_lanes;
     KM_EACH_BIT(lane, blind) self->blind[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
     if (!(lanes &= ~blind)) return;
-    KM_EACH_BIT(lane, lanes & sieve->crowded_lanes) km_expect_row(self->screen->space->rows, self->block.first + ids[lane]);
+    KM_EACH_BIT(lane, lanes & sieve->crowded_lanes)
+    km_expect_row(self->screen->space->rows, self->block.first + ids[lane]);
     int32_t *rows = self->pairs.row + at, *places = self->pairs.place + at;
     float *lower = self->pairs.lower + at;
     int count = km_simd->list_hits(sieve, lanes, n_centers, rows, places);
@@ -105,18 +108,23 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     km_sieve *sieve = self->sieve;
     bool bytes = self->thrift.bytes, everything = end - begin == screen->centers->k;
     bool final = everything && end <= KM_PANEL;
-    bool whole_tile = ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
+    bool whole_tile =
+        ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
     km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
-    km_scoring scoring = !bytes ? KM_FLOATS : self->diffuse_share > 0.5f ? KM_CHARGED_BYTES : KM_BYTES;
+    km_scoring scoring = !bytes                       ? KM_FLOATS
+                         : self->diffuse_share > 0.5f ? KM_CHARGED_BYTES
+                                                      : KM_BYTES;
     if (scoring == KM_CHARGED_BYTES) km_simd->charge(tile, &screen->charge);
 
     for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
-    for (int lane = 0; !everything && lane < count; lane++) sieve->upper[lane] = block->upper[ids[lane]];
+    for (int lane = 0; !everything && lane < count; lane++)
+        sieve->upper[lane] = block->upper[ids[lane]];
     for (int first = begin; first < end; first += KM_PANEL) {
         int n_centers = (int)km_min(KM_PANEL, end - first);
         km_score(screen, &self->loader, count, scoring, first, n_centers, sieve);
-        km_simd->sift(tile, &screen->slack[scoring], n_centers, block->lower ? 1 << block->group_shift : 0,
-                      final ? 0 : KM_WANT_NEAREST, sieve);
+        km_simd->sift(tile, &screen->slack[scoring], n_centers,
+                      block->lower ? 1 << block->group_shift : 0, final ? 0 : KM_WANT_NEAREST,
+                      sieve);
         if (block->lower) store_rest(self, ids, count, whole_tile, first, n_centers);
         uint32_t lanes = final ? sieve->crowded_lanes | sieve->blind_lanes : sieve->hit_lanes;
         if (lanes &= km_low_bits(count)) note_pairs(self, ids, lanes, first, n_centers);
@@ -158,7 +166,8 @@ void km_scan_all(km_scanner *self, const int32_t *ids, int count) {
 
 void km_scan_group(km_scanner *self, const int32_t *ids, int count, int group) {
     int64_t shift = self->block.group_shift;
-    scan(self, ids, count, group << shift, (int)km_min((int64_t)(group + 1) << shift, self->screen->centers->k));
+    scan(self, ids, count, group << shift,
+         (int)km_min((int64_t)(group + 1) << shift, self->screen->centers->k));
 }
 
 /* Drops the pairs that later scans ruled out, and labels the rows that have just one left. */
@@ -195,13 +204,15 @@ static void tighten_bounds(km_scanner *self) {
     double scale = space->frame.scale;
     float *distance = self->pairs.lower, blur = space->frame.margin;
     if (km_is_sparse(space->rows)) { /* its distances are exact only relative to the norms */
-        blur += (float)(0x1p-36 * space->extent.magnitude * scale * sqrt((double)space->rows->longest));
+        blur +=
+            (float)(0x1p-36 * space->extent.magnitude * scale * sqrt((double)space->rows->longest));
     }
     for (int64_t p = 0; p < count; p++) distance[p] = sqrtf((float)(squared[p] * (scale * scale)));
     for (int64_t p = 0; p < count; p++) {
         int32_t row = rows[p];
         bool won = which[p] == block.labels[row];
-        float lower = distance[p] * (1 - 0x1p-20f) - blur, upper = distance[p] * (1 + 0x1p-20f) + blur;
+        float lower = distance[p] * (1 - 0x1p-20f) - blur,
+              upper = distance[p] * (1 + 0x1p-20f) + blur;
         lower = lower < 0x1p60f ? lower : 0x1p60f;
         fold(&block, row, places[p], lower + IGNORED_IF[won]);
         block.upper[row] = upper < block.upper[row] ? upper : block.upper[row];
@@ -211,7 +222,8 @@ static void tighten_bounds(km_scanner *self) {
 /* Decides the rows of the pairs by exact distances. */
 static void verify(km_scanner *self) {
     const km_block_state block = self->block;
-    const int32_t *rows = self->pairs.row, *places = self->pairs.place, *order = self->screen->order;
+    const int32_t *rows = self->pairs.row, *places = self->pairs.place,
+                  *order = self->screen->order;
     int64_t count = self->pairs.count;
     double *squared = self->pairs.squared, *best = self->best;
     int32_t *which = self->pairs.center;
@@ -220,8 +232,10 @@ static void verify(km_scanner *self) {
         best[rows[p]] = INFINITY;
         block.labels[rows[p]] = INT32_MAX;
     }
-    km_distances(&self->loader.reader, self->screen->centers, block.first, rows, which, count, squared);
-    for (int64_t p = 0; p < count; p++) best[rows[p]] = squared[p] < best[rows[p]] ? squared[p] : best[rows[p]];
+    km_distances(&self->loader.reader, self->screen->centers, block.first, rows, which, count,
+                 squared);
+    for (int64_t p = 0; p < count; p++)
+        best[rows[p]] = squared[p] < best[rows[p]] ? squared[p] : best[rows[p]];
     bool not_finite = false;
     for (int64_t p = 0; p < count; p++) {
         int32_t *label = &block.labels[rows[p]];
@@ -251,6 +265,7 @@ void km_scan_finish(km_scanner *self) {
         }
         self->blind[tile] = 0;
     }
-    km_thrift_note(&self->thrift, self->screen->space, self->rows_loaded, self->scores, self->distances - before);
+    km_thrift_note(&self->thrift, self->screen->space, self->rows_loaded, self->scores,
+                   self->distances - before);
     self->distances += self->scores;
 }

@@ -12,8 +12,8 @@ typedef struct {
     int64_t first;
     int count;
     int32_t *labels;
-    float *upper; /* on the distance to the label's centre */
-    float *lower; /* on every other centre, [tile][group][lane]; NULL for no bounds */
+    float *upper;              /* on the distance to the label's centre */
+    float *lower;              /* on every other centre, [tile][group][lane]; NULL for no bounds */
     int n_groups, group_shift; /* a centre's group is its place >> group_shift */
 } km_block_state;
 

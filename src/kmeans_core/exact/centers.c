@@ -52,7 +52,8 @@ km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const
     KM_TRY(km_pool_status(pool));
     KM_TRY(km_place_centers(team, centers, 0, points));
     bool within = true;
-    for (int64_t i = 0; i < points->n * points->d; i++) within &= fabs(centers->values[i]) <= KM_GREATEST_VALUE;
+    for (int64_t i = 0; i < points->n * points->d; i++)
+        within &= fabs(centers->values[i]) <= KM_GREATEST_VALUE;
     return within ? KM_OK : KM_NOT_FINITE;
 }
 
@@ -61,7 +62,8 @@ void km_centers_settle(km_centers *centers) {
 }
 
 km_rows km_centers_as_rows(const km_centers *centers) {
-    km_rows rows = km_dense_rows(centers->values, KM_FLOAT64, centers->k, centers->d, 8 * centers->d, 8);
+    km_rows rows =
+        km_dense_rows(centers->values, KM_FLOAT64, centers->k, centers->d, 8 * centers->d, 8);
     rows.direct_end = rows.n; /* the pool leaves room to read past the end */
     return rows;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/team.h"
-#include "rows/rows.h"
+#include "rows/reader.h"
 
 /* What the distance from a sparse row needs of a centre, besides its values. */
 typedef struct {

@@ -5,7 +5,7 @@
 /* A double goes whole into the limb for its exponent: limb l counts units of 2^(32 l - 1074).
    Only the limbs that occur are ever touched. */
 typedef unsigned __int128 limb;
-enum { LIMBS = 64 };
+enum { LIMBS = 64, RUN = 256 };
 
 typedef struct {
     double squared;
@@ -65,24 +65,25 @@ static inline void consider(tally *best, double squared, int64_t row) {
 
 static void measure_block(void *context, int64_t task, int thread) {
     job *self = context;
-    worker own = self->workers[thread];
+    worker *own = &self->workers[thread];
     const double *weights = self->rows->weights;
     km_span block = km_block(task, self->block_rows, self->rows->n);
     int64_t end = block.first + block.count, k = self->centers->k;
-    for (int64_t first = block.first; first < end; first += KM_TILE) {
-        int count = (int)km_min(KM_TILE, end - first);
+    for (int64_t first = block.first; first < end; first += RUN) {
+        int count = (int)km_min(RUN, end - first);
         const int32_t *labels = self->labels + first;
-        double squared[KM_TILE];
-        km_distances(&own.reader, self->centers, first, km_consecutive, labels, count, squared);
+        double squared[RUN];
+        km_distances(&own->reader, self->centers, first, NULL, labels, count, squared);
         for (int i = 0; i < count; i++) {
-            own.tallies[labels[i]].size++;
+            own->tallies[labels[i]].size++;
             if (weights && weights[first + i] == 0) continue;
-            consider(&own.tallies[labels[i]], squared[i], first + i);
-            add_cost(&own, k, labels[i], weights ? weights[first + i] * squared[i] : squared[i]);
+            consider(&own->tallies[labels[i]], squared[i], first + i);
+            add_cost(own, k, labels[i], weights ? weights[first + i] * squared[i] : squared[i]);
         }
     }
-    self->workers[thread].in_use = own.in_use;
-    if (self->copy) memcpy(self->copy + block.first, self->labels + block.first, block.count * sizeof *self->copy);
+    if (self->copy)
+        memcpy(self->copy + block.first, self->labels + block.first,
+               block.count * sizeof *self->copy);
 }
 
 static void collect(job *self) {
@@ -96,7 +97,8 @@ static void collect(job *self) {
             int l = __builtin_ctzll(left);
             cluster[l] = 0;
             for (int t = 0; t < self->threads; t++) {
-                if (self->workers[t].in_use >> l & 1) cluster[l] += self->workers[t].limbs[l * k + j];
+                if (self->workers[t].in_use >> l & 1)
+                    cluster[l] += self->workers[t].limbs[l * k + j];
             }
             total[l] += cluster[l];
         }
@@ -117,7 +119,9 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
                            const int32_t *labels, km_costs *costs, int32_t *copy) {
     km_pool pool = {0};
     double cycles = 6 + km_distance_cycles(rows);
-    job self = {rows, centers, labels, costs, copy, km_block_rows(team, rows->n, cycles, 4096), team->threads, NULL};
+    job self = {rows,          centers, labels,
+                costs,         copy,    km_block_rows(team, rows->n, cycles, 4096),
+                team->threads, NULL};
     KM_TAKE_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
@@ -128,7 +132,8 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
     }
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block, &self);
+        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n,
+                        measure_block, &self);
     }
     if (status == KM_OK) collect(&self);
     km_pool_free(&pool);

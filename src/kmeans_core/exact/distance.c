@@ -21,13 +21,15 @@ void km_distances(km_reader *reader, const km_centers *centers, int64_t first, c
                   const int32_t *which, int64_t count, double *squared) {
     if (km_is_sparse(reader->rows)) {
         for (int64_t i = 0; i < count; i++) {
-            squared[i] = km_sparse_distance(km_fetch_sparse(reader, first + ids[i]), centers, which[i]);
+            squared[i] = km_sparse_distance(km_fetch_sparse(reader, first + (ids ? ids[i] : i)),
+                                            centers, which[i]);
         }
         return;
     }
     for (int64_t at = 0; at < count; at += KM_TILE) {
         km_batch batch;
-        km_fetch(reader, first, ids + at, (int)km_min(KM_TILE, count - at), &batch);
+        km_fetch(reader, ids ? first : first + at, ids ? ids + at : km_consecutive, count - at,
+                 &batch);
         const double *points[KM_TILE];
         for (int i = 0; i < batch.count; i++) points[i] = km_center(centers, which[at + i]);
         km_simd->pair_distances(&batch, points, centers->d, squared + at);

@@ -3,7 +3,7 @@
 
 #include "exact/centers.h"
 
-/* From row first + ids[i] to centre which[i]. */
+/* From row first + ids[i], or first + i if `ids` is NULL, to centre which[i]. */
 void km_distances(km_reader *reader, const km_centers *centers, int64_t first, const int32_t *ids,
                   const int32_t *which, int64_t count, double *squared);
 

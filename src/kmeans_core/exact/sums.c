@@ -7,7 +7,8 @@ static const int64_t BYTES_FOR_COPIES = 16 << 20, BYTES_FOR_ANY_COPY = 256 << 10
 static void cut_bins(km_bins *bins, int64_t n, int top, int bottom) {
     int width = (int)km_min(50, 52 - km_exponent((double)n));
     bins->count = (int)km_max(1, km_ceil_div(top - km_max(bottom, -1074), width));
-    for (int b = 0; b + 1 < bins->count; b++) bins->rounder[b] = ldexp(1.5, top - (b + 1) * width + 52);
+    for (int b = 0; b + 1 < bins->count; b++)
+        bins->rounder[b] = ldexp(1.5, top - (b + 1) * width + 52);
 }
 
 static int lowest_bit(const km_extent *extent) {
@@ -48,7 +49,8 @@ static void record_sparse_row(const km_layout *layout, km_sparse_row row, double
     for (int64_t e = 0; e < row.count; e++) {
         double product = row.value[e] * factor, *sum = sums + row.column[e];
         deposit(product, &layout->values, layout->stride, sum);
-        if (weighted) deposit(fma(row.value[e], factor, -product), &layout->values, layout->stride, sum);
+        if (weighted)
+            deposit(fma(row.value[e], factor, -product), &layout->values, layout->stride, sum);
     }
 }
 
@@ -66,22 +68,27 @@ static void record_fetched(const km_layout *layout, km_reader *reader, const km_
         if (weights) deposit(factors[i], &layout->weights, 1, records[i] + KM_WEIGHT_BINS);
     }
     if (!km_is_sparse(reader->rows)) {
-        km_simd->accumulate(batch, layout->d, factors, weights, &layout->values, layout->stride, sums);
+        km_simd->accumulate(batch, layout->d, factors, weights, &layout->values, layout->stride,
+                            sums);
         return;
     }
     for (int i = 0; i < batch->count; i++) {
-        record_sparse_row(layout, km_fetch_sparse(reader, first + ids[i]), factors[i], weights, sums[i]);
+        record_sparse_row(layout, km_fetch_sparse(reader, first + ids[i]), factors[i], weights,
+                          sums[i]);
     }
 }
 
-static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int count, km_batch *batch) {
-    batch->count = count;
+static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int count,
+                  km_batch *batch) {
+    batch->count = (int)km_min(KM_TILE, count);
     if (km_is_sparse(reader->rows)) return;
     km_fetch(reader, first, ids, count, batch);
     if (ids != km_consecutive) km_prefetch(batch, reader->rows->d);
 }
 
-static int64_t digest_header(const km_layout *layout) { return KM_WEIGHT_BINS + layout->weights.count; }
+static int64_t digest_header(const km_layout *layout) {
+    return KM_WEIGHT_BINS + layout->weights.count;
+}
 
 int64_t km_digest_size(const km_layout *layout) {
     return digest_header(layout) + layout->values.count * layout->d;
@@ -95,11 +102,13 @@ void km_digest_columns(const km_layout *layout, const km_rows *rows, int64_t fir
     digest[KM_TOUCHED] = 0;
     digest[KM_ROW_COUNT] = (double)n_weighty;
     if (weights) {
-        km_simd->sum_column(weights, true, count, NULL, layout->weight_scale, &layout->weights, 1, digest + KM_WEIGHT_BINS);
+        km_simd->sum_column(weights, true, count, NULL, layout->weight_scale, &layout->weights, 1,
+                            digest + KM_WEIGHT_BINS);
     }
     for (int64_t j = 0; j < layout->d; j++) {
-        km_simd->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride, rows->wide, count,
-                            weights, layout->weight_scale, &layout->values, layout->d, digest + digest_header(layout) + j);
+        km_simd->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride,
+                            rows->wide, count, weights, layout->weight_scale, &layout->values,
+                            layout->d, digest + digest_header(layout) + j);
     }
 }
 
@@ -126,7 +135,8 @@ static inline int64_t first_slot(const km_sums *sums, int thread) {
 }
 
 static inline void lock(km_sums *sums, int64_t slot) {
-    while (sums->locks && atomic_exchange_explicit(&sums->locks[slot], true, memory_order_acquire)) {
+    while (sums->locks &&
+           atomic_exchange_explicit(&sums->locks[slot], true, memory_order_acquire)) {
     }
 }
 
@@ -135,7 +145,8 @@ static inline void unlock(km_sums *sums, int64_t slot) {
 }
 
 static void change_clusters(km_sums *sums, int thread, km_reader *reader, const km_batch *batch,
-                            int64_t first, const int32_t *ids, double sign, const int32_t *clusters) {
+                            int64_t first, const int32_t *ids, double sign,
+                            const int32_t *clusters) {
     int64_t base = first_slot(sums, thread);
     double *records[KM_TILE];
     int32_t lowest = 0;
@@ -151,7 +162,8 @@ static void change_clusters(km_sums *sums, int thread, km_reader *reader, const 
     one.count = 1, one.wide = reader->rows->wide;
     for (int i = 0; i < batch->count; i++) {
         if (clusters[i] < 0) continue;
-        if (!km_is_sparse(reader->rows)) one.row[0] = batch->row[i], one.row[2] = batch->row[km_min(i + 1, KM_TILE - 1)];
+        if (!km_is_sparse(reader->rows))
+            one.row[0] = batch->row[i], one.row[2] = batch->row[km_min(i + 1, KM_TILE - 1)];
         lock(sums, base + clusters[i]);
         record_fetched(sums->layout, reader, &one, first, ids + i, sign, records + i);
         unlock(sums, base + clusters[i]);
@@ -162,7 +174,7 @@ int64_t km_move_rows(km_sums *sums, int thread, km_reader *reader, int64_t first
                      const int32_t *ids, const int32_t *from, const int32_t *to, int count) {
     for (int at = 0; at < count; at += KM_TILE) {
         km_batch batch;
-        fetch(reader, first, ids + at, (int)km_min(KM_TILE, count - at), &batch);
+        fetch(reader, first, ids + at, count - at, &batch);
         change_clusters(sums, thread, reader, &batch, first, ids + at, 1, to + at);
         change_clusters(sums, thread, reader, &batch, first, ids + at, -1, from + at);
     }
@@ -214,7 +226,9 @@ km_status km_merge_sums(km_team *team, km_sums *sums) {
     return km_for(team, km_ceil_div(sums->k, CLUSTERS_PER_TASK), cycles, merge_clusters, sums);
 }
 
-int64_t km_cluster_rows(const km_sums *sums, int j) { return (int64_t)record_at(sums, j)[KM_ROW_COUNT]; }
+int64_t km_cluster_rows(const km_sums *sums, int j) {
+    return (int64_t)record_at(sums, j)[KM_ROW_COUNT];
+}
 
 /* As weight[0] + weight[1], still scaled. */
 static void extended_weight(const km_sums *sums, int j, double weight[2]) {

@@ -16,15 +16,15 @@ typedef struct {
 
 static int64_t points_size(int64_t d) { return KM_TILE * d + 8; }
 
-static void transform_dense(job *self, int thread, int64_t first, int count) {
+static void transform_dense(job *self, int thread, int64_t first, int64_t n_left) {
     int64_t d = self->rows->d, k = self->centers->k, size = self->wide_out ? 8 : 4;
     double *points = self->points + thread * points_size(d);
     km_batch batch;
-    km_fetch(&self->readers[thread], first, km_consecutive, count, &batch);
+    km_fetch(&self->readers[thread], first, km_consecutive, n_left, &batch);
     if (!km_simd->widen_rows(&batch, d, points)) self->not_finite[thread] = true;
     for (int64_t j = 0; j < k; j += KM_TILE) {
         km_columns tile = {self->tiles + j * d, KM_TILE, d, true};
-        km_simd->root_distances(&tile, (int)km_min(KM_TILE, k - j), points, count,
+        km_simd->root_distances(&tile, (int)km_min(KM_TILE, k - j), points, batch.count,
                                 self->out + (first * k + j) * size, k, self->wide_out);
     }
 }
@@ -52,15 +52,16 @@ static void transform_block(void *context, int64_t task, int thread) {
         return;
     }
     for (int64_t first = block.first; first < end; first += KM_TILE) {
-        transform_dense(self, thread, first, (int)km_min(KM_TILE, end - first));
+        transform_dense(self, thread, first, end - first);
     }
 }
 
-static km_status transform(km_team *team, km_pool *pool, const km_rows *rows, const km_centers *centers, void *out,
-                       bool wide_out) {
+static km_status transform(km_team *team, km_pool *pool, const km_rows *rows,
+                           const km_centers *centers, void *out, bool wide_out) {
     int64_t d = rows->d, k = centers->k;
     double cycles = 0.5 * k * km_distance_cycles(rows);
-    job self = {rows, centers, out, wide_out, .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
+    job self = {rows, centers, out, wide_out,
+                .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
     self.readers = km_readers_for(rows, team->threads, pool);
     KM_TAKE_ZEROS(pool, self.not_finite, team->threads);
     if (!km_is_sparse(rows)) {
@@ -72,7 +73,8 @@ static km_status transform(km_team *team, km_pool *pool, const km_rows *rows, co
         }
     }
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, transform_block, &self));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, transform_block,
+                  &self));
     for (int t = 0; t < team->threads; t++) {
         if (self.not_finite[t]) return KM_NOT_FINITE;
     }

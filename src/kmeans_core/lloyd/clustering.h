@@ -29,8 +29,10 @@ km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *dat
                              int n_fixed, bool float_centers, int group_size);
 void km_clustering_free(km_clustering *self);
 
-/* Moves every centre. With `afresh` the labels are forgotten, which is quicker after a long jump. */
-km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points, bool afresh);
+/* Moves every centre. With `afresh` the labels are forgotten, which is quicker after a long jump.
+ */
+km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points,
+                              bool afresh);
 
 km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work);
 
@@ -40,12 +42,14 @@ typedef struct {
 } km_loan;
 
 /* Moves each centre to the mean of its rows. A centre without rows stays. */
-km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans, int n_loans,
-                               double *shift, bool *any_moved);
+km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
+                               int n_loans, double *shift, bool *any_moved);
 
 /* Whether the last shifts, each over the gap to the nearest other centre, have squares that sum to
    `tolerance` or less. */
-km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance, bool *settled);
+km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
+                                    bool *settled);
 
 /* `labels`, if not NULL, gets a copy of them. */
-km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs, int32_t *labels);
+km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs,
+                                int32_t *labels);

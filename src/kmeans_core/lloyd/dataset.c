@@ -15,7 +15,8 @@ km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) 
 }
 
 km_status km_dataset_add_tree(km_dataset *data, km_team *team) {
-    if (!data->has_tree) KM_TRY(km_tree_build(&data->tree, &data->pool, team, &data->rows, &data->layout));
+    if (!data->has_tree)
+        KM_TRY(km_tree_build(&data->tree, &data->pool, team, &data->rows, &data->layout));
     data->has_tree = true;
     return KM_OK;
 }

@@ -29,6 +29,7 @@ typedef struct {
     /* Dense */
     ptrdiff_t row_stride, column_stride;
     int64_t direct_begin, direct_end; /* the rows that kernels can read in place */
+    bool has_direct_columns;          /* whether they can read columns in place instead */
 
     /* CSR */
     const void *starts, *columns;
@@ -52,6 +53,12 @@ static inline double km_weight(const km_rows *rows, int64_t row) {
     return rows->weights ? rows->weights[row] : 1;
 }
 
+/* The rows from `first` on, for rows that have direct columns. */
+static inline km_columns km_columns_from(const km_rows *rows, int64_t first) {
+    return (km_columns){rows->values + first * rows->row_stride,
+                        rows->column_stride >> (rows->wide ? 3 : 2), rows->d, rows->wide};
+}
+
 int64_t km_stored_values(const km_rows *rows);
 
 /* Values that a pass reads in a typical row, for estimates of work. */
@@ -59,45 +66,6 @@ double km_row_length(const km_rows *rows);
 
 /* A sparse matrix's stored values, as dense rows of one value each. */
 km_rows km_entries_as_rows(const km_rows *rows);
-
-/* One thread's room for rows that cannot be read in place. */
-typedef struct {
-    const km_rows *rows;
-    char *staging;
-    int32_t *columns;
-} km_reader;
-
-km_reader km_reader_for(const km_rows *rows, km_pool *pool);
-km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool);
-
-/* 0, 1, ..., KM_TILE - 1 */
-extern const int32_t km_consecutive[KM_TILE];
-
-/* Dense rows first + ids[0..count), at most a tile. They last until the reader's next call. */
-void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int count, km_batch *batch);
-
-/* Asks for the start of each row early, where the hardware could not guess it. */
-void km_prefetch(const km_batch *batch, int64_t d);
-
-/* The same, for a row that will be fetched in a while. */
-static inline void km_expect_row(const km_rows *rows, int64_t row) {
-    if (row < rows->direct_begin || row >= rows->direct_end) return;
-    const char *start = rows->values + row * rows->row_stride;
-    int64_t bytes = km_min(rows->d * rows->column_stride, 512);
-    for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
-    km_prefetch_far(start + bytes - 1);
-}
-
-typedef struct {
-    int64_t count;
-    const int32_t *column;
-    const double *value;
-} km_sparse_row;
-
-km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row);
-
-/* Writes any row out as d doubles. */
-void km_copy_row(km_reader *reader, int64_t row, double *out);
 
 /* Writes `count` values of a dense column, as doubles or floats according to rows->wide. */
 void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out);

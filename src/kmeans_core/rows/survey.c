@@ -21,20 +21,23 @@ static void remedian(km_reader *reader, int64_t first, int64_t count, int levels
     }
 }
 
-static double squared_distance_to(km_reader *reader, int64_t row, const double *point, double *values) {
+static double squared_distance_to(km_reader *reader, int64_t row, const double *point,
+                                  double *values) {
     km_copy_row(reader, row, values);
     return km_squared_gap(values, point, reader->rows->d);
 }
 
-/* Moves a median to the mean of the sampled rows that are no outliers. The 8-bit screen's error grows
-   with the centres' distance from here, and on diffuse data they crowd around the mean. */
+/* Moves a median to the mean of the sampled rows that are no outliers. The 8-bit screen's error
+   grows with the centres' distance from here, and on diffuse data they crowd around the mean. */
 static void move_to_mean(km_reader *reader, int64_t sample, double *middle, double *scratch) {
     int64_t d = reader->rows->d, step = reader->rows->n / sample, count = 1;
     double *values = scratch, *sum = scratch + d, usual = INFINITY;
     for (int group = 0; group < 3; group++) {
         double greatest = 0;
         for (int i = 0; i < 3; i++) {
-            greatest = fmax(greatest, squared_distance_to(reader, (3 * i + group) * (sample / 9) * step, middle, values));
+            greatest =
+                fmax(greatest, squared_distance_to(reader, (3 * i + group) * (sample / 9) * step,
+                                                   middle, values));
         }
         usual = fmin(usual, greatest);
     }
@@ -60,7 +63,8 @@ km_status km_middle(const km_rows *rows, double *middle) {
     if (KM_TAKE(&pool, scratch, 2 * levels * rows->d)) {
         remedian(&reader, 0, rows->n, levels, middle, scratch);
         int64_t sample = km_min(MOST_AVERAGED, rows->n / 16);
-        if (sample >= LEAST_AVERAGED && rows->d >= 16) move_to_mean(&reader, sample, middle, scratch);
+        if (sample >= LEAST_AVERAGED && rows->d >= 16)
+            move_to_mean(&reader, sample, middle, scratch);
     }
     km_pool_free(&pool);
     return scratch ? KM_OK : KM_NO_MEMORY;
@@ -77,7 +81,8 @@ typedef struct {
 static const km_extent NOTHING = {0, 0, INFINITY};
 
 static void include(km_extent *whole, km_extent part) {
-    if (isnan(part.magnitude) || part.magnitude > whole->magnitude) whole->magnitude = part.magnitude;
+    if (isnan(part.magnitude) || part.magnitude > whole->magnitude)
+        whole->magnitude = part.magnitude;
     if (part.spread > whole->spread) whole->spread = part.spread;
     if (part.finest < whole->finest) whole->finest = part.finest;
 }
@@ -88,8 +93,8 @@ static void survey_block(void *context, int64_t task, int thread) {
     km_extent extent = NOTHING;
     for (int at = 0; at < block.count; at += KM_TILE) {
         km_batch batch;
-        km_fetch(&self->readers[thread], block.first + at, km_consecutive,
-                 (int)km_min(KM_TILE, block.count - at), &batch);
+        km_fetch(&self->readers[thread], block.first + at, km_consecutive, block.count - at,
+                 &batch);
         include(&extent, km_simd->survey(&batch, self->rows->d, self->origin));
     }
     include(&self->by_thread[thread], extent);
@@ -106,7 +111,8 @@ static km_status survey_rows(km_team *team, km_rows rows, const double *origin, 
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
         for (int t = 0; t < team->threads; t++) self.by_thread[t] = NOTHING;
-        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, survey_block, &self);
+        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, survey_block,
+                        &self);
         for (int t = 0; t < team->threads; t++) include(extent, self.by_thread[t]);
     }
     km_pool_free(&pool);
@@ -120,7 +126,8 @@ km_status km_survey(km_team *team, const km_rows *rows, const double *origin, km
     if (joined >= 8 && rest.n >= 4 * RUN && rest.row_stride == rest.d * rest.column_stride) {
         /* Short rows that lie end to end fill the vectors better as one long row. */
         double repeated[RUN + 8] = {0};
-        for (int64_t j = 0; origin && !km_is_sparse(rows) && j < joined * rest.d; j++) repeated[j] = origin[j % rest.d];
+        for (int64_t j = 0; origin && !km_is_sparse(rows) && j < joined * rest.d; j++)
+            repeated[j] = origin[j % rest.d];
         km_rows runs = km_dense_rows(rest.values, rest.dtype, rest.n / joined, joined * rest.d,
                                      joined * rest.row_stride, rest.column_stride);
         KM_TRY(survey_rows(team, runs, repeated, extent));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/team.h"
-#include "rows/rows.h"
+#include "rows/reader.h"
 
 /* A point amid the rows that outliers cannot drag away. The origin itself, for sparse rows. */
 km_status km_middle(const km_rows *rows, double *middle);

@@ -24,13 +24,15 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_space *space, const km_
         float *words;
         KM_TAKE(pool, screen->tiles[bytes], n_tiles);
         KM_TAKE(pool, words, n_tiles * size);
-        for (int64_t t = 0; words && t < n_tiles; t++) screen->tiles[bytes][t].words = words + t * size;
+        for (int64_t t = 0; words && t < n_tiles; t++)
+            screen->tiles[bytes][t].words = words + t * size;
     }
 }
 
 static bool is_stale(const km_screen *screen, km_span places) {
     bool stale = screen->is_new;
-    for (int i = 0; i < places.count; i++) stale |= screen->centers->drift[screen->order[places.first + i]] != 0;
+    for (int i = 0; i < places.count; i++)
+        stale |= screen->centers->drift[screen->order[places.first + i]] != 0;
     return stale;
 }
 
@@ -44,7 +46,8 @@ static void refresh_tile(void *context, int64_t tile, int thread) {
     km_batch batch;
     km_fetch(&(km_reader){.rows = &points}, 0, screen->order + places.first, places.count, &batch);
     km_simd->pack(&batch, points.d, &frame, &screen->tiles[0][tile]);
-    if (screen->tiles[1]) km_simd->quantize(&screen->tiles[0][tile], points.d, true, &screen->tiles[1][tile]);
+    if (screen->tiles[1])
+        km_simd->quantize(&screen->tiles[0][tile], points.d, true, &screen->tiles[1][tile]);
 }
 
 enum { FEATURES_PER_TASK = 128 };
@@ -61,7 +64,8 @@ static void refresh_features(void *context, int64_t task, int thread) {
             batch.row[lane] = km_center(screen->centers, j) + features.first;
         }
         km_simd->transpose(&batch, features.count, &screen->space->frame,
-                           screen->by_feature + features.first * screen->stride + places.first, screen->stride);
+                           screen->by_feature + features.first * screen->stride + places.first,
+                           screen->stride);
     }
 }
 
@@ -87,7 +91,8 @@ static km_status refresh_sparse(km_team *team, km_screen *screen) {
     }
     float rounding = rounding_of(screen->space->rows->longest);
     screen->slack[0] = in_range ? (km_slack){0x1p100f, 0x1p-22f, rounding} : BLIND;
-    return km_for(team, km_ceil_div(centers->d, FEATURES_PER_TASK), centers->k * centers->d, refresh_features, screen);
+    return km_for(team, km_ceil_div(centers->d, FEATURES_PER_TASK), centers->k * centers->d,
+                  refresh_features, screen);
 }
 
 static inline float greater(float a, float b) { return a > b ? a : b; }
@@ -99,7 +104,8 @@ static void measure_losses(km_screen *screen, bool bytes) {
     bool in_range = true;
     for (int place = 0; place < screen->centers->k; place++) {
         const km_tile *tile = &screen->tiles[bytes][place / KM_TILE];
-        float loss = tile->loss[place % KM_TILE], length = sqrtf(2 * tile->half_norm[place % KM_TILE]);
+        float loss = tile->loss[place % KM_TILE],
+              length = sqrtf(2 * tile->half_norm[place % KM_TILE]);
         float relative = loss / (length + margin / 4);
         in_range &= relative < 0.9f;
         slack.flat = greater(slack.flat, loss);
@@ -120,7 +126,8 @@ km_status km_screen_refresh(km_team *team, km_screen *screen) {
     if (km_is_sparse(screen->space->rows)) {
         KM_TRY(refresh_sparse(team, screen));
     } else {
-        KM_TRY(km_for(team, km_ceil_div(centers->k, KM_TILE), centers->k * centers->d, refresh_tile, screen));
+        KM_TRY(km_for(team, km_ceil_div(centers->k, KM_TILE), centers->k * centers->d, refresh_tile,
+                      screen));
         for (int bytes = 0; bytes < 2 && screen->tiles[bytes]; bytes++) {
             measure_losses(screen, bytes);
         }
@@ -129,20 +136,21 @@ km_status km_screen_refresh(km_team *team, km_screen *screen) {
     return KM_OK;
 }
 
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring, int first,
-              int count, km_sieve *sieve) {
+void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
+              int first, int count, km_sieve *sieve) {
     bool bytes = scoring != KM_FLOATS;
     if (km_is_sparse(screen->space->rows)) {
         km_simd->score_sparse(&loader->entries, screen->by_feature + first, screen->stride,
                               screen->half_norms + first, count, sieve);
     } else {
-        km_simd->score(bytes ? &loader->bytes : &loader->floats, n_rows, screen->tiles[bytes], first,
-                       count, words_in(screen->space, bytes), scoring, sieve);
+        km_simd->score(bytes ? &loader->bytes : &loader->floats, n_rows, screen->tiles[bytes],
+                       first, count, words_in(screen->space, bytes), scoring, sieve);
     }
 }
 
 double km_score_cycles(const km_space *space, bool bytes) {
-    double products = km_is_sparse(space->rows) ? 4 * km_row_length(space->rows) : (double)words_in(space, bytes);
+    double products =
+        km_is_sparse(space->rows) ? 4 * km_row_length(space->rows) : (double)words_in(space, bytes);
     if (bytes) products = 2 + products * (km_simd->has_byte_product ? 1 : 2);
     return (products + 3) / (2 * km_simd->lanes);
 }
@@ -151,14 +159,17 @@ double km_load_cycles(const km_space *space, bool bytes) {
     const km_rows *rows = space->rows;
     if (km_is_sparse(rows)) return 40 + 3 * km_row_length(rows);
     if (bytes && space->stowed) return 8 + 0.07 * rows->d;
-    return 8 + rows->d * ((rows->wide ? 0.7 : 0.35) + (bytes ? 0.2 : 0));
+    bool is_converted = rows->direct_end == 0 && !rows->has_direct_columns;
+    return 8 + rows->d * ((rows->wide ? 0.7 : 0.35) + (bytes ? 0.2 : 0) + (is_converted ? 0.4 : 0));
 }
 
-/* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen is
-   off, a small share of what it might have saved pays for another try. */
+/* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen
+   is off, a small share of what it might have saved pays for another try. */
 static const double FIRST_CREDIT = 2e5, MOST_CREDIT = 2e7, RETRY_SHARE = 0.05;
 
-km_thrift km_thrift_for(const km_space *space) { return (km_thrift){space->may_use_bytes, FIRST_CREDIT}; }
+km_thrift km_thrift_for(const km_space *space) {
+    return (km_thrift){space->may_use_bytes, FIRST_CREDIT};
+}
 
 void km_thrift_note(km_thrift *thrift, const km_space *space, int64_t rows_loaded, int64_t scores,
                     int64_t exact_distances) {
@@ -166,6 +177,7 @@ void km_thrift_note(km_thrift *thrift, const km_space *space, int64_t rows_loade
     double saved = rows_loaded * (km_load_cycles(space, false) - km_load_cycles(space, true)) +
                    scores * (km_score_cycles(space, false) - km_score_cycles(space, true));
     double spent = exact_distances * (16 + km_distance_cycles(space->rows));
-    thrift->credit = fmin(thrift->credit + (thrift->bytes ? saved - spent : RETRY_SHARE * saved), MOST_CREDIT);
+    thrift->credit =
+        fmin(thrift->credit + (thrift->bytes ? saved - spent : RETRY_SHARE * saved), MOST_CREDIT);
     thrift->bytes = thrift->credit > (thrift->bytes ? 0 : FIRST_CREDIT);
 }

@@ -26,8 +26,8 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_space *space, const km_
 km_status km_screen_refresh(km_team *team, km_screen *screen);
 
 /* Scores the loader's tile against places first..first+count-1, at most a panel. */
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring, int first,
-              int count, km_sieve *sieve);
+void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
+              int first, int count, km_sieve *sieve);
 
 /* Rough cycles for each row: to score one centre, and to load the row. */
 double km_score_cycles(const km_space *space, bool bytes);

@@ -20,7 +20,8 @@ km_status km_space_init(km_space *space, km_pool *pool, km_team *team, const km_
         if (!rows->wide) origin[j] = narrow_origin[j];
     }
     KM_TRY(km_survey(team, scale_of, origin, &space->extent));
-    int64_t lift = WIDEST_EXPONENT - km_exponent(space->extent.spread), limit = rows->wide ? 500 : 120;
+    int64_t lift = WIDEST_EXPONENT - km_exponent(space->extent.spread),
+            limit = rows->wide ? 500 : 120;
     double scale = ldexp(1, (int)km_max(-limit, km_min(lift, limit)));
     space->frame = (km_frame){origin, narrow_origin, scale, (float)fmax(0x1p-48, scale * 0x1p-498)};
     return KM_OK;
@@ -30,7 +31,8 @@ static int64_t byte_words(const km_rows *rows) { return km_ceil_div(rows->d, 4);
 
 void km_space_allow_bytes(km_space *space, km_pool *pool, bool keep) {
     const km_rows *rows = space->rows;
-    space->may_use_bytes = km_simd->has_bytes && !km_is_sparse(rows) && rows->d <= KM_MOST_BYTE_FEATURES;
+    space->may_use_bytes =
+        km_simd->has_bytes && !km_is_sparse(rows) && rows->d <= KM_MOST_BYTE_FEATURES;
     if (!space->may_use_bytes || !keep || space->stowed) return;
     KM_TAKE_ZEROS(pool, space->is_stowed, km_ceil_div(rows->n, KM_TILE));
     KM_TAKE(pool, space->stowed, rows->n * (byte_words(rows) + KM_STOWED_EXTRAS));
@@ -66,17 +68,24 @@ static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, in
             norm += value * value;
         }
         loader->floats.half_norm[lane] = (float)(0.5 * norm);
-        loader->floats.loss[lane] = norm < 0x1p120 ? sqrtf((float)norm) * 0x1p-22f + frame->margin : NAN;
+        loader->floats.loss[lane] =
+            norm < 0x1p120 ? sqrtf((float)norm) * 0x1p-22f + frame->margin : NAN;
     }
     entries->start[KM_TILE] = end;
 }
 
-static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int count, bool bytes) {
-    int64_t d = loader->space->rows->d;
-    km_batch batch;
-    if (ids[count - 1] - ids[0] == count - 1) first += ids[0], ids = km_consecutive;
-    km_fetch(&loader->reader, first, ids, count, &batch);
-    km_simd->pack(&batch, d, &loader->space->frame, &loader->floats);
+static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int64_t n_listed,
+                       bool bytes) {
+    const km_rows *rows = loader->space->rows;
+    int64_t d = rows->d;
+    if (ids == km_consecutive && rows->has_direct_columns && first + KM_TILE <= rows->n) {
+        km_columns columns = km_columns_from(rows, first);
+        km_simd->pack_columns(&columns, &loader->space->frame, &loader->floats);
+    } else {
+        km_batch batch;
+        km_fetch(&loader->reader, first, ids, n_listed, &batch);
+        km_simd->pack(&batch, d, &loader->space->frame, &loader->floats);
+    }
     if (bytes) km_simd->quantize(&loader->floats, d, false, &loader->bytes);
 }
 
@@ -86,21 +95,25 @@ km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_lis
     if (km_is_sparse(space->rows)) {
         load_sparse(loader, first, ids, count);
     } else if (!bytes || !space->stowed) {
-        int next_end = (int)km_min(2 * KM_TILE, n_listed);
-        bool has_gaps = ids[next_end - 1] - ids[0] >= next_end;
-        for (int r = count; has_gaps && r < next_end; r++) km_expect_row(space->rows, first + ids[r]);
-        load_dense(loader, first, ids, count, bytes);
+        bool has_gaps = ids[n_listed - 1] - ids[0] >= n_listed;
+        for (int r = count; has_gaps && r < km_min(2 * KM_TILE, n_listed); r++)
+            km_expect_row(space->rows, first + ids[r]);
+        load_dense(loader, has_gaps ? first : first + ids[0], has_gaps ? ids : km_consecutive,
+                   n_listed, bytes);
     } else {
         /* Rows are quantised when first needed, which spares a pass over the data. */
         int64_t n_words = byte_words(space->rows), last_tile = (first + ids[count - 1]) / KM_TILE;
         for (int64_t tile = (first + ids[0]) / KM_TILE; tile <= last_tile; tile++) {
             if (space->is_stowed[tile]) continue;
             km_span span = km_block(tile, KM_TILE, space->rows->n);
-            load_dense(loader, span.first, km_consecutive, span.count, true);
-            km_simd->stow(&loader->bytes, n_words, span.count, space->stowed + span.first * (n_words + KM_STOWED_EXTRAS));
+            load_dense(loader, span.first, km_consecutive,
+                       km_max(span.count, first + ids[n_listed - 1] + 1 - span.first), true);
+            km_simd->stow(&loader->bytes, n_words, span.count,
+                          space->stowed + span.first * (n_words + KM_STOWED_EXTRAS));
             space->is_stowed[tile] = true;
         }
-        km_simd->unstow(space->stowed + first * (n_words + KM_STOWED_EXTRAS), ids, n_listed, n_words, &loader->bytes);
+        km_simd->unstow(space->stowed + first * (n_words + KM_STOWED_EXTRAS), ids, n_listed,
+                        n_words, &loader->bytes);
     }
     return bytes ? &loader->bytes : &loader->floats;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/team.h"
-#include "rows/rows.h"
+#include "rows/reader.h"
 
 /* More features could overflow a product, or lose more than a centre's whole length. */
 enum { KM_MOST_BYTE_FEATURES = 8192 };
@@ -33,8 +33,8 @@ typedef struct {
 
 void km_loader_init(km_loader *loader, km_pool *pool, km_space *space);
 
-/* The first tile of rows first + ids[0..n_listed), which ascend. `first` starts a tile, and no other thread may be
-   loading from the same tiles. */
+/* The first tile of rows first + ids[0..n_listed), which ascend. `first` starts a tile, and no
+   other thread may be loading from the same tiles. */
 km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool bytes);
 
 /* A true distance as a float in the frame, rounded outward. */

@@ -17,7 +17,8 @@ static void nominate(seeder *self, int slot, int64_t row) {
     km_move_center(&self->seeds.candidates, slot, self->point);
 }
 
-static km_status add_center(seeder *self, km_team *team, const double *uniforms, int trials, int64_t *row) {
+static km_status add_center(seeder *self, km_team *team, const double *uniforms, int trials,
+                            int64_t *row) {
     km_seeds *seeds = &self->seeds;
     int winner = 0;
     /* Trials beyond one heat meet the winner so far. */
@@ -31,13 +32,14 @@ static km_status add_center(seeder *self, km_team *team, const double *uniforms,
     }
     *row = self->rows[winner];
     KM_TRY(self->judge->adopt(self->judge, team, winner));
-    if (seeds->chosen.k) km_move_center(&seeds->chosen, seeds->n_chosen, km_center(&seeds->candidates, winner));
+    if (seeds->chosen.k)
+        km_move_center(&seeds->chosen, seeds->n_chosen, km_center(&seeds->candidates, winner));
     seeds->n_chosen++;
     return km_potential_commit(&seeds->potential, team);
 }
 
-static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *data, const km_rows *given,
-                      int count, int trials) {
+static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *data,
+                      const km_rows *given, int count, int trials) {
     km_seeds *seeds = &self->seeds;
     const km_rows *rows = &data->rows;
     km_potential_init(&seeds->potential, pool, rows, team->threads);
@@ -47,7 +49,8 @@ static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *da
     KM_TAKE(pool, seeds->nearest, rows->n);
     KM_TAKE(pool, self->point, rows->d);
     self->reader = km_reader_for(rows, pool);
-    self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree) : km_screen_judge(pool, team, seeds, &data->space);
+    self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree)
+                                 : km_screen_judge(pool, team, seeds, &data->space);
     KM_TRY(km_pool_status(pool));
     if (seeds->chosen.k) KM_TRY(km_place_centers(team, &seeds->chosen, 0, given));
     KM_TRY(km_nearest(team, rows, given, 1, seeds->nearest, seeds->potential.squared));
@@ -62,7 +65,8 @@ km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given, con
     km_status status = seed(&self, &pool, team, data, given, count, trials);
     for (int64_t i = 0; status == KM_OK && i < count; i++) {
         rows[i] = -1;
-        if (self.seeds.potential.total > 0) status = add_center(&self, team, uniforms + i * trials, trials, &rows[i]);
+        if (self.seeds.potential.total > 0)
+            status = add_center(&self, team, uniforms + i * trials, trials, &rows[i]);
         if (status == KM_OK) status = km_poll(team);
     }
     km_pool_free(&pool);

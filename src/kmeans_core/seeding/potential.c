@@ -7,7 +7,8 @@ void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, i
     KM_TAKE(pool, self->squared, rows->n);
     KM_TAKE(pool, self->cumulative, self->n_blocks);
     KM_TAKE_ZEROS(pool, self->by_thread, threads);
-    for (int t = 0; !pool->failed && t < threads; t++) KM_TAKE_ZEROS(pool, self->by_thread[t].units, self->n_blocks);
+    for (int t = 0; !pool->failed && t < threads; t++)
+        KM_TAKE_ZEROS(pool, self->by_thread[t].units, self->n_blocks);
 }
 
 static km_span rows_of(const km_potential *self, int64_t block) {
@@ -33,13 +34,15 @@ static void count_units(void *context, int64_t block, int thread) {
     km_potential *self = context;
     km_span span = rows_of(self, block);
     double units = 0;
-    for (int64_t row = span.first; row < span.first + span.count; row++) units += km_units(self, row, self->squared[row]);
+    for (int64_t row = span.first; row < span.first + span.count; row++)
+        units += km_units(self, row, self->squared[row]);
     self->by_thread[0].units[block] = units;
 }
 
 static void accumulate(km_potential *self) {
     double total = 0;
-    for (int64_t block = 0; block < self->n_blocks; block++) self->cumulative[block] = total += self->by_thread[0].units[block];
+    for (int64_t block = 0; block < self->n_blocks; block++)
+        self->cumulative[block] = total += self->by_thread[0].units[block];
     self->total = total;
 }
 
@@ -94,7 +97,9 @@ int64_t km_potential_draw(const km_potential *self, double uniform) {
     km_span span = rows_of(self, low);
     int64_t row = span.first;
     double passed = low ? self->cumulative[low - 1] : 0;
-    while (row + 1 < span.first + span.count && (passed += km_units(self, row, self->squared[row])) <= target) row++;
+    while (row + 1 < span.first + span.count &&
+           (passed += km_units(self, row, self->squared[row])) <= target)
+        row++;
     return row;
 }
 
@@ -110,8 +115,8 @@ static km_status draw_rows(km_potential *self, km_team *team, const double *unif
     return KM_OK;
 }
 
-km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded, int64_t n_excluded,
-                       const double *uniforms, int64_t count, int64_t *drawn) {
+km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded,
+                       int64_t n_excluded, const double *uniforms, int64_t count, int64_t *drawn) {
     km_pool pool = {0};
     km_potential self;
     km_potential_init(&self, &pool, rows, 1);

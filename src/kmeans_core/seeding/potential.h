@@ -36,7 +36,8 @@ static inline double km_units(const km_potential *self, int64_t row, double squa
 static inline void km_potential_lower(km_potential *self, int thread, int64_t row, double before,
                                       double after) {
     km_unit_changes *own = &self->by_thread[thread];
-    own->units[row >> self->block_shift] += km_units(self, row, after) - km_units(self, row, before);
+    own->units[row >> self->block_shift] +=
+        km_units(self, row, after) - km_units(self, row, before);
     own->in_use = true;
     self->squared[row] = after;
 }
@@ -48,5 +49,5 @@ km_status km_potential_commit(km_potential *self, km_team *team);
 int64_t km_potential_draw(const km_potential *self, double uniform);
 
 /* Draws distinct rows by weight, none of them among `excluded`. Rows are -1 once none is left. */
-km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded, int64_t n_excluded,
-                       const double *uniforms, int64_t count, int64_t *drawn);
+km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded,
+                       int64_t n_excluded, const double *uniforms, int64_t count, int64_t *drawn);

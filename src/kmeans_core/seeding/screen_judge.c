@@ -22,7 +22,7 @@ typedef struct {
     int threads, block_rows;
     int64_t n, n_blocks, n_hits;
     float *radius; /* by row: bounds the distance to its centre, in the frame */
-    float *safe;   /* by chosen centre: rows within this radius are beyond every candidate's reach */
+    float *safe; /* by chosen centre: rows within this radius are beyond every candidate's reach */
     bool has_safe;
     /* Each block's rows that some candidate may take, from the start of the block's own range */
     uint16_t *hit_row;
@@ -33,7 +33,7 @@ typedef struct {
     worker *workers;
 } screen_judge;
 
-enum { CENTERS_PER_TASK = 16 };
+enum { CENTERS_PER_TASK = 16, PAIRS_AT_ONCE = 256 };
 
 static void find_safe_radii(void *context, int64_t task, int thread) {
     screen_judge *self = context;
@@ -45,20 +45,22 @@ static void find_safe_radii(void *context, int64_t task, int thread) {
         int32_t same[KM_TILE];
         double squared[KM_TILE], least = INFINITY;
         for (int c = 0; c < candidates.n; c++) same[c] = j;
-        km_distances(&reader, &seeds->chosen, 0, km_consecutive, same, (int)candidates.n, squared);
+        km_distances(&reader, &seeds->chosen, 0, NULL, same, (int)candidates.n, squared);
         for (int c = 0; c < candidates.n; c++) least = squared[c] < least ? squared[c] : least;
         self->safe[j] = km_lower_in_frame(&self->screen.space->frame, 0.5 * sqrt(least));
     }
 }
 
-static void bracket_savings(screen_judge *self, worker *own, const km_tile *tile, int lane, int64_t row) {
+static void bracket_savings(screen_judge *self, worker *own, const km_tile *tile, int lane,
+                            int64_t row) {
     const km_potential *potential = &self->seeds->potential;
     const km_sieve *sieve = own->sieve;
     double inverse = 1 / self->screen.space->frame.scale, unscale = inverse * inverse;
     double squared = potential->squared[row], weight = km_weight(potential->rows, row);
     double error = sieve->error[lane] * unscale + 0x1p-30 * squared;
     KM_EACH_BIT(c, sieve->hits[0][lane]) {
-        double saving = squared - 2 * ((double)tile->half_norm[lane] + sieve->score[c][lane]) * unscale;
+        double saving =
+            squared - 2 * ((double)tile->half_norm[lane] + sieve->score[c][lane]) * unscale;
         double least = saving - error > 0 ? saving - error : 0;
         double most = saving + error < squared ? saving + error : squared;
         own->least[c] += weight * least;
@@ -82,7 +84,8 @@ static void screen_block(void *context, int64_t task, int thread) {
         const km_tile *tile = km_load(&own->loader, span.first, ids, n_listed - at, bytes);
         for (int lane = 0; lane < count; lane++) sieve->upper[lane] = radius[ids[lane]];
         km_score(&self->screen, &own->loader, count, bytes, 0, k, sieve);
-        for (int lane = 0; lane < KM_TILE; lane++) sieve->pace[lane] = INFINITY; /* keeps the radius */
+        for (int lane = 0; lane < KM_TILE; lane++)
+            sieve->pace[lane] = INFINITY; /* keeps the radius */
         km_simd->sift(tile, &self->screen.slack[bytes], k, 0, KM_WANT_ERROR, sieve);
         KM_EACH_BIT(lane, sieve->hit_lanes & km_low_bits(count)) {
             self->hit_row[span.first + n_hits] = (uint16_t)ids[lane];
@@ -99,7 +102,7 @@ static void settle_pairs(screen_judge *self, int thread, int64_t first, const in
                          const int32_t *which, int count) {
     worker *own = &self->workers[thread];
     km_potential *potential = &self->seeds->potential;
-    double squared[KM_TILE];
+    double squared[PAIRS_AT_ONCE];
     int in_vain = 0;
     km_distances(&own->loader.reader, &self->seeds->candidates, first, ids, which, count, squared);
     for (int i = 0; i < count; i++) {
@@ -112,7 +115,8 @@ static void settle_pairs(screen_judge *self, int thread, int64_t first, const in
             self->radius[row] = km_upper_in_frame(&self->screen.space->frame, sqrt(squared[i]));
             self->seeds->nearest[row] = self->seeds->n_chosen;
         } else {
-            own->units[which[i]] += km_units(potential, row, before) - km_units(potential, row, squared[i]);
+            own->units[which[i]] +=
+                km_units(potential, row, before) - km_units(potential, row, squared[i]);
         }
     }
     km_thrift_note(&own->thrift, self->screen.space, 0, 0, in_vain);
@@ -121,13 +125,13 @@ static void settle_pairs(screen_judge *self, int thread, int64_t first, const in
 static void verify_block(void *context, int64_t task, int thread) {
     screen_judge *self = context;
     int64_t first = task * self->block_rows;
-    int32_t ids[KM_TILE], which[KM_TILE];
+    int32_t ids[PAIRS_AT_ONCE], which[PAIRS_AT_ONCE];
     int count = 0;
     for (int64_t hit = first; hit < first + self->block_hits[task]; hit++) {
         KM_EACH_BIT(c, self->hit_by[hit] & self->contenders) {
             ids[count] = self->hit_row[hit], which[count] = c;
             km_expect_row(self->screen.space->rows, first + ids[count]);
-            if (++count < KM_TILE) continue;
+            if (++count < PAIRS_AT_ONCE) continue;
             settle_pairs(self, thread, first, ids, which, count);
             count = 0;
         }
@@ -152,7 +156,7 @@ static uint32_t find_contenders(const screen_judge *self) {
     double rounding = self->n_hits * (2 / self->seeds->potential.scale + 0x1p-1060);
     double bar = least[km_first_greatest(least, k)] * (1 - 0x1p-12) - rounding;
     uint32_t contenders = 0;
-    for (int c = 0; c < k; c++) contenders |= (uint32_t) !(most[c] < bar) << c;
+    for (int c = 0; c < k; c++) contenders |= (uint32_t)!(most[c] < bar) << c;
     return contenders;
 }
 
@@ -162,10 +166,13 @@ static km_status choose(km_judge *judge, km_team *team, int *winner) {
     const km_space *space = self->screen.space;
     int k = seeds->candidates.k;
     bool bytes = self->workers[0].thrift.bytes;
-    double scan_cycles = self->n * (km_load_cycles(space, bytes) + k * km_score_cycles(space, bytes));
+    double scan_cycles =
+        self->n * (km_load_cycles(space, bytes) + k * km_score_cycles(space, bytes));
     double safe_cycles = seeds->n_chosen * (k * km_distance_cycles(space->rows));
     self->has_safe = !km_is_sparse(space->rows) && safe_cycles < scan_cycles / 4;
-    if (self->has_safe) KM_TRY(km_for(team, km_ceil_div(seeds->n_chosen, CENTERS_PER_TASK), safe_cycles, find_safe_radii, self));
+    if (self->has_safe)
+        KM_TRY(km_for(team, km_ceil_div(seeds->n_chosen, CENTERS_PER_TASK), safe_cycles,
+                      find_safe_radii, self));
     KM_TRY(km_screen_refresh(team, &self->screen));
     km_centers_settle(&seeds->candidates);
 

@@ -34,18 +34,20 @@ static inline bool is_out_of_reach(const tree_judge *self, int32_t node, const d
 static double units_saved(const tree_judge *self, int32_t node, const double *point) {
     if (is_out_of_reach(self, node, point)) return 0;
     km_node at = self->tree->nodes[node];
-    if (at.left && at.count > RUN) return units_saved(self, at.left, point) + units_saved(self, at.left + 1, point);
-    km_columns rows = km_tree_columns(self->tree, at.begin);
+    if (at.left && at.count > RUN)
+        return units_saved(self, at.left, point) + units_saved(self, at.left + 1, point);
+    km_columns rows = km_columns_from(&self->tree->rows, at.begin);
     const double *weights = self->tree->rows.weights;
     return km_simd->potential_drop(&rows, at.count, point, self->squared + at.begin,
-                                   weights ? weights + at.begin : NULL, self->seeds->potential.scale);
+                                   weights ? weights + at.begin : NULL,
+                                   self->seeds->potential.scale);
 }
 
 static void try_candidate(void *context, int64_t task, int thread) {
     tree_judge *self = context;
     int n_candidates = self->seeds->candidates.k, candidate = (int)(task % n_candidates);
-    self->by_thread[thread].units[candidate] +=
-        units_saved(self, self->roots[task / n_candidates], km_center(&self->seeds->candidates, candidate));
+    self->by_thread[thread].units[candidate] += units_saved(
+        self, self->roots[task / n_candidates], km_center(&self->seeds->candidates, candidate));
 }
 
 /* Early centres reach many rows, and are worth sharing out by branch. Returns about how many. */
@@ -65,7 +67,8 @@ static km_status choose(km_judge *judge, km_team *team, int *winner) {
     memset(self->by_thread, 0, self->threads * sizeof *self->by_thread);
     KM_TRY(km_for(team, (int64_t)self->n_roots * n_candidates, cycles, try_candidate, self));
     for (int t = 1; t < self->threads; t++) {
-        for (int c = 0; c < n_candidates; c++) self->by_thread[0].units[c] += self->by_thread[t].units[c];
+        for (int c = 0; c < n_candidates; c++)
+            self->by_thread[0].units[c] += self->by_thread[t].units[c];
     }
     *winner = km_first_greatest(self->by_thread[0].units, n_candidates);
     return KM_OK;
@@ -92,14 +95,15 @@ static void take_rows(tree_judge *self, int thread, int32_t node, const double *
     for (int64_t first = at.begin; !at.left && first < at.begin + at.count; first += RUN) {
         int count = (int)km_min(RUN, at.begin + at.count - first), n_taken = 0, taken[RUN];
         double fresh[RUN], *squared = self->squared + first;
-        km_columns rows = km_tree_columns(self->tree, first);
+        km_columns rows = km_columns_from(&self->tree->rows, first);
         km_simd->column_distances(&rows, count, point, fresh);
         for (int i = 0; i < count; i++) {
             taken[n_taken] = i;
             n_taken += fresh[i] < squared[i];
         }
         for (const int *i = taken; i < taken + n_taken; i++) {
-            km_potential_lower(&self->seeds->potential, thread, self->tree->row_at[first + *i], squared[*i], fresh[*i]);
+            km_potential_lower(&self->seeds->potential, thread, self->tree->row_at[first + *i],
+                               squared[*i], fresh[*i]);
             squared[*i] = fresh[*i];
         }
     }

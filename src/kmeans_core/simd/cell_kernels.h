@@ -103,7 +103,8 @@ KM_INLINE void nearest_listed_as(km_columns rows, int count, const double *cente
             vsquares squares = distances_in_lanes(rows, i, centers + listed[c] * rows.d, 1);
             UNROLL for (int w = 0; w < WAYS; w++) {
                 vdouble squared = squares.to[0][w];
-                label[w] = choose_doubles((vlong)(squared < least[w]), doubles(listed[c]), label[w]);
+                label[w] =
+                    choose_doubles((vlong)(squared < least[w]), doubles(listed[c]), label[w]);
                 least[w] = min_doubles(squared, least[w]);
             }
         }
@@ -127,7 +128,8 @@ KM_INLINE double potential_drop_as(km_columns rows, int64_t count, const double 
         vsquares squares = distances_in_lanes(rows, first, point, 1);
         UNROLL for (int w = 0; w < WAYS; w++) {
             int64_t i = first + w * DOUBLES;
-            vdouble before = load_vdouble(squared + i), after = min_doubles(squares.to[0][w], before);
+            vdouble before = load_vdouble(squared + i),
+                    after = min_doubles(squares.to[0][w], before);
             if (weights) {
                 before *= load_vdouble(weights + i);
                 after *= load_vdouble(weights + i);

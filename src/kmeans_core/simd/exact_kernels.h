@@ -93,11 +93,12 @@ KM_INLINE vsquares add_squares(vsquares a, vsquares b, int n_points) {
     return a;
 }
 
-KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double *points, int n_points,
-                                int64_t j) {
+KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double *points,
+                                int n_points, int64_t j) {
     vsquares squares = {0};
     UNROLL for (int w = 0; w < WAYS; w++) {
-        vdouble x = load_as_doubles(columns.values, j * columns.stride + first + w * DOUBLES, columns.wide);
+        vdouble x =
+            load_as_doubles(columns.values, j * columns.stride + first + w * DOUBLES, columns.wide);
         UNROLL for (int r = 0; r < n_points; r++) {
             vdouble y = doubles(points[r * columns.d + j]);
             vdouble gap = r ? subtract_on_multiplier(x, y) : x - y;
@@ -121,7 +122,8 @@ KM_INLINE vsquares distances_in_lanes(km_columns columns, int64_t first, const d
         }
         int level = 0;
         UNROLL for (; turn >> level & 1; level++) {
-            bool is_zero = __builtin_constant_p(columns.d) && ORDER[turn >> level << level] >= columns.d;
+            bool is_zero =
+                __builtin_constant_p(columns.d) && ORDER[turn >> level << level] >= columns.d;
             sum = is_zero ? held[level] : add_squares(held[level], sum, n_points);
         }
         if (level < 4) held[level] = sum;
@@ -147,7 +149,8 @@ KM_INLINE void column_distances_as(km_columns columns, int count, const double *
                                    double *squared) {
     for (int i = 0; i < count; i += WAY_POINTS) {
         vsquares squares = distances_in_lanes(columns, i, point, 1);
-        UNROLL for (int w = 0; w < WAYS; w++) store_vdouble(squared + i + w * DOUBLES, squares.to[0][w]);
+        UNROLL for (int w = 0; w < WAYS; w++)
+            store_vdouble(squared + i + w * DOUBLES, squares.to[0][w]);
     }
 }
 
@@ -165,7 +168,8 @@ KM_INLINE void store_roots(vdouble squared, int64_t count, char *out, bool wide)
     } else {
         store_vfloat_half(to, narrow(distance));
     }
-    for (int64_t i = 0; to == last && i < count * (wide ? 8 : 4); i += 4) memcpy(out + i, last + i, 4);
+    for (int64_t i = 0; to == last && i < count * (wide ? 8 : 4); i += 4)
+        memcpy(out + i, last + i, 4);
 }
 
 KM_INLINE void root_distances_as(km_columns centers, int count, const double *points, int n_points,
@@ -179,7 +183,8 @@ KM_INLINE void root_distances_as(km_columns centers, int count, const double *po
                 UNROLL for (int w = 0; w < WAYS; w++) {
                     int at = i + w * DOUBLES;
                     if (first + r >= n_points || at >= count) continue;
-                    store_roots(squares.to[r][w], count - at, out + ((first + r) * out_stride + at) * size, wide_out);
+                    store_roots(squares.to[r][w], count - at,
+                                out + ((first + r) * out_stride + at) * size, wide_out);
                 }
             }
         }

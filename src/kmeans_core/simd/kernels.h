@@ -57,9 +57,9 @@ typedef struct {
     float loss[KM_TILE]; /* bounds the distance from the point; NaN if it is out of range */
     float step[KM_TILE];
     float float_half_norm[KM_TILE]; /* of bytes: that of the floats they were made from */
-    float charge[KM_TILE]; /* of rows: the error of a score, in steps of its centre */
-    int32_t unbias[KM_TILE]; /* of centres: undoes the bias of row bytes */
-    float *words;            /* [word][lane]; a word is a float or four bytes */
+    float charge[KM_TILE];          /* of rows: the error of a score, in steps of its centre */
+    int32_t unbias[KM_TILE];        /* of centres: undoes the bias of row bytes */
+    float *words;                   /* [word][lane]; a word is a float or four bytes */
 } km_tile;
 
 /* Stand-ins for a tile of sparse rows. */
@@ -75,8 +75,8 @@ typedef struct {
     float flat, relative, rounding;
 } km_slack;
 
-/* The other way to account for bytes: charge their losses to each score, which then bounds the score
-   of the floats. No centre's length, or loss, is more than this many of its steps. */
+/* The other way to account for bytes: charge their losses to each score, which then bounds the
+   score of the floats. No centre's length, or loss, is more than this many of its steps. */
 typedef struct {
     float length, loss, margin;
 } km_charge;
@@ -85,15 +85,15 @@ typedef struct {
 typedef struct {
     _Alignas(64) float score[KM_PANEL + 4][KM_TILE]; /* |c|^2 / 2 - x.c, of the stand-ins */
     float least[KM_TILE];
-    float pace[KM_TILE]; /* the score that sets `upper`: the least, unless charged or ranked */
-    float upper[KM_TILE];                 /* in and out: centres beyond it are ruled out */
+    float pace[KM_TILE];  /* the score that sets `upper`: the least, unless charged or ranked */
+    float upper[KM_TILE]; /* in and out: centres beyond it are ruled out */
     uint32_t hits[KM_PANEL / 32][KM_TILE]; /* a bit for each centre that is not */
-    int32_t sole[KM_TILE];                /* the hit of a lane that has just one */
-    float nearest[KM_TILE];               /* lower bound on the distance to any hit */
-    float error[KM_TILE];                 /* of a hit's squared distance, from its score */
-    float rest[KM_PANEL][KM_TILE];        /* lower bound on the others, by group */
-    uint32_t hit_lanes, crowded_lanes;    /* lanes with one hit or more; with two or more */
-    uint32_t blind_lanes;                 /* lanes about which the screen knows nothing */
+    int32_t sole[KM_TILE];                 /* the hit of a lane that has just one */
+    float nearest[KM_TILE];                /* lower bound on the distance to any hit */
+    float error[KM_TILE];                  /* of a hit's squared distance, from its score */
+    float rest[KM_PANEL][KM_TILE];         /* lower bound on the others, by group */
+    uint32_t hit_lanes, crowded_lanes;     /* lanes with one hit or more; with two or more */
+    uint32_t blind_lanes;                  /* lanes about which the screen knows nothing */
 } km_sieve;
 
 typedef enum { KM_FLOATS, KM_BYTES, KM_CHARGED_BYTES } km_scoring;
@@ -138,6 +138,7 @@ typedef struct {
 
     /* pack_kernels.h */
     void (*pack)(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile);
+    void (*pack_columns)(const km_columns *rows, const km_frame *frame, km_tile *tile);
     void (*transpose)(const km_batch *points, int n_features, const km_frame *frame, float *out,
                       int64_t stride);
     void (*quantize)(const km_tile *from, int64_t d, bool centers, km_tile *to);
@@ -156,14 +157,16 @@ typedef struct {
     void (*keep_least)(km_sieve *sieve, int count, int rank, float *ranked);
     void (*sift)(const km_tile *rows, const km_slack *slack, int count, int group_size, int wants,
                  km_sieve *sieve);
-    int (*list_hits)(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane, int32_t *hit_center);
+    int (*list_hits)(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane,
+                     int32_t *hit_center);
     int64_t (*age)(int count, const int32_t *labels, const float *center_drift,
                    const float *group_drift, int n_groups, float *upper, float *lower,
                    uint32_t *doubtful);
-    void (*failing_groups)(const float *upper, const float *lower, int n_groups, uint32_t among, uint32_t *lanes,
-                           int64_t stride);
+    void (*failing_groups)(const float *upper, const float *lower, int n_groups, uint32_t among,
+                           uint32_t *lanes, int64_t stride);
     int (*list_lanes)(uint32_t lanes, int32_t first, int32_t *ids);
-    int (*list_exposed)(const float *radius, const float *safe, const int32_t *nearest, int count, int32_t *ids);
+    int (*list_exposed)(const float *radius, const float *safe, const int32_t *nearest, int count,
+                        int32_t *ids);
     void (*differing)(const int32_t *a, const int32_t *b, int count, uint32_t *lanes);
 } km_kernels;
 

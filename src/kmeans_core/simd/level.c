@@ -31,6 +31,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .nearest_listed = nearest_listed,
     .potential_drop = potential_drop,
     .pack = pack,
+    .pack_columns = pack_columns,
     .transpose = transpose,
     .quantize = quantize,
     .stow = stow,

@@ -38,22 +38,51 @@ KM_INLINE void load_transposed(const void *const *rows, int64_t j, const km_fram
     transpose_quads(word);
 }
 
-KM_INLINE void pack_as(const km_batch *rows, int64_t d, km_frame frame, km_tile *tile, bool wide) {
+/* The same for rows that are stored by column, and so need no transposing. */
+KM_INLINE void load_columns(const km_columns *rows, int lane, int64_t j, const km_frame *wide_frame,
+                            vfloat word[4]) {
+    UNROLL for (int c = 0; c < 4; c++) {
+        int64_t at = km_min(j + c, rows->d - 1) * rows->stride + lane;
+        const char *column = (const char *)rows->values + at * (wide_frame ? 8 : 4);
+        km_prefetch_far(column + 512);
+        if (!wide_frame) {
+            word[c] = load_vfloat(column);
+            continue;
+        }
+        km_prefetch_far(column + 576);
+        quad part[QUADS];
+        UNROLL for (int q = 0; q < QUADS; q++) {
+            wide_quad x;
+            memcpy(&x, column + q * sizeof x, sizeof x);
+            part[q] =
+                __builtin_convertvector((x - wide_frame->origin[j + c]) * wide_frame->scale, quad);
+        }
+        word[c] = join_quads(part);
+    }
+}
+
+/* One of `rows` and `columns` is NULL. */
+KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t d, km_frame frame,
+                       km_tile *tile, bool wide) {
     int size = wide ? 8 : 4;
     float *words = tile->words;
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-        const void *const *row = rows->row + lane;
-        const char *upcoming = (const char *)((uintptr_t)row[0] + rows->ahead);
+        const char *upcoming = rows ? (const char *)rows->row[lane] + rows->ahead : NULL;
         vfloat norm[2] = {{0}};
         for (int64_t j = 0; j < d; j += 4) {
-            /* The hardware does not foresee this many streams. */
-            UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
-                km_prefetch_far(upcoming + j * FLOATS * size + at);
-            }
             vfloat word[4];
-            load_transposed(row, j, wide ? &frame : NULL, word);
+            if (rows) {
+                /* The hardware does not foresee this many streams. */
+                UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
+                    km_prefetch_far(upcoming + j * FLOATS * size + at);
+                }
+                load_transposed(rows->row + lane, j, wide ? &frame : NULL, word);
+            } else {
+                load_columns(columns, lane, j, wide ? &frame : NULL, word);
+            }
             UNROLL for (int c = 0; c < 4; c++) {
-                vfloat x = wide ? word[c] : (word[c] - frame.narrow_origin[j + c]) * (float)frame.scale;
+                vfloat x =
+                    wide ? word[c] : (word[c] - frame.narrow_origin[j + c]) * (float)frame.scale;
                 if (j + c >= d) x = (vfloat){0};
                 store_vfloat(words + (j + c) * KM_TILE + lane, x);
                 norm[c % 2] = add_product(norm[c % 2], x, x);
@@ -67,7 +96,11 @@ KM_INLINE void pack_as(const km_batch *rows, int64_t d, km_frame frame, km_tile 
 
 /* Fills d words, and zeros to a multiple of four. */
 static void pack(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile) {
-    WITH_FLAG(rows->wide, pack_as, rows, d, *frame, tile);
+    WITH_FLAG(rows->wide, pack_as, rows, NULL, d, *frame, tile);
+}
+
+static void pack_columns(const km_columns *rows, const km_frame *frame, km_tile *tile) {
+    WITH_FLAG(rows->wide, pack_as, NULL, rows, rows->d, *frame, tile);
 }
 
 /* Scales points of doubles, in a frame whose origin is zero, into out[feature][stride]. */
@@ -101,7 +134,8 @@ static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) 
         vfloat peak[4] = {floats(0x1p-90f)};
         for (int64_t w = 0; w < n_words; w++) {
             UNROLL for (int c = 0; c < 4; c++) {
-                peak[c] = max_floats(abs_floats(load_vfloat(values + (4 * w + c) * KM_TILE)), peak[c]);
+                peak[c] =
+                    max_floats(abs_floats(load_vfloat(values + (4 * w + c) * KM_TILE)), peak[c]);
             }
         }
         vfloat top = max_floats(max_floats(peak[0], peak[1]), max_floats(peak[2], peak[3]));
@@ -112,7 +146,8 @@ static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) 
             vword bytes = {0};
             UNROLL for (int c = 0; c < 4; c++) {
                 vfloat x = load_vfloat(values + (4 * w + c) * KM_TILE);
-                vfloat shifted = add_product(floats(rounder), x, inverse), whole = shifted - rounder;
+                vfloat shifted = add_product(floats(rounder), x, inverse),
+                       whole = shifted - rounder;
                 vfloat residue = sub_product(x, whole, step);
                 lost[c % 2] = add_product(lost[c % 2], residue, residue);
                 norm[c % 2] = add_product(norm[c % 2], whole, whole);
@@ -154,7 +189,8 @@ static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t 
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         const void *row[FLOATS];
         UNROLL for (int r = 0; r < FLOATS; r++) {
-            row[r] = rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + KM_STOWED_EXTRAS);
+            row[r] =
+                rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + KM_STOWED_EXTRAS);
         }
         int next = KM_TILE + lane;
         for (int64_t w = 0; w < n_words + KM_STOWED_EXTRAS; w += 4) {
@@ -164,7 +200,8 @@ static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t 
             }
             vfloat word[4];
             load_transposed(row, w, NULL, word);
-            UNROLL for (int c = 0; c < 4; c++) store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
+            UNROLL for (int c = 0; c < 4; c++)
+                store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
         }
         for (int r = next; r < km_min(next + FLOATS, count); r++) {
             const uint32_t *end = rows + (ids[r] + 1) * (n_words + KM_STOWED_EXTRAS);
@@ -172,7 +209,8 @@ static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t 
             km_prefetch_far(end - km_min(n_words + KM_STOWED_EXTRAS, 16));
         }
         vword both = load_vword(words + (n_words + 2) * KM_TILE + lane);
-        store_vfloat(tile->float_half_norm + lane, load_vfloat(words + (n_words + 1) * KM_TILE + lane));
+        store_vfloat(tile->float_half_norm + lane,
+                     load_vfloat(words + (n_words + 1) * KM_TILE + lane));
         store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
         store_vword(tile->step + lane, both & 0xffff0000);
         store_vword(tile->loss + lane, both << 16);

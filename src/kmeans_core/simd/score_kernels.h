@@ -38,9 +38,11 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
     } while (row_words != end);
     UNROLL for (int c = 0; c < count; c++) {
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
-            vfloat row_step = load_vfloat(rows->step + lane + v * FLOATS), step = floats(centers->step[slot + c]);
+            vfloat row_step = load_vfloat(rows->step + lane + v * FLOATS),
+                   step = floats(centers->step[slot + c]);
             if (scoring == KM_BYTES) {
-                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]), to_floats(dot[c][v]) * row_step, step);
+                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]),
+                                        to_floats(dot[c][v]) * row_step, step);
             } else if (scoring == KM_CHARGED_BYTES) {
                 vfloat charge = load_vfloat(rows->charge + lane + v * FLOATS);
                 vfloat most = add_product(charge, to_floats(dot[c][v]), row_step);
@@ -62,13 +64,15 @@ KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers,
         /* Panels start at a multiple of their greatest block, so no block spans two tiles. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
             for (; done + block <= (unsigned)count; done += block) {
-                score_block(rows, lane, centers + (first + done) / KM_TILE, (first + done) % KM_TILE,
-                            block, n_words, scoring, sieve->score + done, least, pace);
+                score_block(rows, lane, centers + (first + done) / KM_TILE,
+                            (first + done) % KM_TILE, block, n_words, scoring, sieve->score + done,
+                            least, pace);
             }
         }
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
             store_vfloat(sieve->least + lane + v * FLOATS, least[v]);
-            store_vfloat(sieve->pace + lane + v * FLOATS, scoring == KM_CHARGED_BYTES ? pace[v] : least[v]);
+            store_vfloat(sieve->pace + lane + v * FLOATS,
+                         scoring == KM_CHARGED_BYTES ? pace[v] : least[v]);
         }
     }
 }
@@ -88,7 +92,8 @@ static void score(const km_tile *rows, int n_rows, const km_tile *centers, int f
    (centre's loss) of the product of the floats. The tile then stands for those floats. */
 static void charge(km_tile *rows, const km_charge *charge) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-        vfloat half_norm = load_vfloat(rows->float_half_norm + lane), loss = load_vfloat(rows->loss + lane);
+        vfloat half_norm = load_vfloat(rows->float_half_norm + lane),
+               loss = load_vfloat(rows->loss + lane);
         vfloat length = sqrt_floats(2 * half_norm) + charge->margin;
         store_vfloat(rows->charge + lane, loss * charge->length + length * charge->loss);
         store_vfloat(rows->half_norm + lane, half_norm);
@@ -110,8 +115,8 @@ KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *c
     UNROLL for (int v = 0; v < n_vectors; v++) store_vfloat(scores + v * FLOATS, sum[v]);
 }
 
-/* Sparse rows share no features, so here lanes run over centres, which are stored [feature][stride],
-   and the scores are transposed afterwards. */
+/* Sparse rows share no features, so here lanes run over centres, which are stored
+   [feature][stride], and the scores are transposed afterwards. */
 static void score_sparse(const km_entries *rows, const float *centers, int64_t stride,
                          const float *half_norms, int count, km_sieve *sieve) {
     int n_vectors = (int)km_ceil_div(count, FLOATS);

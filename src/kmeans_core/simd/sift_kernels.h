@@ -150,7 +150,8 @@ static void sift(const km_tile *rows, const km_slack *slack, int count, int grou
 
 /* Takes the hits of `lanes` out of the sieve as two lists, in no set order. The lists need room for
    a vector more than every pair. */
-static int list_hits(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane, int32_t *hit_center) {
+static int list_hits(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane,
+                     int32_t *hit_center) {
     uint32_t *hits = (uint32_t *)sieve->hits;
     int n_hits = 0;
     for (int at = 0; at < km_round_up(count, 32); at += FLOATS) {
@@ -196,12 +197,13 @@ static int64_t age(int count, const int32_t *labels, const float *center_drift,
 }
 
 /* For one tile, those lanes of `among` whose bound on each group fails. */
-static void failing_groups(const float *upper, const float *lower, int n_groups, uint32_t among, uint32_t *lanes,
-                           int64_t stride) {
+static void failing_groups(const float *upper, const float *lower, int n_groups, uint32_t among,
+                           uint32_t *lanes, int64_t stride) {
     for (int g = 0; g < n_groups; g++, lower += KM_TILE) {
         uint32_t fails = 0;
         UNROLL for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-            fails |= mask_bits(not_above(load_vfloat(lower + lane), load_vfloat(upper + lane))) << lane;
+            fails |= mask_bits(not_above(load_vfloat(lower + lane), load_vfloat(upper + lane)))
+                     << lane;
         }
         lanes[g * stride] = fails & among;
     }
@@ -223,7 +225,8 @@ static int list_exposed(const float *radius, const float *safe, const int32_t *n
     for (int first = 0; first < count; first += FLOATS) {
         uint32_t lanes = km_low_bits(km_min(FLOATS, count - first));
         if (safe && first + FLOATS <= count) {
-            lanes = mask_bits(not_above(look_up(safe, nearest + first), load_vfloat(radius + first)));
+            lanes =
+                mask_bits(not_above(look_up(safe, nearest + first), load_vfloat(radius + first)));
         }
         n_listed += list_bits(lanes, first, ids + n_listed);
     }

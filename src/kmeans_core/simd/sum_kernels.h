@@ -29,8 +29,8 @@ KM_INLINE vextended halves(vdouble value) {
 KM_INLINE vextended exact_product(vdouble a, vdouble b) {
     vextended x = halves(a), y = halves(b);
     vdouble product = a * b;
-    return (vextended){product, x.high * y.high - product + x.high * y.low + x.low * y.high +
-                                    x.low * y.low};
+    return (vextended){product,
+                       x.high * y.high - product + x.high * y.low + x.low * y.high + x.low * y.low};
 }
 
 KM_INLINE void deposit(vdouble value, const km_bins *bins, int n_bins, int64_t stride,
@@ -102,7 +102,8 @@ static void mean(const double *sums, int n_bins, int64_t stride, int64_t d, cons
     vdouble divisor = doubles(weight[0]), inverse = 1 / divisor;
     for (int64_t j = 0; j < d; j += DOUBLES) {
         vextended sum = {load_vdouble(sums + j), {0}};
-        for (int b = 1; b < n_bins; b++) sum = add_extended(sum, load_vdouble(sums + b * stride + j));
+        for (int b = 1; b < n_bins; b++)
+            sum = add_extended(sum, load_vdouble(sums + b * stride + j));
         sum = exact_sum(sum.high, sum.low);
         vdouble quotient = sum.high * inverse;
         vextended back = exact_product(quotient, divisor);

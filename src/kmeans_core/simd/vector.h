@@ -293,7 +293,5 @@ KM_INLINE vint add_byte_products(vint sum, vint row, vint center) {
 }
 #else
 enum { ROW_BYTE_BIAS = 0, CENTER_BYTE_LIMIT = 0 };
-KM_INLINE vint add_byte_products(vint sum, vint row, vint center) {
-    __builtin_trap();
-}
+KM_INLINE vint add_byte_products(vint sum, vint row, vint center) { __builtin_trap(); }
 #endif

@@ -1,6 +1,11 @@
 #include "tree/partition.h"
 
-enum { ROWS_PER_CELL = 12, LEAST_CHUNK_ROWS = 8192, MOST_CHUNK_ROWS = 1 << 20, KEYS_AT_ONCE = 1024 };
+enum {
+    ROWS_PER_CELL = 12,
+    LEAST_CHUNK_ROWS = 8192,
+    MOST_CHUNK_ROWS = 1 << 20,
+    KEYS_AT_ONCE = 1024
+};
 
 typedef struct {
     int64_t feature;
@@ -28,7 +33,8 @@ static km_span chunk_of(const job *self, int64_t chunk) {
 void km_cover(const km_tree *tree, km_span positions, double *box) {
     for (int64_t j = 0; j < tree->rows.d; j++) {
         box[2 * j] = INFINITY, box[2 * j + 1] = -INFINITY;
-        km_simd->column_range(km_tree_column(tree, j, positions.first), tree->rows.wide, positions.count, box + 2 * j);
+        km_simd->column_range(km_tree_column(tree, j, positions.first), tree->rows.wide,
+                              positions.count, box + 2 * j);
     }
 }
 
@@ -47,17 +53,20 @@ static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MOST_CELLS
         for (int64_t j = 0; j < self->tree->rows.d; j++) {
             int a = 0;
             while (a < self->n_axes && self->axes[a].feature != j) a++;
-            double width = (box[2 * j + 1] - box[2 * j]) / (1 << (a < self->n_axes ? self->axes[a].bits : 0));
+            double width =
+                (box[2 * j + 1] - box[2 * j]) / (1 << (a < self->n_axes ? self->axes[a].bits : 0));
             if (width > greatest) greatest = width, feature = j, widest = a;
         }
         if (feature < 0) break;
-        if (widest == self->n_axes) self->axes[self->n_axes++] = (axis){.feature = feature, .low = box[2 * feature]};
+        if (widest == self->n_axes)
+            self->axes[self->n_axes++] = (axis){.feature = feature, .low = box[2 * feature]};
         self->axes[widest].bits++;
         self->axes[widest].scale = 2 / greatest;
         axis_of_cut[n_cuts++] = widest;
     }
     int next_bit[KM_MOST_CUTS];
-    for (int a = 0, shift = 0; a < self->n_axes; shift += self->axes[a++].bits) next_bit[a] = self->axes[a].shift = shift;
+    for (int a = 0, shift = 0; a < self->n_axes; shift += self->axes[a++].bits)
+        next_bit[a] = self->axes[a].shift = shift;
     key_of[0] = 0;
     for (self->n_cells = 1; n_cuts > 0; self->n_cells *= 2) {
         int32_t bit = 1 << next_bit[axis_of_cut[--n_cuts]]++;
@@ -75,8 +84,9 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
         int32_t *keys = self->room.destination + span.first + at;
         memset(keys, 0, count * sizeof *keys);
         for (const axis *a = self->axes; a < self->axes + self->n_axes; a++) {
-            km_simd->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at), self->tree->rows.wide,
-                                   count, a->low, a->scale, 1 << a->bits, a->shift, keys);
+            km_simd->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at),
+                                   self->tree->rows.wide, count, a->low, a->scale, 1 << a->bits,
+                                   a->shift, keys);
         }
         for (int i = 0; i < count; i++) counts[keys[i]]++;
     }
@@ -85,7 +95,8 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
 static void address_chunk(void *context, int64_t chunk, int thread) {
     job *self = context;
     km_span span = chunk_of(self, chunk);
-    int32_t *cursors = self->cursors + chunk * self->n_cells, *keys = self->room.destination + span.first;
+    int32_t *cursors = self->cursors + chunk * self->n_cells,
+            *keys = self->room.destination + span.first;
     for (int i = 0; i < span.count; i++) keys[i] = cursors[keys[i]]++;
 }
 
@@ -94,8 +105,10 @@ static char *room_of(const job *self) {
     return self->room.values + self->positions.first * (self->tree->rows.row_stride - self->size);
 }
 
-KM_INLINE void scatter(char *to, const char *from, const int32_t *destination, km_span span, int64_t size) {
-    for (int64_t i = span.first; i < span.first + span.count; i++) memcpy(to + destination[i] * size, from + i * size, size);
+KM_INLINE void scatter(char *to, const char *from, const int32_t *destination, km_span span,
+                       int64_t size) {
+    for (int64_t i = span.first; i < span.first + span.count; i++)
+        memcpy(to + destination[i] * size, from + i * size, size);
 }
 
 static void scatter_chunk(void *context, int64_t chunk, int thread) {
@@ -110,7 +123,8 @@ static void scatter_chunk(void *context, int64_t chunk, int thread) {
 static void copy_chunk_back(void *context, int64_t chunk, int thread) {
     job *self = context;
     km_span span = chunk_of(self, chunk);
-    memcpy(self->array + span.first * self->size, room_of(self) + span.first * self->size, (size_t)span.count * self->size);
+    memcpy(self->array + span.first * self->size, room_of(self) + span.first * self->size,
+           (size_t)span.count * self->size);
 }
 
 static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, double *box,
@@ -121,7 +135,8 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
     KM_TRY(km_for(team, n_chunks, cycles, cover_chunk, self));
     for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
         box[i] = self->boxes[i];
-        for (int64_t c = 1; c < n_chunks; c++) box[i] = (i % 2 ? fmax : fmin)(box[i], self->boxes[2 * c * d + i]);
+        for (int64_t c = 1; c < n_chunks; c++)
+            box[i] = (i % 2 ? fmax : fmin)(box[i], self->boxes[2 * c * d + i]);
     }
     int32_t key_of[KM_MOST_CELLS], next = (int32_t)self->positions.first;
     plan_cuts(self, box, key_of);
@@ -161,7 +176,8 @@ km_status km_partition(km_team *team, km_tree *tree, km_partition_room room, int
         KM_TAKE(&pool, self.cursors, n_chunks * KM_MOST_CELLS);
     }
     km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = sort_into_cells(team, &self, n_chunks, km_box(tree, node), starts);
+    if (status == KM_OK)
+        status = sort_into_cells(team, &self, n_chunks, km_box(tree, node), starts);
     *n_cells = self.n_cells;
     km_pool_free(&pool);
     return status;

@@ -4,8 +4,8 @@
 
 enum {
     LEAF_ROWS = 64,
-    MOST_DEPTH = 120,    /* deeper nodes stay leaves, whatever their size */
-    ROWS_PER_NODE = 8,   /* and so do all nodes once there are this many */
+    MOST_DEPTH = 120,  /* deeper nodes stay leaves, whatever their size */
+    ROWS_PER_NODE = 8, /* and so do all nodes once there are this many */
     BRANCH_ROWS = 1 << 16,
     COPY_ROWS = 4096,
 };
@@ -26,9 +26,11 @@ static void copy_block(void *context, int64_t task, int thread) {
     builder *self = context;
     km_span span = km_block(task, COPY_ROWS, self->source->n);
     for (int64_t j = 0; j < self->source->d; j++) {
-        km_copy_column(self->source, j, span.first, span.count, km_tree_column(self->tree, j, span.first));
+        km_copy_column(self->source, j, span.first, span.count,
+                       km_tree_column(self->tree, j, span.first));
     }
-    for (int32_t i = 0; i < span.count; i++) self->tree->row_at[span.first + i] = (int32_t)span.first + i;
+    for (int32_t i = 0; i < span.count; i++)
+        self->tree->row_at[span.first + i] = (int32_t)span.first + i;
 }
 
 /* Skips cuts that leave one side empty. False if the cells make a leaf. */
@@ -47,10 +49,12 @@ static bool find_cut(const int32_t **starts, int *n_cells) {
 
 static int32_t count_descendants(const int32_t *starts, int n_cells) {
     if (!find_cut(&starts, &n_cells)) return 0;
-    return 2 + count_descendants(starts, n_cells / 2) + count_descendants(starts + n_cells / 2, n_cells / 2);
+    return 2 + count_descendants(starts, n_cells / 2) +
+           count_descendants(starts + n_cells / 2, n_cells / 2);
 }
 
-static void add_descendants(builder *self, int32_t node, const int32_t *starts, int n_cells, int32_t *next) {
+static void add_descendants(builder *self, int32_t node, const int32_t *starts, int n_cells,
+                            int32_t *next) {
     if (!find_cut(&starts, &n_cells)) return;
     int32_t left = self->tree->nodes[node].left = *next;
     *next += 2;
@@ -114,7 +118,8 @@ static void summarize_children(km_tree *tree, int32_t node) {
 
 static void grow(builder *self, int32_t node) {
     km_tree *tree = self->tree;
-    if (tree->nodes[node].count <= self->branch_rows && split(self, &(km_team){.threads = 1}, node) != KM_OK) {
+    if (tree->nodes[node].count <= self->branch_rows &&
+        split(self, &(km_team){.threads = 1}, node) != KM_OK) {
         atomic_store(&self->failed, true);
     }
     if (!tree->nodes[node].left) {
@@ -151,7 +156,8 @@ static km_status build(builder *self, km_team *team) {
     if (atomic_load(&self->failed)) return KM_NO_MEMORY;
     summarize_trunk(self, 0);
     tree->n_nodes = atomic_load(&self->n_nodes);
-    for (int32_t node = 0; node < tree->n_nodes; node++) tree->depth = (int32_t)km_max(tree->depth, self->depth_of[node]);
+    for (int32_t node = 0; node < tree->n_nodes; node++)
+        tree->depth = (int32_t)km_max(tree->depth, self->depth_of[node]);
     return KM_OK;
 }
 
@@ -163,13 +169,15 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
     builder self = {tree, rows, layout, .n_nodes = 1, .capacity = (int32_t)(n / ROWS_PER_NODE + 1)};
     self.branch_rows = (int32_t)km_max(512, km_min(BRANCH_ROWS, n / (8 * team->threads)));
     *tree = (km_tree){.digest_size = km_digest_size(layout)};
-    tree->rows = km_dense_rows(km_pool_take(pool, d, column_bytes), rows->wide ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
+    tree->rows = km_dense_rows(km_pool_take(pool, d, column_bytes),
+                               rows->wide ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
     if (rows->weights) tree->rows.weights = KM_TAKE(pool, self.weights, n);
     KM_TAKE(pool, tree->row_at, n);
     KM_TAKE(pool, tree->nodes, self.capacity);
     KM_TAKE(pool, tree->boxes, 2 * d * self.capacity);
     KM_TAKE(pool, tree->digests, tree->digest_size * self.capacity);
-    KM_TAKE(pool, tree->branches, km_min(self.capacity, (n / self.branch_rows + 1) * (MOST_DEPTH + KM_MOST_CUTS) + 1));
+    KM_TAKE(pool, tree->branches,
+            km_min(self.capacity, (n / self.branch_rows + 1) * (MOST_DEPTH + KM_MOST_CUTS) + 1));
     KM_TRY(km_pool_status(pool));
 
     km_pool scratch = {0};

@@ -28,16 +28,15 @@ typedef struct {
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_layout *layout);
 
-static inline double *km_box(const km_tree *tree, int64_t node) { return tree->boxes + 2 * node * tree->rows.d; }
+static inline double *km_box(const km_tree *tree, int64_t node) {
+    return tree->boxes + 2 * node * tree->rows.d;
+}
 
-static inline double *km_digest(const km_tree *tree, int64_t node) { return tree->digests + node * tree->digest_size; }
+static inline double *km_digest(const km_tree *tree, int64_t node) {
+    return tree->digests + node * tree->digest_size;
+}
 
 static inline char *km_tree_column(const km_tree *tree, int64_t column, int64_t position) {
     const km_rows *rows = &tree->rows;
     return (char *)rows->values + column * rows->column_stride + position * rows->row_stride;
-}
-
-static inline km_columns km_tree_columns(const km_tree *tree, int64_t position) {
-    const km_rows *rows = &tree->rows;
-    return (km_columns){km_tree_column(tree, 0, position), rows->column_stride >> (rows->wide ? 3 : 2), rows->d, rows->wide};
 }

@@ -1,0 +1,188 @@
+#include "rows/reader.h"
+
+#include "rows/convert.h"
+
+#define EIGHT(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
+const int32_t km_consecutive[KM_TILE] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24)};
+
+/* Rows stored by column share their cache lines, so many are gathered in one sweep over the
+   columns. A sweep covers a window of rows, and ahead of plain passes takes less, to stay in cache.
+ */
+enum { WINDOW = 4096, SWEEP_BYTES = 2 << 20, READ_AHEAD_BYTES = 384 << 10, COLUMNS_AHEAD = 4 };
+
+static int64_t staged_row_bytes(const km_rows *rows) {
+    int64_t bytes = rows->d * (rows->wide ? 8 : 4);
+    return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
+}
+
+static bool is_by_column(const km_rows *rows) {
+    return rows->d > 1 && magnitude(rows->row_stride) < magnitude(rows->column_stride);
+}
+
+km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
+    km_reader reader = {.rows = rows};
+    if (km_is_sparse(rows)) {
+        reader.staging = km_pool_take(pool, rows->longest, sizeof(double));
+        KM_TAKE(pool, reader.columns, rows->longest);
+        return reader;
+    }
+    reader.room = KM_TILE;
+    if (is_by_column(rows) && rows->n > KM_TILE) {
+        reader.room = (int)km_max(
+            KM_TILE, km_min(km_min(rows->n, WINDOW), SWEEP_BYTES / staged_row_bytes(rows)));
+        KM_TAKE(pool, reader.slots, WINDOW);
+        KM_TAKE(pool, reader.swept, WINDOW + 1);
+    }
+    reader.staging = km_pool_take(pool, reader.room, staged_row_bytes(rows));
+    return reader;
+}
+
+km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool) {
+    km_reader *readers;
+    KM_TAKE(pool, readers, threads);
+    for (int t = 0; readers && t < threads; t++) readers[t] = km_reader_for(rows, pool);
+    return readers;
+}
+
+static inline int32_t id_at(const int32_t *ids, int64_t i) {
+    return ids == km_consecutive ? (int32_t)i : ids[i];
+}
+
+/* Stages rows first + ids[0..count), which ascend if `ahead`, one column at a time. */
+static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids, int count,
+                            bool ahead) {
+    const km_rows *rows = reader->rows;
+    const char *column = rows->values + first * rows->row_stride;
+    int64_t size = rows->wide ? 8 : 4, stride = staged_row_bytes(rows) / size;
+    int64_t rows_per_line = km_max(1, 64 / km_max(1, magnitude(rows->row_stride)));
+    bool is_thick = count * rows_per_line > ids[count - 1] - ids[0];
+    for (int64_t j = 0; j < rows->d; j++, column += rows->column_stride) {
+        if (ahead && j + COLUMNS_AHEAD < rows->d) {
+            const char *later = column + COLUMNS_AHEAD * rows->column_stride;
+            for (int64_t id = ids[0]; is_thick && id < ids[count - 1] + rows_per_line;
+                 id += rows_per_line) {
+                km_prefetch_near(later + id * rows->row_stride);
+            }
+            for (int i = 0; !is_thick && i < count; i++)
+                km_prefetch_near(later + ids[i] * rows->row_stride);
+        }
+        convert(rows->dtype, column, rows->row_stride, ids, count, reader->staging + j * size,
+                stride, false);
+    }
+}
+
+/* Stages as many of the listed rows as fit. False if the first tile of them does not. */
+static bool sweep(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed) {
+    int64_t room = reader->room, count = 0, lowest = INT32_MAX, highest = 0;
+    if (ids == km_consecutive)
+        room = km_min(room, km_max(2, READ_AHEAD_BYTES / staged_row_bytes(reader->rows) / KM_TILE) *
+                                KM_TILE);
+    if (n_listed > room) n_listed = room - room % KM_TILE;
+    for (; count < n_listed; count++) {
+        int64_t low = km_min(lowest, id_at(ids, count)), high = km_max(highest, id_at(ids, count));
+        if (high - low >= WINDOW) break;
+        lowest = low, highest = high;
+    }
+    if (count < km_min(n_listed, KM_TILE)) return false;
+    reader->window = first + lowest, reader->window_rows = highest - lowest + 1;
+    int32_t *slots = reader->slots, n_swept = 0;
+    memset(slots, 0, reader->window_rows * sizeof *slots);
+    for (int64_t i = 0; i < count; i++) slots[id_at(ids, i) - lowest] = 1;
+    for (int32_t row = 0; row < reader->window_rows; row++) {
+        reader->swept[n_swept] = row;
+        n_swept += slots[row];
+        slots[row] *= n_swept;
+    }
+    stage_by_column(reader, reader->window, reader->swept, n_swept, true);
+    return true;
+}
+
+static bool find_swept(const km_reader *reader, int64_t first, const int32_t *ids,
+                       km_batch *batch) {
+    int64_t row_bytes = staged_row_bytes(reader->rows);
+    for (int r = 0; r < batch->count; r++) {
+        uint64_t at = first + ids[r] - reader->window;
+        if (at >= (uint64_t)reader->window_rows || !reader->slots[at]) return false;
+        batch->row[r] = reader->staging + (reader->slots[at] - 1) * row_bytes;
+    }
+    return true;
+}
+
+static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
+                  km_batch *batch) {
+    const km_rows *rows = reader->rows;
+    if (reader->slots && find_swept(reader, first, ids, batch)) return;
+    if (reader->slots && sweep(reader, first, ids, n_listed)) {
+        find_swept(reader, first, ids, batch);
+        return;
+    }
+    reader->window_rows = 0;
+    bool by_column = rows->d < 8 || is_by_column(rows);
+    if (by_column) stage_by_column(reader, first, ids, batch->count, false);
+    for (int r = 0; r < batch->count; r++) {
+        char *to = reader->staging + r * staged_row_bytes(rows);
+        const char *from = rows->values + (first + ids[r]) * rows->row_stride;
+        if (!by_column) convert_run(rows->dtype, from, rows->column_stride, rows->d, to);
+        batch->row[r] = to;
+    }
+}
+
+void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
+              km_batch *batch) {
+    const km_rows *rows = reader->rows;
+    int count = (int)km_min(KM_TILE, n_listed);
+    int32_t lowest = 0, highest = count - 1;
+    for (int r = 0; ids != km_consecutive && r < count; r++) {
+        lowest = ids[r] < lowest ? ids[r] : lowest;
+        highest = ids[r] > highest ? ids[r] : highest;
+    }
+    batch->count = count, batch->wide = rows->wide, batch->ahead = 0;
+    if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
+        ptrdiff_t stride = rows->row_stride;
+        const char *base = rows->values + first * stride;
+        if (ids == km_consecutive) {
+            for (int r = 0; r < count; r++) batch->row[r] = base + r * stride;
+            batch->ahead = km_max(KM_TILE * stride, 2048);
+        } else {
+            for (int r = 0; r < count; r++) batch->row[r] = base + ids[r] * stride;
+        }
+    } else {
+        stage(reader, first, ids, n_listed, batch);
+    }
+    for (int r = count; r < KM_TILE; r++) batch->row[r] = batch->row[count - 1];
+}
+
+void km_prefetch(const km_batch *batch, int64_t d) {
+    int64_t bytes = km_min(d * (batch->wide ? 8 : 4), 256);
+    for (int r = 0; r < batch->count; r++) {
+        const char *row = batch->row[r];
+        for (int64_t at = 0; at < bytes; at += 64) km_prefetch_near(row + at);
+        km_prefetch_near(row + bytes - 1);
+    }
+}
+
+km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
+    const km_rows *rows = reader->rows;
+    int64_t begin = index_at(rows->starts, rows->long_indices, row);
+    int64_t count = index_at(rows->starts, rows->long_indices, row + 1) - begin;
+    ptrdiff_t size = ITEM_SIZE[rows->dtype];
+    double *values = (double *)reader->staging;
+    widen_run(rows->dtype, rows->values + begin * size, size, count, values);
+    if (!rows->long_indices)
+        return (km_sparse_row){count, (const int32_t *)rows->columns + begin, values};
+    for (int64_t e = 0; e < count; e++)
+        reader->columns[e] = (int32_t)index_at(rows->columns, true, begin + e);
+    return (km_sparse_row){count, reader->columns, values};
+}
+
+void km_copy_row(km_reader *reader, int64_t row, double *out) {
+    const km_rows *rows = reader->rows;
+    if (km_is_sparse(rows)) {
+        km_sparse_row entries = km_fetch_sparse(reader, row);
+        memset(out, 0, rows->d * sizeof *out);
+        for (int64_t e = 0; e < entries.count; e++) out[entries.column[e]] = entries.value[e];
+    } else {
+        widen_run(rows->dtype, rows->values + row * rows->row_stride, rows->column_stride, rows->d,
+                  out);
+    }
+}

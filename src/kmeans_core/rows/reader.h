@@ -1,0 +1,51 @@
+/* Hands rows to the kernels: in place where possible, and otherwise converted a few at a time. */
+#pragma once
+
+#include "rows/rows.h"
+
+/* One thread's room for rows that cannot be read in place. */
+typedef struct {
+    _Alignas(64) const km_rows *rows;
+    char *staging;
+    int32_t *columns; /* of a sparse row */
+
+    /* For rows stored by column: row window + i is staged in place slots[i] - 1, unless that is -1
+     */
+    int64_t window, window_rows;
+    int32_t *slots, *swept;
+    int room;
+} km_reader;
+
+km_reader km_reader_for(const km_rows *rows, km_pool *pool);
+km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool);
+
+/* 0, 1, ..., KM_TILE - 1. To km_fetch it stands for a list of any length. */
+extern const int32_t km_consecutive[KM_TILE];
+
+/* The first tile of the dense rows first + ids[0..n_listed). They last until the reader's next
+ * call. */
+void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
+              km_batch *batch);
+
+/* Asks for the start of each row early, where the hardware could not guess it. */
+void km_prefetch(const km_batch *batch, int64_t d);
+
+/* The same, for a row that will be fetched in a while. */
+static inline void km_expect_row(const km_rows *rows, int64_t row) {
+    if (row < rows->direct_begin || row >= rows->direct_end) return;
+    const char *start = rows->values + row * rows->row_stride;
+    int64_t bytes = km_min(rows->d * rows->column_stride, 512);
+    for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
+    km_prefetch_far(start + bytes - 1);
+}
+
+typedef struct {
+    int64_t count;
+    const int32_t *column;
+    const double *value;
+} km_sparse_row;
+
+km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row);
+
+/* Writes any row out as d doubles. */
+void km_copy_row(km_reader *reader, int64_t row, double *out);
