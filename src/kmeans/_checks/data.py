@@ -64,7 +64,7 @@ def _check_frame(frame: nw.DataFrame[Any]) -> None:
 
 def _converted(X: Any) -> Any:
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
     matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
@@ -107,7 +107,7 @@ def _as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | Non
     lightest, heaviest = weights.min(), weights.max()
     if lightest < 0:
         raise ValueError(
-            f"Negative values in data passed to sample_weight: row {weights.argmin()} has {lightest}."
+            f"Negative values in data passed to sample_weight, the least at row {weights.argmin()}."
         )
     if heaviest == 0:
         raise ValueError("sample_weight must have a weight that is not zero.")

@@ -28,7 +28,7 @@ def as_count(name: str, value: Any, least: int = 1, alternative: str = "") -> in
 
 
 def as_nonnegative(name: str, value: Any) -> float:
-    if not (type(value) is float or isinstance(value, Real)) or not 0 <= value < math.inf:
+    if not (type(value) is float or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
         refuse(name, value, "a finite number of at least 0")
     return float(value)
 

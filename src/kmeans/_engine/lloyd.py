@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core import native
 
@@ -41,9 +42,21 @@ class Outcome(NamedTuple):
     history: list[Iteration]
 
 
+class Solution(NamedTuple):
+    centers: Floats
+    costs: native.Costs  # with the labels
+    weights: NDArray[np.float64]
+    outcome: Outcome
+
+
+def solution_of(clustering: native.Clustering, outcome: Outcome, for_splits: bool = False) -> Solution:
+    costs = clustering.measure(True, for_splits)
+    return Solution(clustering.centers(), costs, clustering.census()[1], outcome)
+
+
 def _loans_for_empty(clustering: native.Clustering, empty: list[int]) -> list[tuple[int, int, int]]:
     """Empty clusters take the farthest rows, at most one from a cluster so that they spread out."""
-    costs, _ = clustering.measure(False)
+    costs = clustering.measure()
     counts, _ = clustering.census()
     counts[: clustering.n_fixed] += 1  # a fixed centre can spare its last row
     donors = np.flatnonzero((costs.farthest_row >= 0) & (counts > 1))
@@ -51,8 +64,12 @@ def _loans_for_empty(clustering: native.Clustering, empty: list[int]) -> list[tu
     return list(zip(costs.farthest_row[donors].tolist(), donors.tolist(), empty, strict=False))
 
 
-def iterate(clustering: native.Clustering, rules: Rules) -> Outcome:
-    """Run from the centres in place. Whatever stops it, the labels belong to the last centres."""
+def run_from(clustering: native.Clustering, start: Floats, rules: Rules, afresh: bool = True) -> Outcome:
+    """Whatever stops the run, the labels belong to its last centres.
+
+    Unless `afresh`, the labels and bounds of the run before give this one a head start.
+    """
+    clustering.place(start, afresh)
     history: list[Iteration] = []
     work = clustering.assign()
     empty = clustering.empty_clusters()
@@ -74,7 +91,7 @@ def iterate(clustering: native.Clustering, rules: Rules) -> Outcome:
             reason = "callback"
         elif (
             rules.target_inertia is not None
-            and clustering.measure(False)[0].total <= rules.target_inertia
+            and clustering.measure().total <= rules.target_inertia
         ):
             reason = "target_inertia"
         if reason or len(history) == rules.max_iter:

@@ -10,10 +10,10 @@ from . import memory
 
 ALGORITHMS = ("auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang")
 
-NO_BOUNDS = 0
+NO_BOUNDS, ONE_GROUP = 0, 1 << 30
 
-# Labels, their copies, and the state of seeding, none of which a plan can do without.
-_BASE_BYTES_PER_ROW = 16
+# Labels, their copies, and the state of seeding or refinement, none of which a plan can do without.
+_BASE_BYTES_PER_ROW = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,16 +116,16 @@ def _automatic(shape: Shape) -> Plan:
         if shape.affords(taken + shape.bounds_bytes(group_size)):
             return _scanning(shape, "yinyang", group_size)
         group_size *= 2
-    if shape.affords(taken + shape.bounds_bytes(shape.k)):
-        return _scanning(shape, "hamerly", shape.k)
+    if shape.affords(taken + shape.bounds_bytes(ONE_GROUP)):
+        return _scanning(shape, "hamerly", ONE_GROUP)
     return _scanning(shape, "lloyd", NO_BOUNDS)
 
 
 def _require(algorithm: str, n_bytes: float, shape: Shape) -> None:
     if not memory.fits(n_bytes):
         raise memory.NotEnoughMemoryError(
-            f"algorithm={algorithm!r} needs {n_bytes / 1e9:.1f} GB of memory for {shape.n} rows and "
-            f"{shape.k} clusters, and {memory.free_bytes() / 1e9:.1f} GB is free. "
+            f"algorithm={algorithm!r} needs {n_bytes / 1e9:.1f} GB of memory for {shape.n} rows "
+            f"and {shape.k} clusters, and {memory.free_bytes() / 1e9:.1f} GB is free. "
             "algorithm='auto' gives the same result within the memory that there is."
         )
 
@@ -143,7 +143,7 @@ def choose_plan(shape: Shape, algorithm: str) -> Plan:
         return Plan(algorithm, native.FILTERING)
     group_size = {
         "lloyd": NO_BOUNDS,
-        "hamerly": shape.k,
+        "hamerly": ONE_GROUP,
         "elkan": 1,
         "yinyang": min(_yinyang_group_size(shape), 1 << max(0, (shape.k // 3).bit_length() - 1)),
     }[algorithm]

@@ -1,38 +1,43 @@
-"""A whole fit: restarts, of which the best is kept."""
+"""A whole fit: restarts, and the refinement of the best."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-
-from kmeans_core import native
+from collections.abc import Callable, Iterable
 
 from .._checks.data import Floats
-from .lloyd import Outcome, Rules, iterate
+from .._checks.parameters import Random
+from .lloyd import CONVERGED, Outcome, Rules, Solution, run_from, solution_of
+from .refine import Refiner
+from .refine.climb import Climb
 from .source import Source
 
 
-class Solution(NamedTuple):
-    centers: Floats
-    labels: NDArray[np.int32]
-    costs: native.Costs
-    weights: NDArray[np.float64]
-    outcome: Outcome
-
-
-def search(source: Source, starts: Iterable[Floats], n_fixed: int, rules: Rules) -> Solution:
-    best: Solution | None = None
-    clustering = None
+def search(
+    source: Source,
+    starts: Iterable[Floats],
+    n_fixed: int,
+    rules: Rules,
+    refiner: Refiner | None,
+    random: Callable[[], Random],
+    on_trial: Callable[[float], None] | None,
+) -> Solution:
+    best, clustering, is_cut_short = None, None, False
     for start in starts:
         # Made late, so that its memory follows the first seeding's and does not add to it.
         clustering = clustering or source.clustering(len(start), n_fixed)
-        clustering.place(start, True)
-        outcome = iterate(clustering, rules)
-        costs, labels = clustering.measure(True)
-        if best is None or costs.total < best.costs.total:
-            best = Solution(clustering.centers(), labels, costs, clustering.census()[1], outcome)
-        if outcome.stop_reason in ("callback", "target_inertia"):
+        outcome = run_from(clustering, start, rules)
+        runs = [best, solution_of(clustering, outcome, refiner is not None)]
+        best = min(filter(None, runs), key=lambda run: run.costs.total)
+        del runs
+        if is_cut_short := outcome.stop_reason in ("callback", "target_inertia"):
             break
     assert best is not None
-    return best
+    assert clustering is not None
+    if refiner is None or is_cut_short or best.outcome.stop_reason not in CONVERGED:
+        return best
+
+    history = best.outcome.history
+    climb = Climb(source, clustering, best, rules, on_trial)
+    del best  # its labels can go as soon as there are better ones
+    refiner(climb, random)
+    reached = rules.target_inertia is not None and climb.inertia <= rules.target_inertia
+    reason = "target_inertia" if reached else climb.best.outcome.stop_reason
+    return climb.best._replace(outcome=Outcome(reason, history))

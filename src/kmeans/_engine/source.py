@@ -1,14 +1,17 @@
 """Rows in memory, as seeding and the loop see them."""
 
 import math
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table, check_spread, explain_values
-from .plan import Plan
+from .._checks.data import Floats, Table, as_table, check_spread, explain_values
+from .lloyd import Solution
+from .plan import Plan, Shape, choose_plan
 
 
 class Source:
@@ -18,35 +21,55 @@ class Source:
     data set could give theirs to be merged.
     """
 
-    def __init__(self, table: Table, plan: Plan, threads: int) -> None:
+    def __init__(self, table: Table, plan: Plan, threads: int, is_sample: bool = False) -> None:
         self.table, self.plan, self.threads = table, plan, threads
+        self.n_rows, self.n_features = table.matrix.shape
+        self.center_dtype = table.center_dtype
         try:
             self._dataset = native.Dataset(table.rows, threads)
         except native.NotFiniteError:
             explain_values(table)
-        self._check_range()
+        if not is_sample:
+            self._check_range()
         if plan.group_size == native.FILTERING:
             self._dataset.add_tree()
         if plan.uses_bytes:
             self._dataset.add_bytes(plan.keeps_bytes)
 
     def _check_range(self) -> None:
-        weights, (n, d) = self.table.weights, self.table.matrix.shape
-        heaviest = 1.0 if weights is None else float(weights.max())
+        heaviest = 1.0 if self.table.weights is None else float(self.table.weights.max())
         spread = self._dataset.spread
-        worst_inertia = heaviest * n * max(1.0, 4 * d * spread * spread)
+        worst_inertia = heaviest * self.n_rows * max(1.0, 4 * self.n_features * spread * spread)
         if self._dataset.magnitude > native.GREATEST_VALUE or math.isinf(worst_inertia):
             explain_values(self.table)
         check_spread(spread, "X")
 
+    @cached_property
+    def weighty(self) -> Any:
+        """An index of the rows that have weight. No draw or decision may count the others."""
+        return slice(None) if self.table.weights is None else self.table.weights > 0
+
+    @cached_property
+    def n_weighty(self) -> int:
+        return int(self.n_rows if self.table.weights is None else np.count_nonzero(self.weighty))
+
+    @property
+    def has_even_weights(self) -> bool:
+        return self.table.weights is None or not np.ptp(self.table.weights[self.weighty])
+
     def take(self, rows: NDArray[np.int64]) -> Floats:
         return self.table.take(rows)
 
+    def like(self, matrix: Any, weights: NDArray[np.float64] | None, k: int) -> "Source":
+        """A source over rows or centres that were taken from this one."""
+        table = as_table(matrix, weights)
+        return Source(table, choose_plan(Shape.of(table, k), "auto"), self.threads, is_sample=True)
+
     def draw_rows(
-        self, uniforms: NDArray[np.float64], excluded: NDArray[np.int64] | None = None
+        self, uniforms: NDArray[np.float64], squared: NDArray[np.float64] | None = None, distinct: bool = True
     ) -> NDArray[np.int64]:
-        """Distinct rows, drawn by weight."""
-        return self._dataset.draw_rows(uniforms, _NO_ROWS if excluded is None else excluded)
+        """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
+        return self._dataset.draw_rows(uniforms, distinct, squared)
 
     def extend_seeds(self, given: Floats, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
         """Greedy k-means++'s next rows, one for each row of `uniforms` until none is uncovered."""
@@ -56,9 +79,25 @@ class Source:
             explain_values(self.table)
         return rows if rows[-1] >= 0 else rows[rows >= 0]
 
+    def nearest(self, centers: Floats) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """Each row's squared distance to its nearest centre, and that centre."""
+        squared, labels = native.nearest_ranked(self.table.rows, centers, 1, self.threads)
+        return squared.ravel(), labels.ravel()
+
+    def distances(self, centers: Floats, first_row: int) -> NDArray[np.float64]:
+        rows = native.Rows(self.table.matrix[first_row:])
+        return native.all_distances(rows, centers, False, self.threads)
+
+    def partition_means(self, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]:
+        """Of the clusters that have weight."""
+        return self._dataset.partition_means(labels, k)
+
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
-        float_centers = self.table.center_dtype is np.float32
-        return native.Clustering(self._dataset, k, n_fixed, float_centers, self.plan.group_size)
+        return native.Clustering(self._dataset, k, n_fixed, self.center_dtype is np.float32, self.plan.group_size)
 
+    def splits(self, solution: Solution, n_fixed: int) -> native.Splits:
+        """Once for each solution, which must have been made for splits."""
+        return native.Splits(self._dataset, solution.centers, n_fixed, solution.costs, solution.weights)
 
-_NO_ROWS = np.empty(0, np.int64)
+    def hartigan(self, centers: Floats, n_fixed: int, weights: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        return native.hartigan(self._dataset, centers, n_fixed, weights)

@@ -66,14 +66,20 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         array = as_centers(centers, "centers")
         check_spread(float(np.ptp(array.astype(np.float64), axis=0).max()), "centers")
-        model = cls(len(array), **{"init": array.copy(), **params})
+        start = {"init": array.copy()} if "init" in cls().get_params() else {}
+        model = cls(len(array), **{**start, **params})
         model._set_fitted({"cluster_centers_": array, **features_of(centers, as_table(centers))})
         return model
 
+    @staticmethod
+    def _shaped(X: Any) -> Any:
+        """X as a table, for estimators that take other shapes too."""
+        return X
+
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
         """All at once, so that a fit that fails or is interrupted leaves the model as it was."""
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(attributes)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(attributes)
 
     def _ask(
         self, question: Callable[[Table, Floats, int], Answer], X: Any, sample_weight: Any = None
@@ -81,6 +87,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Check X against the model and put a question to the core."""
         if "cluster_centers_" not in vars(self):
             check_is_fitted(self, "cluster_centers_")
+        X = self._shaped(X)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         table = as_table(X, sample_weight)
@@ -222,7 +229,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["_pickle_format"] > PICKLE_FORMAT:
             raise ValueError("This model was saved by a later release of kmeans. Please upgrade.")
-        vars(self).update(state)
+        self.__dict__.update(state)
         del self._pickle_format
 
 

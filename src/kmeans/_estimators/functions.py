@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._checks.data import Floats, as_table
 from .._checks.parameters import as_count, as_random, as_threads
 from .._engine.plan import Shape, choose_plan
-from .._engine.seeding import plusplus_rows
+from .._engine.seeding.direct import spread_rows
 from .._engine.source import Source
 from .kmeans import KMeans
 from .starts import check_enough_rows
@@ -88,5 +88,5 @@ def kmeans_plusplus(
         )
     check_enough_rows(table, k)
     source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
-    rows = plusplus_rows(source, k, None, random, trials)
+    rows = spread_rows(source, k, None, random, trials)
     return source.take(rows), rows

@@ -15,6 +15,8 @@ from .._engine.progress import Callback, observing
 from .._engine.search import Solution, search
 from .._engine.source import Source
 from .base import CenterModel, features_of
+from .._engine.refine import REFINERS
+from .report import describe_clusters, describe_run
 from .starts import Starts
 
 
@@ -25,18 +27,23 @@ class KMeans(CenterModel):
     ----------
     n_clusters : int, default=8
     init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
-        "k-means++" (greedy), "random" (rows drawn by weight), the centres themselves, or
+        "k-means++" (greedy), "k-means||", "random" (rows drawn by weight), "random-partition",
+        "maximin", "bradley-fayyad" or "hierarchical"; the centres themselves; or
         ``init(X, n_clusters, random_state)`` that returns them. Cluster j continues ``init[j]``.
     n_init : int or "auto", default="auto"
-        Runs from different starts; the one of least inertia is kept. "auto" is 10 for "random" or a
-        callable, else 1.
+        Runs from different starts; the one of least inertia is kept. "auto" is 10 for "random",
+        "random-partition" or a callable, else 1.
     max_iter : int, default=300
-        The most iterations of a run.
+        The most iterations of a run, and of each of refinement's trials.
     tol : float, default=1e-4
         Stop when the squares of the centres' shifts, each over the gap to its nearest other centre,
         sum to `tol` or less. With 0, run until no label changes.
     algorithm : {"auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"}, default="auto"
         It changes the time and the memory, never the result.
+    refine : {"auto", "none", "swap", "thorough"}, default="auto"
+        What follows the best run, if it converged. "swap" moves useless centres to where they are
+        needed; "thorough" is a long search for the lowest inertia. Neither can raise it. "auto" is
+        "swap", or "none" when `init` is an array or a callable.
     fixed_centers : array-like of shape (n_fixed, n_features), default=None
         Centres that never move. They take the first indices and count toward `n_clusters`. An
         `init` array may have rows for them, which are ignored, or leave them out.
@@ -59,7 +66,7 @@ class KMeans(CenterModel):
     inertia_ : float
         The weighted sum of squared distances to those centres.
     n_iter_ : int
-        The iterations of the run that was kept.
+        The iterations of the run that was kept, without refinement's trials.
     converged_ : bool
         Whether the labels or the centres became stable.
     stop_reason_ : str
@@ -94,6 +101,7 @@ class KMeans(CenterModel):
         max_iter: int = 300,
         tol: float = 1e-4,
         algorithm: str = "auto",
+        refine: str = "auto",
         fixed_centers: Any = None,
         target_inertia: float | None = None,
         random_state: Any = None,
@@ -107,6 +115,7 @@ class KMeans(CenterModel):
         self.max_iter = max_iter
         self.tol = tol
         self.algorithm = algorithm
+        self.refine = refine
         self.fixed_centers = fixed_centers
         self.target_inertia = target_inertia
         self.random_state = random_state
@@ -127,8 +136,9 @@ class KMeans(CenterModel):
         sample_weight : array-like of shape (n_samples,), default=None
             A row of weight 0 gets a label and has no other effect.
         callback : callable, default=None
-            ``callback(centers, record)`` is called after each iteration, with a copy of the centres
-            and a named tuple of the fields of `history_`. A true result ends the fit.
+            ``callback(centers, record)`` is called after each iteration of each run, with a copy of
+            the centres and a named tuple of the fields of `history_`. A true result ends the fit.
+            It does not see refinement.
 
         Returns
         -------
@@ -139,7 +149,8 @@ class KMeans(CenterModel):
         target = self.target_inertia
         target = None if target is None else as_nonnegative("target_inertia", target)
         algorithm, threads = self._checked_algorithm(k), as_threads(self.n_threads)
-        verbose = isinstance(self.verbose, np.bool_) or as_count("verbose", self.verbose, 0)
+        refine = as_option("refine", self.refine, ("auto", *REFINERS))
+        verbose = bool(self.verbose if isinstance(self.verbose, np.bool_) else as_count("verbose", self.verbose, 0))
         if not isinstance(self.copy_x, bool | np.bool_):
             refuse("copy_x", self.copy_x, "True or False")
         if not (callback is None or callable(callback)):
@@ -149,28 +160,15 @@ class KMeans(CenterModel):
         features = features_of(X, table)
         starts = Starts(table, k, self.init, self.n_init, self.fixed_centers, self.random_state)
         plan = choose_plan(Shape.of(table, k), algorithm)
-        with observing(callback, bool(verbose and self.verbose)) as observer:
-            source = Source(table, plan, threads)
+        if refine == "auto":
+            refine = "swap" if starts.is_named else "none"
+        with observing(callback, verbose) as (observer, on_trial):
+            source, n_fixed = Source(table, plan, threads), len(starts.fixed)
             rules = Rules(max_iter, tol, target, observer)
-            best = search(source, starts.each(source), len(starts.fixed), rules)
+            best = search(source, starts.each(source), n_fixed, rules, REFINERS[refine], lambda: starts.random, on_trial)
 
-        _warn_of_empty_clusters(best, len(starts.fixed))
-        self._set_fitted(
-            {
-                "cluster_centers_": best.centers,
-                "labels_": best.labels,
-                "inertia_": best.costs.total,
-                "n_iter_": len(best.outcome.history),
-                "converged_": best.outcome.stop_reason in CONVERGED,
-                "stop_reason_": best.outcome.stop_reason,
-                "algorithm_": plan.algorithm,
-                "cluster_sizes_": best.costs.sizes,
-                "cluster_weights_": best.weights,
-                "cluster_inertia_": best.costs.inertia,
-                "history_": np.array(best.outcome.history, HISTORY_DTYPE),
-                **features,
-            }
-        )
+        fitted = {**describe_clusters(best, n_fixed), **describe_run(best.outcome), **features}
+        self._set_fitted({**fitted, "algorithm_": plan.algorithm})
         return self
 
     def _checked_algorithm(self, k: int) -> str:
@@ -183,18 +181,3 @@ class KMeans(CenterModel):
             stacklevel=3,
         )
         return "lloyd"
-
-
-def _warn_of_empty_clusters(best: Solution, n_fixed: int) -> None:
-    k = len(best.weights)
-    n_found = n_fixed + np.count_nonzero(best.weights[n_fixed:])
-    if n_found == k:
-        return
-    cause = "Possibly due to duplicate points in X."
-    if best.costs.total > 0 and best.outcome.stop_reason not in CONVERGED:
-        cause += f" The fit also ended early, by {best.outcome.stop_reason}."
-    warnings.warn(
-        f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). {cause}",
-        ConvergenceWarning,
-        stacklevel=3,
-    )

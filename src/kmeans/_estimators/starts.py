@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,14 @@ class Starts:
 
         self.is_named = isinstance(init, str)
         if self.is_named:
-            self._init = as_option("init", init, SEEDERS, ", an array or a callable")
+            self._init: Any = as_option("init", init, SEEDERS, ", an array or a callable")
         else:
             self._init = init if callable(init) else self._free_centers(init)
         self.count = self._count_runs(n_init)
+
+    @cached_property
+    def random(self) -> Random:
+        return as_random(self._random_state)
 
     def _count_runs(self, n_init: Any) -> int:
         if isinstance(n_init, str) and n_init == "auto":
@@ -96,6 +101,5 @@ class Starts:
         elif isinstance(self._init, np.ndarray):
             yield np.concatenate([self.fixed, self._init])
         else:
-            random = as_random(self._random_state)
             for _ in range(self.count):
-                yield np.concatenate([self.fixed, self._draw(source, random)])
+                yield np.concatenate([self.fixed, self._draw(source, self.random)])

@@ -53,6 +53,8 @@ cdef extern from "exact/costs.h" nogil:
         int64_t *sizes
         double *farthest
         int64_t *farthest_row
+        int32_t *labels
+        double *squared
     km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
                                 const int32_t *labels, km_costs *costs)
 
@@ -104,14 +106,37 @@ cdef extern from "lloyd/clustering.h" nogil:
                                    int n_loans, double *shift, cbool *any_moved)
     km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
                                         cbool *settled)
-    km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs,
-                                    int32_t *labels)
+    km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs)
 
 cdef extern from "seeding/potential.h" nogil:
-    km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded,
-                           int64_t n_excluded, const double *uniforms, int64_t count,
-                           int64_t *drawn)
+    km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared,
+                           bint distinct, const double *uniforms, int64_t count, int64_t *drawn)
 
 cdef extern from "seeding/plusplus.h" nogil:
     km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given,
                           const double *uniforms, int count, int trials, int64_t *rows)
+
+cdef extern from "seeding/partition_means.h" nogil:
+    km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels,
+                                 int k, double *means, int64_t *counts)
+
+cdef extern from "refine/splits.h" nogil:
+    ctypedef struct km_pool:
+        pass
+    ctypedef struct km_splits:
+        km_pool pool
+        km_centers centers
+        double *gains
+    void km_pool_free(km_pool *pool)
+    km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows,
+                             const km_rows *points, int n_fixed, const km_costs *costs,
+                             const double *cluster_weights)
+    void km_split_centers(km_splits *self, int cluster, double *halves)
+
+cdef extern from "refine/hartigan.h" nogil:
+    km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, double *values,
+                          double *cluster_weights, int64_t *n_moves)
+
+cdef extern from "line/optimum.h" nogil:
+    km_status km_optimal_groups(km_team *team, const double *values, const double *weights,
+                                int64_t n, int64_t k, int64_t *starts)

@@ -49,29 +49,45 @@ cdef class Dataset:
         """Allow the 8-bit screen. Unless its rows are kept, each pass makes them again."""
         check(c.km_dataset_add_bytes(&self.data, keep))
 
-    def draw_rows(self, cnp.ndarray uniforms not None, cnp.ndarray excluded not None):
-        """Distinct rows, drawn by weight; -1 once none is left."""
-        cdef cnp.npy_intp count = len(uniforms), n_excluded = len(excluded), i
+    def draw_rows(self, cnp.ndarray uniforms not None, bint distinct, cnp.ndarray squared=None):
+        """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
+        cdef cnp.npy_intp count = len(uniforms)
         cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, count)
-        cdef int64_t *taken = <int64_t *>flat_data(excluded, cnp.NPY_INT64, n_excluded)
-        for i in range(n_excluded):
-            if not 0 <= taken[i] < self.data.rows.n:
-                raise IndexError(f"There is no row {taken[i]}.")
+        cdef double *factors = NULL
+        if squared is not None:
+            factors = <double *>flat_data(squared, cnp.NPY_FLOAT64, self.data.rows.n)
         cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
         cdef c.km_status status
         with nogil:
-            status = c.km_draw_rows(&self.team, &self.data.rows, taken, n_excluded, draws, count,
+            status = c.km_draw_rows(&self.team, &self.data.rows, factors, distinct, draws, count,
                                     <int64_t *>rows.data)
         check(status)
         return rows
 
+    def partition_means(self, cnp.ndarray labels not None, int k):
+        """The means of the clusters that have rows with weight."""
+        cdef int32_t *of_row = <int32_t *>flat_data(labels, cnp.NPY_INT32, self.data.rows.n)
+        if not 0 <= labels.min() <= labels.max() < k:
+            raise ValueError(f"A label is not among the {k} clusters.")
+        cdef cnp.ndarray means = new_matrix(k, self.data.rows.d, cnp.NPY_FLOAT64)
+        cdef cnp.ndarray counts = new_vector(k, cnp.NPY_INT64)
+        cdef c.km_status status
+        with nogil:
+            status = c.km_partition_means(&self.team, &self.data, of_row, k, <double *>means.data,
+                                          <int64_t *>counts.data)
+        check(status)
+        return means[counts > 0]
+
     def plusplus(self, given, cnp.ndarray uniforms not None):
-        """One more centre's row for each row of `uniforms`; -1 once all rows lie on centres."""
+        """One more centre's row for each row of `uniforms`; -1 once all rows lie on centres.
+
+        If `uniforms` has no columns, each is the farthest row.
+        """
         cdef c.km_rows points
         view_points(given, &self.data.rows, &points)
         cdef int count, trials
         count, trials = (<object>uniforms).shape
-        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, max(count, 1))
+        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, 0)
         cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
         cdef c.km_status status
         with nogil:
@@ -184,18 +200,14 @@ cdef class Clustering:
         view = cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, self.state.centers.values)
         return view.astype("f4" if self.state.float_centers else "f8")
 
-    def measure(self, bint with_labels):
-        """The costs of the present labels and centres, and a copy of the labels or None."""
+    def measure(self, bint with_labels=False, bint for_splits=False):
+        """The costs of the present labels and centres."""
         if not self.has_labels:
             raise RuntimeError("The rows have not been assigned.")
-        cdef Costs result = Costs(self.k)
-        cdef cnp.ndarray labels = None
-        cdef int32_t *copy = NULL
-        if with_labels:
-            labels = new_vector(self.dataset.data.rows.n, cnp.NPY_INT32)
-            copy = <int32_t *>labels.data
+        cdef Costs result = Costs(self.k, self.dataset.data.rows.n * (with_labels or for_splits),
+                                  for_splits)
         cdef c.km_status status
         with nogil:
-            status = c.km_clustering_measure(&self.state, self.team, &result.costs, copy)
+            status = c.km_clustering_measure(&self.state, self.team, &result.costs)
         check(status)
-        return result, labels
+        return result

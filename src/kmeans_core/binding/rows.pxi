@@ -1,7 +1,7 @@
 # Arrays as the C core's rows.
 cimport c_api as c
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
 GREATEST_VALUE = c.KM_GREATEST_VALUE
 
@@ -108,19 +108,26 @@ cdef inline int view_rows(object value, c.km_rows *rows) except -1:
 
 
 cdef class Costs:
-    """What a labelling costs, by cluster."""
+    """What a labelling costs, by cluster, and with `n_rows` its labels."""
 
     cdef c.km_costs costs
-    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row
+    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row, labels
+    cdef cnp.ndarray squared
 
-    def __cinit__(self, int k):
+    def __cinit__(self, int k, cnp.npy_intp n_rows=0, bint with_squared=False):
         self.inertia = new_vector(k, cnp.NPY_FLOAT64)
         self.sizes = new_vector(k, cnp.NPY_INT64)
         self.farthest = new_vector(k, cnp.NPY_FLOAT64)
         self.farthest_row = new_vector(k, cnp.NPY_INT64)
         self.costs = c.km_costs(0, <double *>self.inertia.data, <int64_t *>self.sizes.data,
-                                <double *>self.farthest.data,
-                                <int64_t *>self.farthest_row.data)
+                                <double *>self.farthest.data, <int64_t *>self.farthest_row.data,
+                                NULL, NULL)
+        if n_rows:
+            self.labels = new_vector(n_rows, cnp.NPY_INT32)
+            self.costs.labels = <int32_t *>self.labels.data
+        if with_squared:
+            self.squared = new_vector(n_rows, cnp.NPY_FLOAT64)
+            self.costs.squared = <double *>self.squared.data
 
     @property
     def total(self):

@@ -24,7 +24,6 @@ typedef struct {
     const km_centers *centers;
     const int32_t *labels;
     km_costs *costs;
-    int32_t *copy;
     int block_rows, threads;
     worker *workers;
 } job;
@@ -74,6 +73,8 @@ static void measure_block(void *context, int64_t task, int thread) {
         const int32_t *labels = self->labels + first;
         double squared[RUN];
         km_distances(&own->reader, self->centers, first, NULL, labels, count, squared);
+        if (self->costs->labels) memcpy(self->costs->labels + first, labels, count * sizeof *labels);
+        if (self->costs->squared) memcpy(self->costs->squared + first, squared, count * sizeof *squared);
         for (int i = 0; i < count; i++) {
             own->tallies[labels[i]].size++;
             if (weights && weights[first + i] == 0) continue;
@@ -81,9 +82,6 @@ static void measure_block(void *context, int64_t task, int thread) {
             add_cost(own, k, labels[i], weights ? weights[first + i] * squared[i] : squared[i]);
         }
     }
-    if (self->copy)
-        memcpy(self->copy + block.first, self->labels + block.first,
-               block.count * sizeof *self->copy);
 }
 
 static void collect(job *self) {
@@ -116,11 +114,11 @@ static void collect(job *self) {
 }
 
 km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
-                           const int32_t *labels, km_costs *costs, int32_t *copy) {
+                           const int32_t *labels, km_costs *costs) {
     km_pool pool = {0};
     double cycles = 6 + km_distance_cycles(rows);
     job self = {rows,          centers, labels,
-                costs,         copy,    km_block_rows(team, rows->n, cycles, 4096),
+                costs,    km_block_rows(team, rows->n, cycles, 4096),
                 team->threads, NULL};
     KM_TAKE_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
@@ -145,7 +143,7 @@ km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *p
     km_pool pool = {0};
     km_centers centers;
     km_status status = km_centers_at(&centers, &pool, team, points, rows);
-    if (status == KM_OK) status = km_measure_costs(team, rows, &centers, labels, costs, NULL);
+    if (status == KM_OK) status = km_measure_costs(team, rows, &centers, labels, costs);
     km_pool_free(&pool);
     return status;
 }

@@ -9,11 +9,13 @@ typedef struct {
     int64_t *sizes;        /* rows, whatever their weight */
     double *farthest;      /* the greatest squared distance of a row with weight */
     int64_t *farthest_row; /* the lowest such row, or -1 if that distance is 0 */
+    int32_t *labels; /* by row, if not NULL: a copy of the labels */
+    double *squared; /* by row, if not NULL */
 } km_costs;
 
-/* Fills the arrays of `costs`, each of length k, and copies the labels if `copy` is not NULL. */
+/* Fills the arrays of `costs`, which have length k unless they are by row. */
 km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
-                           const int32_t *labels, km_costs *costs, int32_t *copy);
+                           const int32_t *labels, km_costs *costs);
 
 /* The same, for centres given as dense rows. */
 km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,

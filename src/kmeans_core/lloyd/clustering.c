@@ -140,9 +140,8 @@ km_status km_clustering_has_settled(km_clustering *self, km_team *team, double t
     return KM_OK;
 }
 
-km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs,
-                                int32_t *labels) {
+km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs) {
     const int32_t *current;
     KM_TRY(self->strategy->labels(self->strategy, team, &current));
-    return km_measure_costs(team, &self->data->rows, &self->centers, current, costs, labels);
+    return km_measure_costs(team, &self->data->rows, &self->centers, current, costs);
 }

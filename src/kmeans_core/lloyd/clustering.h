@@ -50,6 +50,4 @@ km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan
 km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
                                     bool *settled);
 
-/* `labels`, if not NULL, gets a copy of them. */
-km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs,
-                                int32_t *labels);
+km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs);

@@ -7,7 +7,7 @@ typedef struct {
     km_seeds seeds;
     km_judge *judge;
     km_reader reader;
-    double *point;
+    double *point, *ceilings;
     int64_t rows[KM_MOST_CANDIDATES];
 } seeder;
 
@@ -21,6 +21,10 @@ static km_status add_center(seeder *self, km_team *team, const double *uniforms,
                             int64_t *row) {
     km_seeds *seeds = &self->seeds;
     int winner = 0;
+    if (trials == 0) {
+        nominate(self, 0, km_potential_farthest(&seeds->potential, self->ceilings));
+        KM_TRY(self->judge->choose(self->judge, team, &winner));
+    }
     /* Trials beyond one heat meet the winner so far. */
     for (int trial = 0; trial < trials;) {
         int slot = 0;
@@ -43,11 +47,13 @@ static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *da
     km_seeds *seeds = &self->seeds;
     const km_rows *rows = &data->rows;
     km_potential_init(&seeds->potential, pool, rows, team->threads);
-    km_centers_init(&seeds->candidates, pool, (int)km_min(trials, KM_MOST_CANDIDATES), rows);
+    km_centers_init(&seeds->candidates, pool, (int)km_max(1, km_min(trials, KM_MOST_CANDIDATES)), rows);
     if (!km_is_sparse(rows)) km_centers_init(&seeds->chosen, pool, (int)given->n + count, rows);
     seeds->n_chosen = (int)given->n;
     KM_TAKE(pool, seeds->nearest, rows->n);
     KM_TAKE(pool, self->point, rows->d);
+    KM_TAKE(pool, self->ceilings, seeds->potential.n_blocks);
+    for (int64_t b = 0; self->ceilings && b < seeds->potential.n_blocks; b++) self->ceilings[b] = INFINITY;
     self->reader = km_reader_for(rows, pool);
     self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree)
                                  : km_screen_judge(pool, team, seeds, &data->space);

@@ -103,28 +103,42 @@ int64_t km_potential_draw(const km_potential *self, double uniform) {
     return row;
 }
 
-static km_status draw_rows(km_potential *self, km_team *team, const double *uniforms, int64_t count,
-                           int64_t *drawn) {
+int64_t km_potential_farthest(const km_potential *self, double *ceilings) {
+    /* Distances only fall, so a block's last known greatest bounds it until it is looked at again. */
+    for (;;) {
+        int64_t block = 0, farthest = -1;
+        for (int64_t b = 1; b < self->n_blocks && ceilings[block] < INFINITY; b++) block = ceilings[b] > ceilings[block] ? b : block;
+        km_span span = rows_of(self, block);
+        double greatest = 0;
+        for (int64_t row = span.first; row < span.first + span.count; row++) {
+            if (self->squared[row] > greatest && km_weight(self->rows, row) > 0) greatest = self->squared[row], farthest = row;
+        }
+        if (greatest == ceilings[block]) return farthest;
+        ceilings[block] = greatest;
+    }
+}
+
+static km_status draw_rows(km_potential *self, km_team *team, bool distinct, const double *uniforms,
+                           int64_t count, int64_t *drawn) {
     KM_TRY(km_potential_start(self, team));
     for (int64_t i = 0; i < count; i++) {
         drawn[i] = self->total > 0 ? km_potential_draw(self, uniforms[i]) : -1;
-        if (drawn[i] < 0) continue;
-        km_potential_lower(self, 0, drawn[i], 1, 0);
+        if (drawn[i] < 0 || !distinct) continue;
+        km_potential_lower(self, 0, drawn[i], self->squared[drawn[i]], 0);
         KM_TRY(km_potential_commit(self, team));
     }
     return KM_OK;
 }
 
-km_status km_draw_rows(km_team *team, const km_rows *rows, const int64_t *excluded,
-                       int64_t n_excluded, const double *uniforms, int64_t count, int64_t *drawn) {
+km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared, bool distinct,
+                       const double *uniforms, int64_t count, int64_t *drawn) {
     km_pool pool = {0};
     km_potential self;
     km_potential_init(&self, &pool, rows, 1);
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
-        for (int64_t row = 0; row < rows->n; row++) self.squared[row] = 1;
-        for (int64_t i = 0; i < n_excluded; i++) self.squared[excluded[i]] = 0;
-        status = draw_rows(&self, team, uniforms, count, drawn);
+        for (int64_t row = 0; row < rows->n; row++) self.squared[row] = squared ? squared[row] : 1;
+        status = draw_rows(&self, team, distinct, uniforms, count, drawn);
     }
     km_pool_free(&pool);
     return status;

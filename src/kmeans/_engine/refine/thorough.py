@@ -1,0 +1,103 @@
+"""A long search for the lowest inertia: swaps, breathing, random swaps, and single-row moves."""
+
+import numpy as np
+
+from ..._checks.data import Floats
+from ..._checks.parameters import Random
+from ..lloyd import Rules, run_from
+from .climb import Climb
+from .merges import apply_merge, cheapest_merges
+from .swap import swap
+
+DEEPEST_BREATH = 8
+
+# Smaller gains are kept, but do not prolong the search.
+WORTHWHILE = 1e-4
+
+# Random swaps go on for about this many passes over a value, within these limits.
+VALUES_FOR_RANDOM_SWAPS = 3e6
+LEAST_RANDOM_SWAPS, MOST_RANDOM_SWAPS_PER_CLUSTER = 5, 150
+
+MOST_HARTIGAN_ROUNDS = 5
+
+
+def _breathe_in(climb: Climb, depth: int) -> Floats:
+    splits = climb.splits()
+    clusters = (-splits.gains).argsort(kind="stable")[:depth].tolist()
+    halves = np.array([splits.halves(cluster) for cluster in clusters])
+    centers = np.concatenate([climb.best.centers, halves[:, 1]])
+    centers[clusters] = halves[:, 0]
+    return centers.astype(climb.source.center_dtype)
+
+
+def _breathe_out(climb: Climb, centers: Floats, depth: int) -> Floats:
+    """Run with the extra centres, then merge away as many, no two from the same cluster."""
+    clustering = climb.source.clustering(len(centers), climb.n_fixed)
+    run_from(clustering, centers, climb.trial_rules)
+    centers, weights = clustering.centers(), clustering.census()[1]
+    while depth:
+        busy: set[int] = set()
+        freed: list[int] = []
+        for merge in cheapest_merges(centers, weights, climb.n_fixed, climb.source.threads):
+            if len(freed) == depth:
+                break
+            if busy.isdisjoint(merge[1:]):
+                apply_merge(merge, centers, weights, climb.n_fixed)
+                weights[merge.kept] += weights[merge.freed]
+                busy.update(merge[1:])
+                freed.append(merge.freed)
+        # The last centres fill the gaps, so that the others keep their rows and bounds.
+        order = np.arange(len(centers))
+        for gap in sorted(freed, reverse=True):
+            order[gap], order = order[-1], order[:-1]
+        centers, weights, depth = centers[order], weights[order], depth - len(freed)
+    return centers
+
+
+def _breathe(climb: Climb) -> None:
+    """Breathing k-means (Fritzke, 2020): add some centres, remove as many, and take shallower
+    breaths whenever that fails."""
+    depth = min(DEEPEST_BREATH, len(climb.best.centers))
+    while depth and not climb.is_over:
+        before = climb.inertia
+        climb.attempt(_breathe_out(climb, _breathe_in(climb, depth), depth))
+        depth -= climb.inertia > before * (1 - WORTHWHILE)
+
+
+def _swap_at_random(climb: Climb, random: Random) -> None:
+    """Random swap (Franti, 2018). Small data gets many trials, each finished by Hartigan's moves."""
+    source, n_free = climb.source, len(climb.best.centers) - climb.n_fixed
+    affordable = int(VALUES_FOR_RANDOM_SWAPS / source.n_weighty / source.n_features)
+    count = max(LEAST_RANDOM_SWAPS, min(affordable, MOST_RANDOM_SWAPS_PER_CLUSTER * n_free))
+    rows = source.draw_rows(random.random(count), distinct=False)
+    for i, moved in enumerate((random.random(count) * n_free).astype(int).tolist()):
+        if climb.is_over:
+            return
+        centers = climb.best.centers.copy()
+        centers[climb.n_fixed + moved] = source.take(rows[i : i + 1])
+        if count > 10 * n_free:
+            run_from(climb.clustering, centers, Rules(climb.trial_rules.max_iter, 0), afresh=False)
+            centers = climb.clustering.centers()
+            nudged = source.hartigan(centers, climb.n_fixed, climb.clustering.census()[1])
+            centers = centers if nudged is None else nudged
+        climb.attempt(centers)
+
+
+def _move_single_rows(climb: Climb) -> None:
+    for _ in range(MOST_HARTIGAN_ROUNDS):
+        if climb.is_over:
+            return
+        centers = climb.source.hartigan(climb.best.centers, climb.n_fixed, climb.best.weights)
+        if centers is None or not climb.attempt(centers, climb.final_rules):
+            return
+
+
+def thorough(climb: Climb, random: Random) -> None:
+    k = len(climb.best.centers)
+    if k == 1 or climb.n_fixed == k:
+        return
+    swap(climb)
+    _breathe(climb)
+    _swap_at_random(climb, random)
+    climb.settle()
+    _move_single_rows(climb)

@@ -1,0 +1,126 @@
+"""The KMeans1D estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+
+from kmeans_core import native
+
+from .._checks.data import Floats, Table, as_table
+from .._checks.parameters import as_count, as_threads, check_seed
+from .._engine.lloyd import Rules, run_from, solution_of
+from .._engine.plan import Shape, choose_plan
+from .._engine.source import Source
+from .base import CenterModel, features_of
+from .report import describe_clusters
+from .starts import check_enough_rows
+
+# From the optimum, only rows that rounding leaves on a boundary can still move.
+_TIDYING = Rules(max_iter=20, tol=0)
+
+
+class KMeans1D(CenterModel):
+    """The optimal k-means clustering of one feature, also known as Fisher-Jenks natural breaks.
+
+    It sorts the values and takes a few passes over them, in memory linear in their number at any k.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    random_state : int, RandomState, Generator or None, default=None
+        Accepted like the other estimators', and unused: nothing here is random.
+    n_threads : int, default=None
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, 1)
+        In ascending order.
+    breaks_ : ndarray of shape (n_clusters - 1,)
+        The midpoints between centres. Cluster j takes ``breaks_[j - 1] < x <= breaks_[j]``.
+    labels_, inertia_, cluster_sizes_, cluster_weights_, cluster_inertia_
+        As in `KMeans`.
+
+    Examples
+    --------
+    >>> from kmeans import KMeans1D
+    >>> KMeans1D(3).fit([1, 2, 10, 12, 30]).breaks_.tolist()
+    [6.25, 20.5]
+    """
+
+    def __init__(self, n_clusters: int = 8, *, random_state: Any = None, n_threads: int | None = None) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @classmethod
+    def from_centers(cls, centers: Any, **params: Any) -> Self:
+        """Make a model that predicts from saved centres, which must ascend."""
+        model = super().from_centers(cls._shaped(centers), **params)
+        if model.n_features_in_ != 1 or (np.diff(model.cluster_centers_[:, 0]) < 0).any():
+            raise ValueError("KMeans1D takes centres of one feature, in ascending order.")
+        return model
+
+    @property
+    def breaks_(self) -> NDArray[np.float64]:
+        centers = self.cluster_centers_[:, 0].astype(np.float64)
+        return (centers[:-1] + centers[1:]) / 2
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Cluster the values.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,) or (n_samples, 1)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self : KMeans1D
+        """
+        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
+        check_seed(self.random_state)
+        X = self._shaped(X)
+        table = as_table(X, sample_weight)
+        if table.matrix.shape[1] != 1:
+            raise ValueError(f"KMeans1D takes one feature, and X has {table.matrix.shape[1]}. Use KMeans.")
+        features = features_of(X, table)
+        check_enough_rows(table, k)
+        source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
+
+        clustering = source.clustering(k, 0)
+        outcome = run_from(clustering, _optimal_centers(source, k), _TIDYING)
+        self._set_fitted({**describe_clusters(solution_of(clustering, outcome), 0), **features})
+        return self
+
+    @staticmethod
+    def _shaped(X: Any) -> Any:
+        return np.asanyarray(X).reshape(-1, 1) if np.ndim(X) == 1 else X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = True
+        return tags
+
+
+def _distinct_values(table: Table, weighty: Any) -> tuple[Floats, NDArray[np.float64]]:
+    """Those with weight, ascending, and their total weights."""
+    column = table.matrix.toarray() if table.is_sparse else table.matrix
+    values = column[weighty, 0].astype(np.float64, copy=False)
+    if table.weights is None:
+        distinct, counts = np.unique(values, return_counts=True)
+        return distinct, counts.astype(np.float64)
+    distinct, places = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(places, table.weights[weighty]).astype(np.float64, copy=False)
+
+
+def _optimal_centers(source: Source, k: int) -> Floats:
+    values, weights = _distinct_values(source.table, source.weighty)
+    n_groups = min(k, len(values))
+    sizes = np.diff(native.optimal_groups(values, weights, n_groups))
+    groups = np.repeat(np.arange(n_groups, dtype=np.int32), sizes)
+    means = native.Dataset(native.Rows(values[:, None], weights), source.threads).partition_means(groups, n_groups)
+    # Centres beyond the distinct values repeat the last, and so get no rows.
+    return means[np.minimum(np.arange(k), n_groups - 1)].astype(source.center_dtype)
