@@ -2,7 +2,7 @@
 
 #include "exact/distance.h"
 
-enum { SAMPLE = 128, LEAST_SAMPLE = 16, MOST_SAMPLE_BYTES = 32 << 20, POWER_STEPS = 4, CUTS = 32 };
+enum { SAMPLE = 128, LEAST_SAMPLE = 16, MOST_SAMPLE_BYTES = 32 << 20, CUTS = 32 };
 
 /* One thread's work on one cluster. */
 struct km_splitter {
@@ -92,7 +92,8 @@ static bool find_axis(km_splitter *own, double radius) {
     int farthest = 0;
     for (int i = 0; i < own->count; i++) farthest = own->sample[i].squared > own->sample[farthest].squared ? i : farthest;
     for (int i = 0; i < own->count; i++) own->factors[i] = i == farthest;
-    for (int step = 0; step < POWER_STEPS; step++) {
+    /* In more dimensions, the first guess has less of the main axis in it. */
+    for (int steps = 2 + km_exponent((double)own->probe.d); steps > 0; steps--) {
         combine(own, own->halves);
         if (!project(own, own->halves, radius)) return false;
         for (int i = 0; i < own->count; i++) own->factors[i] = own->sample[i].weight * own->along[i];

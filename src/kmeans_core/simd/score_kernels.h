@@ -61,9 +61,10 @@ KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers,
         vfloat least[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         vfloat pace[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         unsigned done = 0;
-        /* Panels start at a multiple of their greatest block, so no block spans two tiles. */
+        /* Panels start at a multiple of their greatest block, so no block spans two tiles. One that
+           runs past the last centre meets copies of it. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
-            for (; done + block <= (unsigned)count; done += block) {
+            for (; done + block / 2 < (unsigned)count; done += block) {
                 score_block(rows, lane, centers + (first + done) / KM_TILE,
                             (first + done) % KM_TILE, block, n_words, scoring, sieve->score + done,
                             least, pace);

@@ -5,34 +5,39 @@ let no other row change cluster, so a swap that gains more than it costs is near
 all such swaps are made at once. Where there is none, the most hopeful one is tried alone.
 """
 
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .climb import Climb
+from .strays import center_for_strays
 from .merges import Merge, apply_merge, cheapest_merges
 
-MOST_FAILURES = 2
 MOST_ROUNDS = 50
 
-# A lone swap is tried if it gains at least this share of its cost.
-HOPEFUL = 0.5
+# A split that removes this share of a cluster's inertia is always worth a thought.
+LARGE_SHARE = 0.15
 
-# Any cluster gains something by a split, and in many dimensions all gain alike. One is worth
-# splitting if that removes this share of its inertia, or this many times the usual share.
-LARGE_SHARE, UNUSUAL = 0.1, 3
 
-# A round must gain this share of an average cluster's inertia to count as progress.
-PROGRESS = 0.02
+class Effort(NamedTuple):
+    failures: int  # failed trials in a row, or rounds without progress, that end the search
+    hopeful: float  # a lone swap is tried if it gains at least this share of its cost
+    # In many dimensions every cluster gains a little by a split, and alike. One is worth splitting
+    # if it gains this many times the usual share of its inertia.
+    unusual: float
+    progress: float  # the share of an average cluster's inertia that a round must gain
+
+
+CHEAP = Effort(failures=2, hopeful=0.5, unusual=2.5, progress=0.02)
 
 Swap = tuple[Merge, int]
 
 
-def _worth_splitting(gains: NDArray[np.float64], inertia: NDArray[np.float64]) -> list[int]:
+def _worth_splitting(gains: NDArray[np.float64], inertia: NDArray[np.float64], unusual: float) -> list[int]:
     """The greatest gain first."""
     shares = gains / np.where(inertia > 0, inertia, 1)
-    bar = min(LARGE_SHARE, UNUSUAL * np.sort(shares)[(len(shares) - 1) // 2])
+    bar = min(LARGE_SHARE, unusual * np.sort(shares)[(len(shares) - 1) // 2])
     order = (-gains).argsort(kind="stable")
     worthy: list[int] = order[shares[order] > bar].tolist()
     return worthy
@@ -56,13 +61,13 @@ def _clear_swaps(merges: list[Merge], clusters: list[int], gains: list[float]) -
     return swaps
 
 
-def _hopeful_swaps(merges: list[Merge], clusters: list[int], gains: list[float]) -> list[Swap]:
+def _hopeful_swaps(merges: list[Merge], clusters: list[int], gains: list[float], hopeful: float) -> list[Swap]:
     """Among the first few of each, best first, and each pair of clusters once."""
     swaps = {
         (frozenset(merge[1:]), cluster): (merge, cluster)
         for merge in merges[:8]
         for cluster in clusters[:4]
-        if cluster not in merge[1:] and gains[cluster] > HOPEFUL * merge.cost
+        if cluster not in merge[1:] and gains[cluster] > hopeful * merge.cost
     }
     return sorted(swaps.values(), key=lambda swap: swap[0].cost - gains[swap[1]])
 
@@ -75,32 +80,44 @@ def _attempt(climb: Climb, swaps: list[Swap]) -> bool:
     return climb.attempt(centers)
 
 
-def _improve(climb: Climb) -> bool:
+def _improve(climb: Climb, effort: Effort) -> bool:
     best, gains = climb.best, climb.splits().gains
-    clusters = _worth_splitting(gains, best.costs.inertia)
+    clusters = _worth_splitting(gains, best.costs.inertia, effort.unusual)
     if not clusters:
         return False
-    merges, most = [], gains[clusters[0]] / HOPEFUL
+    merges, most = [], gains[clusters[0]] / effort.hopeful
     for merge in cheapest_merges(best.centers, best.weights, climb.n_fixed, climb.source.threads):
         if merge.cost >= most:
             break
         merges.append(merge)
     clear = _clear_swaps(merges, clusters, gains.tolist())
     plans = [clear] if len(clear) > 1 else []
-    plans += [[swap] for swap in _hopeful_swaps(merges, clusters, gains.tolist())]
-    return any(_attempt(climb, plan) for plan in islice(plans, MOST_FAILURES))
+    plans += [[swap] for swap in _hopeful_swaps(merges, clusters, gains.tolist(), effort.hopeful)]
+    return any(_attempt(climb, plan) for plan in plans[: effort.failures])
 
 
-def swap(climb: Climb) -> None:
+def _house_strays(climb: Climb) -> bool:
+    best = climb.best
+    center = center_for_strays(climb.source, best)
+    if center is None:
+        return False
+    merge = next(cheapest_merges(best.centers, best.weights, climb.n_fixed, climb.source.threads))
+    centers = best.centers.astype(np.float64)
+    apply_merge(merge, centers, best.weights, climb.n_fixed)
+    centers[merge.freed] = center
+    return climb.attempt(centers)
+
+
+def swap(climb: Climb, effort: Effort = CHEAP) -> None:
     k = len(climb.best.centers)
     if k < 3 or climb.n_fixed == k:
         return
     idle_rounds = 0
     for _ in range(MOST_ROUNDS):
         before = climb.inertia
-        if climb.is_over or not _improve(climb):
+        if climb.is_over or not (_improve(climb, effort) or _house_strays(climb)):
             break
-        idle_rounds += before - climb.inertia < PROGRESS * before / k
-        if idle_rounds == MOST_FAILURES:
+        idle_rounds += before - climb.inertia < effort.progress * before / k
+        if idle_rounds == effort.failures:
             break
     climb.settle()

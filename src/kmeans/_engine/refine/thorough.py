@@ -7,9 +7,14 @@ from ..._checks.parameters import Random
 from ..lloyd import Rules, run_from
 from .climb import Climb
 from .merges import apply_merge, cheapest_merges
-from .swap import swap
+from .swap import Effort, swap
 
-DEEPEST_BREATH = 8
+PERSISTENT = Effort(failures=12, hopeful=0.3, unusual=0, progress=0.002)
+
+DEEPEST_BREATH = 16
+
+# Gains are scaled at random by up to this much more, so that one failure is not repeated.
+JITTER = 3
 
 # Smaller gains are kept, but do not prolong the search.
 WORTHWHILE = 1e-4
@@ -21,9 +26,11 @@ LEAST_RANDOM_SWAPS, MOST_RANDOM_SWAPS_PER_CLUSTER = 5, 150
 MOST_HARTIGAN_ROUNDS = 5
 
 
-def _breathe_in(climb: Climb, depth: int) -> Floats:
+def _breathe_in(climb: Climb, depth: int, random: Random) -> Floats:
+    """Split some clusters, mostly those that gain most."""
     splits = climb.splits()
-    clusters = (-splits.gains).argsort(kind="stable")[:depth].tolist()
+    appeal = splits.gains * (1 + JITTER * random.random(len(splits.gains)))
+    clusters = (-appeal).argsort(kind="stable")[:depth].tolist()
     halves = np.array([splits.halves(cluster) for cluster in clusters])
     centers = np.concatenate([climb.best.centers, halves[:, 1]])
     centers[clusters] = halves[:, 0]
@@ -54,13 +61,13 @@ def _breathe_out(climb: Climb, centers: Floats, depth: int) -> Floats:
     return centers
 
 
-def _breathe(climb: Climb) -> None:
+def _breathe(climb: Climb, random: Random) -> None:
     """Breathing k-means (Fritzke, 2020): add some centres, remove as many, and take shallower
     breaths whenever that fails."""
     depth = min(DEEPEST_BREATH, len(climb.best.centers))
     while depth and not climb.is_over:
         before = climb.inertia
-        climb.attempt(_breathe_out(climb, _breathe_in(climb, depth), depth))
+        climb.attempt(_breathe_out(climb, _breathe_in(climb, depth, random), depth))
         depth -= climb.inertia > before * (1 - WORTHWHILE)
 
 
@@ -96,8 +103,9 @@ def thorough(climb: Climb, random: Random) -> None:
     k = len(climb.best.centers)
     if k == 1 or climb.n_fixed == k:
         return
-    swap(climb)
-    _breathe(climb)
+    swap(climb)  # first, so that the result is never worse than the default
+    _breathe(climb, random)
+    swap(climb, PERSISTENT)
     _swap_at_random(climb, random)
     climb.settle()
     _move_single_rows(climb)
