@@ -49,7 +49,9 @@ class Solution(NamedTuple):
     outcome: Outcome
 
 
-def solution_of(clustering: native.Clustering, outcome: Outcome, for_splits: bool = False) -> Solution:
+def solution_of(
+    clustering: native.Clustering, outcome: Outcome, for_splits: bool = False
+) -> Solution:
     costs = clustering.measure(True, for_splits)
     return Solution(clustering.centers(), costs, clustering.census()[1], outcome)
 
@@ -64,7 +66,9 @@ def _loans_for_empty(clustering: native.Clustering, empty: list[int]) -> list[tu
     return list(zip(costs.farthest_row[donors].tolist(), donors.tolist(), empty, strict=False))
 
 
-def run_from(clustering: native.Clustering, start: Floats, rules: Rules, afresh: bool = True) -> Outcome:
+def run_from(
+    clustering: native.Clustering, start: Floats, rules: Rules, afresh: bool = True
+) -> Outcome:
     """Whatever stops the run, the labels belong to its last centres.
 
     Unless `afresh`, the labels and bounds of the run before give this one a head start.
@@ -90,8 +94,7 @@ def run_from(clustering: native.Clustering, start: Floats, rules: Rules, afresh:
         if rules.observer and rules.observer(clustering.centers, record):
             reason = "callback"
         elif (
-            rules.target_inertia is not None
-            and clustering.measure().total <= rules.target_inertia
+            rules.target_inertia is not None and clustering.measure().total <= rules.target_inertia
         ):
             reason = "target_inertia"
         if reason or len(history) == rules.max_iter:

@@ -11,7 +11,9 @@ OnTrial = Callable[[float], None]
 
 
 @contextmanager
-def observing(callback: Callback | None, verbose: bool) -> Iterator[tuple[Observer | None, OnTrial | None]]:
+def observing(
+    callback: Callback | None, verbose: bool
+) -> Iterator[tuple[Observer | None, OnTrial | None]]:
     """What is to see each iteration, and each of refinement's trials."""
     if callback is None and not verbose:
         yield None, None

@@ -66,7 +66,10 @@ class Source:
         return Source(table, choose_plan(Shape.of(table, k), "auto"), self.threads, is_sample=True)
 
     def draw_rows(
-        self, uniforms: NDArray[np.float64], squared: NDArray[np.float64] | None = None, distinct: bool = True
+        self,
+        uniforms: NDArray[np.float64],
+        squared: NDArray[np.float64] | None = None,
+        distinct: bool = True,
     ) -> NDArray[np.int64]:
         """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
         return self._dataset.draw_rows(uniforms, distinct, squared)
@@ -93,11 +96,17 @@ class Source:
         return self._dataset.partition_means(labels, k)
 
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
-        return native.Clustering(self._dataset, k, n_fixed, self.center_dtype is np.float32, self.plan.group_size)
+        return native.Clustering(
+            self._dataset, k, n_fixed, self.center_dtype is np.float32, self.plan.group_size
+        )
 
     def splits(self, solution: Solution, n_fixed: int) -> native.Splits:
         """Once for each solution, which must have been made for splits."""
-        return native.Splits(self._dataset, solution.centers, n_fixed, solution.costs, solution.weights)
+        return native.Splits(
+            self._dataset, solution.centers, n_fixed, solution.costs, solution.weights
+        )
 
-    def hartigan(self, centers: Floats, n_fixed: int, weights: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    def hartigan(
+        self, centers: Floats, n_fixed: int, weights: NDArray[np.float64]
+    ) -> NDArray[np.float64] | None:
         return native.hartigan(self._dataset, centers, n_fixed, weights)

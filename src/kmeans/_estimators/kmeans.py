@@ -4,18 +4,17 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import metadata_routing
 
 from .._checks.data import as_table
 from .._checks.parameters import as_count, as_nonnegative, as_option, as_threads, refuse
-from .._engine.lloyd import CONVERGED, HISTORY_DTYPE, Rules
+from .._engine.lloyd import Rules
 from .._engine.plan import ALGORITHMS, Shape, choose_plan
 from .._engine.progress import Callback, observing
-from .._engine.search import Solution, search
+from .._engine.refine import REFINERS
+from .._engine.search import search
 from .._engine.source import Source
 from .base import CenterModel, features_of
-from .._engine.refine import REFINERS
 from .report import describe_clusters, describe_run
 from .starts import Starts
 
@@ -150,7 +149,11 @@ class KMeans(CenterModel):
         target = None if target is None else as_nonnegative("target_inertia", target)
         algorithm, threads = self._checked_algorithm(k), as_threads(self.n_threads)
         refine = as_option("refine", self.refine, ("auto", *REFINERS))
-        verbose = bool(self.verbose if isinstance(self.verbose, np.bool_) else as_count("verbose", self.verbose, 0))
+        verbose = bool(
+            self.verbose
+            if isinstance(self.verbose, np.bool_)
+            else as_count("verbose", self.verbose, 0)
+        )
         if not isinstance(self.copy_x, bool | np.bool_):
             refuse("copy_x", self.copy_x, "True or False")
         if not (callback is None or callable(callback)):
@@ -165,7 +168,15 @@ class KMeans(CenterModel):
         with observing(callback, verbose) as (observer, on_trial):
             source, n_fixed = Source(table, plan, threads), len(starts.fixed)
             rules = Rules(max_iter, tol, target, observer)
-            best = search(source, starts.each(source), n_fixed, rules, REFINERS[refine], lambda: starts.random, on_trial)
+            best = search(
+                source,
+                starts.each(source),
+                n_fixed,
+                rules,
+                REFINERS[refine],
+                lambda: starts.random,
+                on_trial,
+            )
 
         fitted = {**describe_clusters(best, n_fixed), **describe_run(best.outcome), **features}
         self._set_fitted({**fitted, "algorithm_": plan.algorithm})

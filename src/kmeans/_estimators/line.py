@@ -49,7 +49,9 @@ class KMeans1D(CenterModel):
     [6.25, 20.5]
     """
 
-    def __init__(self, n_clusters: int = 8, *, random_state: Any = None, n_threads: int | None = None) -> None:
+    def __init__(
+        self, n_clusters: int = 8, *, random_state: Any = None, n_threads: int | None = None
+    ) -> None:
         self.n_clusters = n_clusters
         self.random_state = random_state
         self.n_threads = n_threads
@@ -85,7 +87,9 @@ class KMeans1D(CenterModel):
         X = self._shaped(X)
         table = as_table(X, sample_weight)
         if table.matrix.shape[1] != 1:
-            raise ValueError(f"KMeans1D takes one feature, and X has {table.matrix.shape[1]}. Use KMeans.")
+            raise ValueError(
+                f"KMeans1D takes one feature, and X has {table.matrix.shape[1]}. Use KMeans."
+            )
         features = features_of(X, table)
         check_enough_rows(table, k)
         source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
@@ -121,6 +125,8 @@ def _optimal_centers(source: Source, k: int) -> Floats:
     n_groups = min(k, len(values))
     sizes = np.diff(native.optimal_groups(values, weights, n_groups))
     groups = np.repeat(np.arange(n_groups, dtype=np.int32), sizes)
-    means = native.Dataset(native.Rows(values[:, None], weights), source.threads).partition_means(groups, n_groups)
+    means = native.Dataset(native.Rows(values[:, None], weights), source.threads).partition_means(
+        groups, n_groups
+    )
     # Centres beyond the distinct values repeat the last, and so get no rows.
     return means[np.minimum(np.arange(k), n_groups - 1)].astype(source.center_dtype)

@@ -73,8 +73,10 @@ static void measure_block(void *context, int64_t task, int thread) {
         const int32_t *labels = self->labels + first;
         double squared[RUN];
         km_distances(&own->reader, self->centers, first, NULL, labels, count, squared);
-        if (self->costs->labels) memcpy(self->costs->labels + first, labels, count * sizeof *labels);
-        if (self->costs->squared) memcpy(self->costs->squared + first, squared, count * sizeof *squared);
+        if (self->costs->labels)
+            memcpy(self->costs->labels + first, labels, count * sizeof *labels);
+        if (self->costs->squared)
+            memcpy(self->costs->squared + first, squared, count * sizeof *squared);
         for (int i = 0; i < count; i++) {
             own->tallies[labels[i]].size++;
             if (weights && weights[first + i] == 0) continue;
@@ -117,8 +119,7 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
                            const int32_t *labels, km_costs *costs) {
     km_pool pool = {0};
     double cycles = 6 + km_distance_cycles(rows);
-    job self = {rows,          centers, labels,
-                costs,    km_block_rows(team, rows->n, cycles, 4096),
+    job self = {rows,          centers, labels, costs, km_block_rows(team, rows->n, cycles, 4096),
                 team->threads, NULL};
     KM_TAKE_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {

@@ -9,8 +9,8 @@ typedef struct {
     int64_t *sizes;        /* rows, whatever their weight */
     double *farthest;      /* the greatest squared distance of a row with weight */
     int64_t *farthest_row; /* the lowest such row, or -1 if that distance is 0 */
-    int32_t *labels; /* by row, if not NULL: a copy of the labels */
-    double *squared; /* by row, if not NULL */
+    int32_t *labels;       /* by row, if not NULL: a copy of the labels */
+    double *squared;       /* by row, if not NULL */
 } km_costs;
 
 /* Fills the arrays of `costs`, which have length k unless they are by row. */

@@ -10,10 +10,12 @@ static void add_value(const km_moments *from, double value, double weight, km_mo
     vextended sum = exact_product(doubles(weight), doubles(value));
     add_term(from->weight, (vextended){doubles(weight), doubles(0)}, to->weight);
     add_term(from->sum, sum, to->sum);
-    add_term(from->squares, extended_product(sum, (vextended){doubles(value), doubles(0)}), to->squares);
+    add_term(from->squares, extended_product(sum, (vextended){doubles(value), doubles(0)}),
+             to->squares);
 }
 
-km_moments *km_running_moments(km_pool *pool, const double *values, const double *weights, int64_t n) {
+km_moments *km_running_moments(km_pool *pool, const double *values, const double *weights,
+                               int64_t n) {
     km_moments *moments;
     if (!KM_TAKE(pool, moments, n + 1)) return NULL;
     double heaviest = 0;
@@ -24,10 +26,12 @@ km_moments *km_running_moments(km_pool *pool, const double *values, const double
     int64_t middle = n / 2;
     moments[middle] = (km_moments){0};
     for (int64_t i = middle; i < n; i++) {
-        add_value(&moments[i], (values[i] - values[middle]) * per_value, weights[i] * per_weight, &moments[i + 1]);
+        add_value(&moments[i], (values[i] - values[middle]) * per_value, weights[i] * per_weight,
+                  &moments[i + 1]);
     }
     for (int64_t i = middle - 1; i >= 0; i--) {
-        add_value(&moments[i + 1], (values[i] - values[middle]) * per_value, -weights[i] * per_weight, &moments[i]);
+        add_value(&moments[i + 1], (values[i] - values[middle]) * per_value,
+                  -weights[i] * per_weight, &moments[i]);
     }
     return moments;
 }

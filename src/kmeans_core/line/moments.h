@@ -1,7 +1,7 @@
 /* The inertia of any run of sorted values, from running sums.
 
-   That is a difference of large numbers, so the sums have twice the usual precision, and run outward
-   from the median: an outlier then blurs no run but those that reach it. */
+   That is a difference of large numbers, so the sums have twice the usual precision, and run
+   outward from the median: an outlier then blurs no run but those that reach it. */
 #pragma once
 
 #include "base/pool.h"
@@ -13,7 +13,8 @@ typedef struct {
 } km_moments;
 
 /* n + 1 of them: values a..b-1 have the moments of b less those of a. The weights are rescaled. */
-km_moments *km_running_moments(km_pool *pool, const double *values, const double *weights, int64_t n);
+km_moments *km_running_moments(km_pool *pool, const double *values, const double *weights,
+                               int64_t n);
 
 KM_INLINE vextended km_moment_since(const double a[2], const double b[2], const double end[2]) {
     vextended moment = exact_sum(doubles(end[0]), -(vdouble){a[0], b[0]});
@@ -26,5 +27,6 @@ KM_INLINE vdouble km_group_costs(const km_moments *a, const km_moments *b, const
     vextended sum = km_moment_since(a->sum, b->sum, end->sum);
     vextended squares = km_moment_since(a->squares, b->squares, end->squares);
     vextended whole = extended_product(squares, weight), between = extended_product(sum, sum);
-    return max_doubles(((whole.high - between.high) + (whole.low - between.low)) / weight.high, doubles(0));
+    return max_doubles(((whole.high - between.high) + (whole.low - between.low)) / weight.high,
+                       doubles(0));
 }

@@ -4,7 +4,8 @@
 
 enum { COARSE_STOPS = 4096, COARSE_STOPS_PER_GROUP = 32, STOPS_BETWEEN_POLLS = 4096 };
 
-/* The best grouping of the values before a stop. Costs leave the penalty out, which could swamp them. */
+/* The best grouping of the values before a stop. Costs leave the penalty out, which could swamp
+ * them. */
 typedef struct {
     double cost;
     int64_t groups, last_start;
@@ -38,7 +39,8 @@ KM_INLINE vdouble costs_via(const solver *self, int64_t a, int64_t b, int64_t st
 /* Whether the last group before `stop` does as well starting at `later`. Once true, it stays so. */
 static inline bool overtakes(const solver *self, int64_t earlier, int64_t later, int64_t stop) {
     vdouble cost = costs_via(self, earlier, later, stop);
-    return cost[0] - cost[1] >= self->penalty * (double)(self->best[later].groups - self->best[earlier].groups);
+    return cost[0] - cost[1] >=
+           self->penalty * (double)(self->best[later].groups - self->best[earlier].groups);
 }
 
 /* The first stop after `behind` at which `later` overtakes, or n + 1. It is usually near. */
@@ -63,21 +65,28 @@ static km_status solve_with_penalty(solver *self, double penalty, grouping *resu
     for (int64_t stop = 1;; stop++) {
         while (first + 1 < end && first[1].from <= stop) first++;
         int64_t start = first->start;
-        self->best[stop] = (prefix){costs_via(self, start, start, stop)[0], self->best[start].groups + 1, start};
+        self->best[stop] =
+            (prefix){costs_via(self, start, start, stop)[0], self->best[start].groups + 1, start};
         if (stop == self->n) break;
         if (stop % STOPS_BETWEEN_POLLS == 0) KM_TRY(km_poll(self->team));
 
         int64_t from = stop + 1;
-        while (end > first && overtakes(self, end[-1].start, stop, km_max(end[-1].from, from))) end--;
-        if (end > first) from = overtaking_stop(self, end[-1].start, stop, km_max(end[-1].from, from));
+        while (end > first && overtakes(self, end[-1].start, stop, km_max(end[-1].from, from)))
+            end--;
+        if (end > first)
+            from = overtaking_stop(self, end[-1].start, stop, km_max(end[-1].from, from));
         if (from <= self->n) *end++ = (reign){stop, from};
     }
-    *result = (grouping){self->best[self->n].cost, penalty, self->best[self->n].groups, result->starts};
-    for (int64_t g = result->groups, stop = self->n; g >= 0; g--, stop = self->best[stop].last_start) result->starts[g] = stop;
+    *result =
+        (grouping){self->best[self->n].cost, penalty, self->best[self->n].groups, result->starts};
+    for (int64_t g = result->groups, stop = self->n; g >= 0;
+         g--, stop = self->best[stop].last_start)
+        result->starts[g] = stop;
     return KM_OK;
 }
 
-/* Where a group of `many` lies within one of `few`, crossing from one to the other costs nothing. */
+/* Where a group of `many` lies within one of `few`, crossing from one to the other costs nothing.
+ */
 static void splice(const grouping *few, const grouping *many, int64_t k, int64_t *starts) {
     int64_t extra = k - few->groups, g = 0;
     while (many->starts[g + extra + 1] > few->starts[g + 1]) g++;
@@ -86,7 +95,8 @@ static void splice(const grouping *few, const grouping *many, int64_t k, int64_t
 }
 
 /* Starts from `*penalty` if that is not 0, and leaves the last one tried there. */
-static km_status solve(solver *self, int64_t *room[3], int64_t k, double *penalty, int64_t *starts) {
+static km_status solve(solver *self, int64_t *room[3], int64_t k, double *penalty,
+                       int64_t *starts) {
     self->best[0].cost = 0;
     grouping few = {costs_via(self, 0, 0, self->n)[0], INFINITY, 1, room[0]};
     grouping many = {0, 0, self->n, room[1]}, next = {.starts = room[2]};
@@ -101,7 +111,8 @@ static km_status solve(solver *self, int64_t *room[3], int64_t k, double *penalt
     while (few.groups < k && k < many.groups) {
         /* The chord finds a number of groups between the two, if any penalty does. */
         bool is_chord = !(many.penalty < guess && guess < few.penalty);
-        *penalty = is_chord ? fmax(0, few.cost - many.cost) / (double)(many.groups - few.groups) : guess;
+        *penalty =
+            is_chord ? fmax(0, few.cost - many.cost) / (double)(many.groups - few.groups) : guess;
         KM_TRY(solve_with_penalty(self, *penalty, &next));
         bool is_between = few.groups < next.groups && next.groups < many.groups;
         if (is_chord && !is_between) break;

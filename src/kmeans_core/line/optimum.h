@@ -1,9 +1,9 @@
 /* The optimal grouping of values on a line (Fisher, 1958), in memory linear in their number.
 
-   Charging a penalty for each group removes k from the dynamic programme, and as the cost of a group
-   is a Monge function, one pass then solves it. The least cost is convex in k, so some penalty gives
-   k groups, or ties a solution with fewer and one with more, which are then spliced (Aggarwal,
-   Schieber and Tokuyama, 1994; Gronlund et al., 2017). */
+   Charging a penalty for each group removes k from the dynamic programme, and as the cost of a
+   group is a Monge function, one pass then solves it. The least cost is convex in k, so some
+   penalty gives k groups, or ties a solution with fewer and one with more, which are then spliced
+   (Aggarwal, Schieber and Tokuyama, 1994; Gronlund et al., 2017). */
 #pragma once
 
 #include "base/team.h"

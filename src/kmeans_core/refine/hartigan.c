@@ -22,7 +22,8 @@ static double leverage(const mover *self, int32_t cluster, double weight) {
 }
 
 /* Which of the row's choices is best, if it beats the first, its own cluster, by `margin`. */
-static int best_choice(const mover *self, double weight, const int32_t *clusters, const double *squared, double margin) {
+static int best_choice(const mover *self, double weight, const int32_t *clusters,
+                       const double *squared, double margin) {
     double least = margin * squared[0] * leverage(self, clusters[0], -weight);
     int best = 0;
     for (int c = 1; c < self->rank; c++) {
@@ -37,7 +38,8 @@ static void add_row(mover *self, int32_t cluster, double weight) {
     if (cluster < self->n_fixed) return;
     const double *center = km_center(&self->centers, cluster);
     double pull = weight / self->weights[cluster];
-    for (int64_t j = 0; j < self->centers.d; j++) self->moved[j] = center[j] + pull * (self->row[j] - center[j]);
+    for (int64_t j = 0; j < self->centers.d; j++)
+        self->moved[j] = center[j] + pull * (self->row[j] - center[j]);
     km_move_center(&self->centers, cluster, self->moved);
 }
 
@@ -55,7 +57,8 @@ static bool try_row(mover *self, int64_t row, int32_t *clusters) {
     return true;
 }
 
-static km_status move_rows(mover *self, km_pool *pool, km_team *team, const km_rows *points, int64_t *n_moves) {
+static km_status move_rows(mover *self, km_pool *pool, km_team *team, const km_rows *points,
+                           int64_t *n_moves) {
     const km_rows *rows = self->rows;
     int rank = self->rank;
     int32_t *clusters;
@@ -70,12 +73,14 @@ static km_status move_rows(mover *self, km_pool *pool, km_team *team, const km_r
     KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
     KM_TRY(km_nearest(team, rows, points, rank, clusters, squared));
 
-    /* The moves go one after another, so only rows that are within a few moves of a gain take part. */
+    /* The moves go one after another, so only rows that are within a few moves of a gain take part.
+     */
     for (int64_t row = 0; row < rows->n; row++) {
         double weight = km_weight(rows, row);
         if (weight == 0) continue;
         double margin = 1 + 16 * weight / self->weights[clusters[row * rank]];
-        if (best_choice(self, weight, clusters + row * rank, squared + row * rank, margin)) close[n_close++] = row;
+        if (best_choice(self, weight, clusters + row * rank, squared + row * rank, margin))
+            close[n_close++] = row;
     }
     for (int64_t sweep = 0, before = -1; sweep < MOST_SWEEPS && before != *n_moves; sweep++) {
         before = *n_moves;
@@ -91,7 +96,8 @@ km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, do
                       double *cluster_weights, int64_t *n_moves) {
     km_pool pool = {0};
     km_rows points = km_dense_rows(values, KM_FLOAT64, k, rows->d, 8 * rows->d, 8);
-    mover self = {rows, .n_fixed = n_fixed, .rank = (int)km_min(k, CHOICES), .weights = cluster_weights};
+    mover self = {rows, .n_fixed = n_fixed, .rank = (int)km_min(k, CHOICES),
+                  .weights = cluster_weights};
     *n_moves = 0;
     km_status status = move_rows(&self, &pool, team, &points, n_moves);
     if (status == KM_OK) memcpy(values, self.centers.values, k * rows->d * sizeof *values);

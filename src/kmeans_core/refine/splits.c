@@ -21,7 +21,9 @@ static void draw_samples(km_splits *self, const km_costs *costs, const double *c
                          double (*state)[3]) {
     enum { COUNTDOWN, PER_SQUARED, PER_WEIGHT };
     for (int j = 0; j < self->centers.k; j++) {
-        double half = costs->inertia[j] > 0x1p-1000 && cluster_weights[j] > 0x1p-1000 ? (self->room - 2) / 2 : 0;
+        double half = costs->inertia[j] > 0x1p-1000 && cluster_weights[j] > 0x1p-1000
+                          ? (self->room - 2) / 2
+                          : 0;
         state[j][COUNTDOWN] = 0.5;
         state[j][PER_SQUARED] = half ? half / costs->inertia[j] : 0;
         state[j][PER_WEIGHT] = half ? half / cluster_weights[j] : 0;
@@ -34,9 +36,11 @@ static void draw_samples(km_splits *self, const km_costs *costs, const double *c
         int32_t taken = self->n_sampled[j];
         if (taken == self->room) continue;
         /* Uneven steps, so that rows in a repeating order are not always met in the same phase. */
-        if (chance < 1) state[j][COUNTDOWN] += 1 + ((taken + 1) * 79 % 128 - taken * 79 % 128) / 128.0;
+        if (chance < 1)
+            state[j][COUNTDOWN] += 1 + ((taken + 1) * 79 % 128 - taken * 79 % 128) / 128.0;
         double share = weight / cluster_weights[j];
-        self->samples[(int64_t)j * self->room + taken] = (km_sampled){row, chance < 1 ? share / chance : share, squared};
+        self->samples[(int64_t)j * self->room + taken] =
+            (km_sampled){row, chance < 1 ? share / chance : share, squared};
         self->n_sampled[j]++;
     }
 }
@@ -72,38 +76,45 @@ static bool project(km_splitter *own, double *axis, double radius) {
     int64_t d = own->probe.d;
     double length = sqrt(squared_length(axis, d));
     if (!(length > 0)) return false;
-    for (int64_t j = 0; j < d; j++) axis[j] = axis[j] * (radius / length) + (own->values ? 0 : own->center[j]);
+    for (int64_t j = 0; j < d; j++)
+        axis[j] = axis[j] * (radius / length) + (own->values ? 0 : own->center[j]);
     if (own->values) {
         km_rows sample = km_dense_rows(own->values, KM_FLOAT64, own->count, d, 8 * d, 8);
         sample.direct_end = sample.n;
         static const int32_t FIRST[SAMPLE + 2];
-        km_distances(&(km_reader){.rows = &sample}, &(km_centers){1, d, axis}, 0, NULL, FIRST, own->count, own->along);
+        km_distances(&(km_reader){.rows = &sample}, &(km_centers){1, d, axis}, 0, NULL, FIRST,
+                     own->count, own->along);
     } else {
         km_move_center(&own->probe, 0, axis);
         for (int i = 0; i < own->count; i++) {
-            own->along[i] = km_sparse_distance(km_fetch_sparse(&own->reader, own->sample[i].row), &own->probe, 0);
+            own->along[i] = km_sparse_distance(km_fetch_sparse(&own->reader, own->sample[i].row),
+                                               &own->probe, 0);
         }
     }
-    for (int i = 0; i < own->count; i++) own->along[i] = 0.5 * ((own->sample[i].squared - own->along[i]) / (radius * radius) + 1);
+    for (int i = 0; i < own->count; i++)
+        own->along[i] = 0.5 * ((own->sample[i].squared - own->along[i]) / (radius * radius) + 1);
     return true;
 }
 
 static bool find_axis(km_splitter *own, double radius) {
     int farthest = 0;
-    for (int i = 0; i < own->count; i++) farthest = own->sample[i].squared > own->sample[farthest].squared ? i : farthest;
+    for (int i = 0; i < own->count; i++)
+        farthest = own->sample[i].squared > own->sample[farthest].squared ? i : farthest;
     for (int i = 0; i < own->count; i++) own->factors[i] = i == farthest;
     /* In more dimensions, the first guess has less of the main axis in it. */
     for (int steps = 2 + km_exponent((double)own->probe.d); steps > 0; steps--) {
         combine(own, own->halves);
         if (!project(own, own->halves, radius)) return false;
-        for (int i = 0; i < own->count; i++) own->factors[i] = own->sample[i].weight * own->along[i];
+        for (int i = 0; i < own->count; i++)
+            own->factors[i] = own->sample[i].weight * own->along[i];
     }
     return true;
 }
 
 /* Turns `along` into the side of the best cut: 1 for the half that is to get the new centre. */
 static bool choose_sides(km_splitter *own, bool is_fixed) {
-    double low = INFINITY, high = -INFINITY, weights[CUTS] = {0}, sums[CUTS] = {0}, weight = 0, sum = 0;
+    double low = INFINITY, high = -INFINITY, weights[CUTS] = {0}, sums[CUTS] = {0}, weight = 0,
+           sum = 0;
     for (int i = 0; i < own->count; i++) {
         low = own->along[i] < low ? own->along[i] : low;
         high = own->along[i] > high ? own->along[i] : high;
@@ -135,7 +146,8 @@ static bool choose_sides(km_splitter *own, bool is_fixed) {
 static double split(const km_splits *self, km_splitter *own, int cluster) {
     int64_t d = self->centers.d;
     bool is_fixed = cluster < self->n_fixed;
-    own->sample = self->samples + (int64_t)cluster * self->room, own->count = self->n_sampled[cluster];
+    own->sample = self->samples + (int64_t)cluster * self->room,
+    own->count = self->n_sampled[cluster];
     own->center = km_center(&self->centers, cluster);
     double inertia = 0, weights[2] = {0, 0};
     for (int i = 0; i < own->count; i++) {
@@ -158,12 +170,15 @@ static double split(const km_splits *self, km_splitter *own, int cluster) {
         combine(own, own->halves + side * d);
     }
     double weight = is_fixed ? weights[1] : weights[0] * weights[1] / (weights[0] + weights[1]);
-    return weight > 0 && inertia > 0 ? weight * km_squared_gap(own->halves, own->halves + d, d) / inertia : 0;
+    return weight > 0 && inertia > 0
+               ? weight * km_squared_gap(own->halves, own->halves + d, d) / inertia
+               : 0;
 }
 
 static void estimate_gain(void *context, int64_t cluster, int thread) {
     km_splits *self = context;
-    self->gains[cluster] = self->inertia[cluster] * split(self, &self->splitters[thread], (int)cluster);
+    self->gains[cluster] =
+        self->inertia[cluster] * split(self, &self->splitters[thread], (int)cluster);
 }
 
 km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, const km_rows *points,
@@ -172,9 +187,11 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     int64_t k = points->n, d = rows->d;
     bool is_sparse = km_is_sparse(rows);
     self->rows = rows, self->n_fixed = n_fixed, self->inertia = costs->inertia;
-    self->room = 2 + (is_sparse ? SAMPLE : (int)km_max(LEAST_SAMPLE, km_min(SAMPLE, MOST_SAMPLE_BYTES / (8 * d))));
+    self->room =
+        2 + (is_sparse ? SAMPLE
+                       : (int)km_max(LEAST_SAMPLE, km_min(SAMPLE, MOST_SAMPLE_BYTES / (8 * d))));
     KM_TRY(km_centers_at(&self->centers, pool, team, points, points));
-    double(*state)[3];
+    double (*state)[3];
     KM_TAKE(pool, state, k);
     KM_TAKE(pool, self->samples, k * self->room);
     KM_TAKE_ZEROS(pool, self->n_sampled, k);
@@ -196,5 +213,6 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
 void km_split_centers(km_splits *self, int cluster, double *halves) {
     int64_t d = self->centers.d;
     split(self, self->splitters, cluster);
-    for (int64_t j = 0; j < 2 * d; j++) halves[j] = self->splitters->halves[j] + self->splitters->center[j % d];
+    for (int64_t j = 0; j < 2 * d; j++)
+        halves[j] = self->splitters->halves[j] + self->splitters->center[j % d];
 }

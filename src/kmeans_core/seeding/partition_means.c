@@ -13,8 +13,8 @@ typedef struct {
 static void add_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span span = km_block(task, BLOCK_ROWS, self->rows->n);
-    km_move_rows(&self->sums, thread, &self->readers[thread], span.first, self->every_row, self->from_nowhere,
-                 self->labels + span.first, span.count);
+    km_move_rows(&self->sums, thread, &self->readers[thread], span.first, self->every_row,
+                 self->from_nowhere, self->labels + span.first, span.count);
 }
 
 km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels, int k,
@@ -27,7 +27,9 @@ km_status km_partition_means(km_team *team, const km_dataset *data, const int32_
     double *mean;
     KM_TAKE(&pool, mean, rows->d);
     km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = km_for(team, km_ceil_div(rows->n, BLOCK_ROWS), rows->n * (10 + km_row_length(rows)), add_block, &self);
+    if (status == KM_OK)
+        status = km_for(team, km_ceil_div(rows->n, BLOCK_ROWS),
+                        rows->n * (10 + km_row_length(rows)), add_block, &self);
     if (status == KM_OK) status = km_merge_sums(team, &self.sums);
     for (int j = 0; status == KM_OK && j < k; j++) {
         if (!(counts[j] = km_cluster_rows(&self.sums, j))) continue;

@@ -47,13 +47,15 @@ static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *da
     km_seeds *seeds = &self->seeds;
     const km_rows *rows = &data->rows;
     km_potential_init(&seeds->potential, pool, rows, team->threads);
-    km_centers_init(&seeds->candidates, pool, (int)km_max(1, km_min(trials, KM_MOST_CANDIDATES)), rows);
+    km_centers_init(&seeds->candidates, pool, (int)km_max(1, km_min(trials, KM_MOST_CANDIDATES)),
+                    rows);
     if (!km_is_sparse(rows)) km_centers_init(&seeds->chosen, pool, (int)given->n + count, rows);
     seeds->n_chosen = (int)given->n;
     KM_TAKE(pool, seeds->nearest, rows->n);
     KM_TAKE(pool, self->point, rows->d);
     KM_TAKE(pool, self->ceilings, seeds->potential.n_blocks);
-    for (int64_t b = 0; self->ceilings && b < seeds->potential.n_blocks; b++) self->ceilings[b] = INFINITY;
+    for (int64_t b = 0; self->ceilings && b < seeds->potential.n_blocks; b++)
+        self->ceilings[b] = INFINITY;
     self->reader = km_reader_for(rows, pool);
     self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree)
                                  : km_screen_judge(pool, team, seeds, &data->space);

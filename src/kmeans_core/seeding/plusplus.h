@@ -1,6 +1,6 @@
 /* Greedy k-means++ (Arthur and Vassilvitskii, 2007): each new centre is the best of a few rows
-   drawn in proportion to their weighted squared distance from the centres so far. With no trials it is maximin
-   (Gonzalez, 1985): each new centre is the farthest row. */
+   drawn in proportion to their weighted squared distance from the centres so far. With no trials it
+   is maximin (Gonzalez, 1985): each new centre is the farthest row. */
 #pragma once
 
 #include "lloyd/dataset.h"

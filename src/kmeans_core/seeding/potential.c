@@ -104,14 +104,17 @@ int64_t km_potential_draw(const km_potential *self, double uniform) {
 }
 
 int64_t km_potential_farthest(const km_potential *self, double *ceilings) {
-    /* Distances only fall, so a block's last known greatest bounds it until it is looked at again. */
+    /* Distances only fall, so a block's last known greatest bounds it until it is looked at again.
+     */
     for (;;) {
         int64_t block = 0, farthest = -1;
-        for (int64_t b = 1; b < self->n_blocks && ceilings[block] < INFINITY; b++) block = ceilings[b] > ceilings[block] ? b : block;
+        for (int64_t b = 1; b < self->n_blocks && ceilings[block] < INFINITY; b++)
+            block = ceilings[b] > ceilings[block] ? b : block;
         km_span span = rows_of(self, block);
         double greatest = 0;
         for (int64_t row = span.first; row < span.first + span.count; row++) {
-            if (self->squared[row] > greatest && km_weight(self->rows, row) > 0) greatest = self->squared[row], farthest = row;
+            if (self->squared[row] > greatest && km_weight(self->rows, row) > 0)
+                greatest = self->squared[row], farthest = row;
         }
         if (greatest == ceilings[block]) return farthest;
         ceilings[block] = greatest;

@@ -48,10 +48,11 @@ km_status km_potential_commit(km_potential *self, km_team *team);
 /* The row at which cumulative potential passes `uniform`, in [0, 1), times the total. */
 int64_t km_potential_draw(const km_potential *self, double uniform);
 
-/* The first of the rows with weight whose `squared` is greatest. `ceilings`, by block, start infinite. */
+/* The first of the rows with weight whose `squared` is greatest. `ceilings`, by block, start
+ * infinite. */
 int64_t km_potential_farthest(const km_potential *self, double *ceilings);
 
-/* Draws rows by weight times `squared`, or by weight alone if that is NULL. Rows are -1 once none is
-   left. */
+/* Draws rows by weight times `squared`, or by weight alone if that is NULL. Rows are -1 once none
+   is left. */
 km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared, bool distinct,
                        const double *uniforms, int64_t count, int64_t *drawn);

@@ -49,7 +49,9 @@ class Climb:
         """Run from these centres, and keep the result if it is better."""
         rules = rules or self.trial_rules
         start = centers.astype(self.source.center_dtype, copy=False)
-        trial = solution_of(self.clustering, run_from(self.clustering, start, rules, afresh=False), True)
+        trial = solution_of(
+            self.clustering, run_from(self.clustering, start, rules, afresh=False), True
+        )
         is_better = trial.costs.total < self.inertia
         if is_better:
             self.best, self._splits, self._is_rough = trial, None, rules is not self.final_rules

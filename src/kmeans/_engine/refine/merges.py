@@ -26,7 +26,9 @@ def cheapest_merges(
     rank = min(len(centers), 1 + _NEIGHBORS)
     squared, kept = native.nearest_ranked(centers[n_fixed:], centers, rank, threads)
     own, other = weights[n_fixed:, None], weights[kept]
-    share = np.divide(other, own + other, out=np.ones_like(other), where=(kept >= n_fixed) & (own > 0))
+    share = np.divide(
+        other, own + other, out=np.ones_like(other), where=(kept >= n_fixed) & (own > 0)
+    )
     costs = (own * share * squared).ravel()
     for at in costs.argsort(kind="stable").tolist():
         merge = Merge(float(costs[at]), n_fixed + at // rank, int(kept.flat[at]))
@@ -38,4 +40,6 @@ def apply_merge(merge: Merge, centers: Floats, weights: NDArray[np.float64], n_f
     """Move the kept centre, in place, to the mean of both clusters."""
     _, freed, kept = merge
     if kept >= n_fixed and weights[freed] > 0:
-        centers[kept] += (centers[freed] - centers[kept]) * (weights[freed] / (weights[freed] + weights[kept]))
+        centers[kept] += (centers[freed] - centers[kept]) * (
+            weights[freed] / (weights[freed] + weights[kept])
+        )

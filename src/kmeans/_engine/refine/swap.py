@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .climb import Climb
-from .strays import center_for_strays
 from .merges import Merge, apply_merge, cheapest_merges
+from .strays import center_for_strays
 
 MOST_ROUNDS = 50
 
@@ -34,7 +34,9 @@ CHEAP = Effort(failures=2, hopeful=0.5, unusual=2.5, progress=0.02)
 Swap = tuple[Merge, int]
 
 
-def _worth_splitting(gains: NDArray[np.float64], inertia: NDArray[np.float64], unusual: float) -> list[int]:
+def _worth_splitting(
+    gains: NDArray[np.float64], inertia: NDArray[np.float64], unusual: float
+) -> list[int]:
     """The greatest gain first."""
     shares = gains / np.where(inertia > 0, inertia, 1)
     bar = min(LARGE_SHARE, unusual * np.sort(shares)[(len(shares) - 1) // 2])
@@ -53,7 +55,9 @@ def _clear_swaps(merges: list[Merge], clusters: list[int], gains: list[float]) -
         if cluster in busy:
             continue
         busy.add(cluster)
-        merge = next((m for m in reversed(waiting) if m.freed not in busy and m.kept not in busy), None)
+        merge = next(
+            (m for m in reversed(waiting) if m.freed not in busy and m.kept not in busy), None
+        )
         if merge is None or merge.cost >= gains[cluster]:
             break
         busy.update(merge[1:])
@@ -61,7 +65,9 @@ def _clear_swaps(merges: list[Merge], clusters: list[int], gains: list[float]) -
     return swaps
 
 
-def _hopeful_swaps(merges: list[Merge], clusters: list[int], gains: list[float], hopeful: float) -> list[Swap]:
+def _hopeful_swaps(
+    merges: list[Merge], clusters: list[int], gains: list[float], hopeful: float
+) -> list[Swap]:
     """Among the first few of each, best first, and each pair of clusters once."""
     swaps = {
         (frozenset(merge[1:]), cluster): (merge, cluster)

@@ -54,7 +54,9 @@ def bradley_fayyad(source: Source, count: int, fixed: Floats, random: Random) ->
     size = max(10 * count, min(source.n_weighty // _SUBSAMPLES, 200 * count))
     start = source.draw_rows(random.random(count))
     answers = []
-    for drawn in np.split(source.draw_rows(random.random(_SUBSAMPLES * size), distinct=False), _SUBSAMPLES):
+    for drawn in np.split(
+        source.draw_rows(random.random(_SUBSAMPLES * size), distinct=False), _SUBSAMPLES
+    ):
         rows, repeats = np.unique(np.concatenate([start, drawn]), return_counts=True)
         sample = source.like(source.table.matrix[rows], repeats.astype(np.float64), count)
         answers.append(_refined(sample, source.take(start), fixed)[0])
