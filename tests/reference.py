@@ -1,5 +1,7 @@
 """Short, slow and independent versions of what the library computes."""
 
+import functools
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -63,3 +65,26 @@ def plusplus(X, k, random, trials, weights=None):
         rows.append(candidates[best])
         nearest = after[:, best]
     return np.array(rows)
+
+
+def centroid_index(centers, truth):
+    """How many centres of either set are no one's nearest in the other (Franti et al., 2014)."""
+    squared = squared_distances(centers, truth)
+    return max(len(truth) - len(set(squared.argmin(1))), len(centers) - len(set(squared.argmin(0))))
+
+
+def least_inertia_on_a_line(values, weights, k):
+    """By trying every way to cut the sorted values, in exact arithmetic."""
+    points = sorted((Fraction(x), Fraction(w)) for x, w in zip(values, weights, strict=True) if w)
+
+    @functools.cache
+    def least(begin, groups):
+        if groups == 0 or begin == len(points):
+            return 0 if begin == len(points) else math.inf
+        options, weight, total, squares = [], 0, 0, 0
+        for end, (x, w) in enumerate(points[begin:], begin + 1):
+            weight, total, squares = weight + w, total + w * x, squares + w * x * x
+            options.append(squares - total * total / weight + least(end, groups - 1))
+        return min(options)
+
+    return float(least(0, k))

@@ -1,6 +1,18 @@
 """Seeded data, most of it chosen to be hard on screens, bounds and sums."""
 
+from pathlib import Path
+
 import numpy as np
+import pytest
+
+PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def published(name):
+    """A data set that may not be redistributed. Tests that need one have a generated twin."""
+    if not PUBLISHED.is_dir():
+        pytest.skip("the published data sets are not beside this checkout")
+    return PUBLISHED / name
 
 
 def blobs(rng, n, d, k=12, sd=0.5):

@@ -102,6 +102,7 @@ def test_whole_weights_equal_repeated_rows(algorithm):
         ([1, -1, 1], "Negative values.*row 1"),
         ([0, 0, 0], "zero"),
         ([1, 0, 0], "rows of weight zero do not count"),
+        ([1e200, 1e200, 1e-235], "too small to be summed"),
         ([1, np.nan, 1], "NaN"),
         ([1, 1], "shape"),
         ([[1], [1], [1]], "shape"),

@@ -12,6 +12,7 @@ from conftest import LEVELS
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
 
 from kmeans import KMeans, kmeans_plusplus
+from kmeans._engine.seeding import SEEDERS
 from kmeans_core import native
 
 pytestmark = pytest.mark.filterwarnings("ignore:Number of distinct clusters")
@@ -103,6 +104,26 @@ def test_restarts_and_empty_clusters_give_the_same_bits():
     X = samples.duplicates(np.random.default_rng(0), 8000, 3)
     assert_same_every_way(X, None, n_clusters=40, init="random", n_init=3, random_state=1)
     assert_same_every_way(X, None, n_clusters=40, init=np.full((40, 3), 1e40))
+
+
+@pytest.mark.parametrize(("d", "dtype"), [(2, "f8"), (5, "f4"), (45, "f4")])
+@pytest.mark.parametrize("init", SEEDERS)
+def test_seeding_and_refinement_give_the_same_bits(init, d, dtype):
+    rng = np.random.default_rng(d)
+    X = samples.blobs(rng, 4000, d, k=25, sd=0.4).astype(dtype)
+    weights = samples.some_weights(rng, 4000) ** 0.2 if d == 5 else None
+    refine = "thorough" if init == "random" else "swap"
+    algorithms = ["filtering", "auto"] if init == "hierarchical" else ["filtering", "elkan", "auto"]
+    params = {"n_clusters": 20, "init": init, "n_init": 1, "refine": refine, "random_state": 0}
+    assert_same_every_way(X, weights, algorithms, **params)
+
+
+@pytest.mark.parametrize("d", [40, 300])
+def test_diffuse_rows_in_many_dimensions(d):
+    """Centres crowd near the origin, where the 8-bit screen charges its losses to the scores."""
+    X = np.random.default_rng(d).standard_t(5, (6000, d)).astype("f4")
+    model = assert_same_every_way(X, None, n_clusters=130, init=X[:130], max_iter=5)
+    assert_array_equal(model.labels_, reference.labels_of(X, model.cluster_centers_))
 
 
 def test_threads_that_share_one_set_of_sums_give_the_same_bits():

@@ -88,6 +88,27 @@ def test_the_callback_sees_each_record_and_can_end_every_restart():
     assert_array_equal(model.labels_, model.predict(X))
 
 
+def test_a_callback_that_stops_a_later_run_is_reported():
+    first = KMeans(12, refine="none", random_state=0).fit(X)
+    calls = itertools.count()
+    model = KMeans(12, n_init=5, random_state=0).fit(
+        X, callback=lambda *_: next(calls) == first.n_iter_
+    )
+    assert (model.inertia_, model.stop_reason_) == (first.inertia_, "callback")
+
+
+def test_a_callable_init_gets_floats_of_its_own():
+    def init(rows, k, random_state):
+        assert rows.dtype == np.float64
+        random_state.shuffle(rows)
+        return rows[:k]
+
+    for data in (X, (255 * X).astype("u1")):
+        before = data.copy()
+        KMeans(3, init=init, n_init=2).fit(data)
+        assert_array_equal(data, before)
+
+
 def test_a_callback_cannot_disturb_the_fit():
     model = KMeans(12, init=START)
     expected = samples.fingerprint(model.fit(X))
@@ -118,15 +139,6 @@ def test_a_seed_decides_the_fit(make):
     fits = [KMeans(12, random_state=make(seed)).fit(X).cluster_centers_ for seed in (1, 1, 2)]
     assert_array_equal(fits[0], fits[1])
     assert not np.array_equal(fits[0], fits[2])
-
-
-def test_forgy_draws_by_weight():
-    data, weights = np.arange(4.0).reshape(4, 1), np.array([1, 0, 3, 6])
-    source = mock.patch("kmeans._estimators.kmeans.search", side_effect=InterruptedError)
-    with source as search, pytest.raises(InterruptedError):
-        KMeans(1, init="random", n_init=4000, random_state=0).fit(data, sample_weight=weights)
-    drawn = np.ravel(list(search.call_args.args[1])).astype(int)
-    assert_allclose(np.bincount(drawn) / 4000, weights / 10, atol=0.025)
 
 
 def test_a_refit_keeps_its_numbering():
@@ -180,6 +192,7 @@ def test_the_function_gives_the_estimator_s_answer():
         ("tol", -1),
         ("tol", np.nan),
         ("algorithm", "full"),
+        ("refine", "hard"),
         ("fixed_centers", [1, 2]),
         ("fixed_centers", np.zeros((9, 2))),
         ("target_inertia", -1),

@@ -183,6 +183,8 @@ def test_frames(library):
     assert list(model.transform(frame).columns) == ["kmeans0", "kmeans1"]
     with pytest.raises(ValueError, match="same order"):
         model.predict(frame[["b", "a", "c"]])
+    with pytest.raises(ValueError, match="fixed_centers must be in the same order"):
+        KMeans(2, fixed_centers=frame[["b", "a", "c"]][:1]).fit(frame)
     with pytest.warns(UserWarning, match="valid feature names"):
         model.predict(X)
     assert not hasattr(model.fit(X), "feature_names_in_")

@@ -85,9 +85,10 @@ def test_queries_refuse_rows_whose_squares_overflow(method, n):
         getattr(KMeans.from_centers([[0.0], [1.0]]), method)(np.full((n, 1), 1e160))
 
 
-def test_weights_that_overflow_the_inertia_are_refused(rng):
+@pytest.mark.parametrize(("unit", "weight"), [(1e10, 1e300), (1e-100, 1e-200)])
+def test_weights_that_put_the_inertia_out_of_range_are_refused(rng, unit, weight):
     with pytest.raises(ValueError, match="rescale"):
-        KMeans(3).fit(samples.blobs(rng, 50, 2) * 1e10, sample_weight=np.full(50, 1e300))
+        KMeans(3).fit(samples.blobs(rng, 50, 2) * unit, sample_weight=np.full(50, weight))
 
 
 @pytest.mark.parametrize("factor", [2.0**-900, 2.0**900])
@@ -150,3 +151,9 @@ def test_transform_is_accurate_at_an_offset_and_zero_at_a_centre(rng, dtype):
     assert_allclose(distances, np.linalg.norm(gaps, axis=2), rtol=4 * np.finfo(dtype).eps)
     assert not model.transform(model.cluster_centers_).diagonal().any()
     assert_array_equal(model.score_samples(X), -distances.min(axis=1))
+
+
+def test_the_lightest_weights_still_give_exact_means(algorithm):
+    X, weights = [[0], [1], [20], [21]], [1, 1, 5e-324, 1.5e-323]
+    model = KMeans(2, init=[[0], [21]], algorithm=algorithm).fit(X, sample_weight=weights)
+    assert model.cluster_centers_.ravel().tolist() == [0.5, 20.75]

@@ -92,7 +92,8 @@ def test_a_fit_makes_no_widened_copy(dtype, order, share):
         from kmeans import KMeans
         def kilobytes(field):
             return int(next(line for line in open("/proc/self/status") if field in line).split()[1])
-        X = np.empty((100_000_000 // 200 // np.dtype("{dtype}").itemsize, 200), "{dtype}", "{order}")
+        n = 500_000 // np.dtype("{dtype}").itemsize
+        X = np.empty((n, 200), "{dtype}", "{order}")
         for first in range(0, len(X), 1000):
             X[first : first + 1000] = np.random.default_rng(first).integers(100, size=(1000, 200))
         before = kilobytes("VmRSS")
@@ -127,12 +128,12 @@ def test_a_pickle_names_only_public_classes_and_numpy():
     assert samples.fingerprint(pickle.loads(saved)) == samples.fingerprint(model)
 
 
-def test_a_pickle_of_format_1_opens_whole():
-    model = pickle.loads((Path(__file__).parent / "pickles" / "kmeans-1.pickle").read_bytes())
-    fresh = KMeans(2, init=[[0], [9]]).fit([[1], [2], [10], [12]])
-    assert vars(model).keys() == vars(fresh).keys()
-    assert samples.fingerprint(model) == samples.fingerprint(fresh)
-    assert model.predict([[8]]).tolist() == [1]
+@pytest.mark.parametrize("model", [KMeans(2, init=[[0], [9]]), kmeans.KMeans1D(2)], ids=repr)
+def test_a_pickle_of_format_1_opens_whole(model):
+    path = Path(__file__).parent / "pickles" / f"{type(model).__name__}-1.pickle"
+    saved = pickle.loads(path.read_bytes())
+    np.testing.assert_equal(vars(saved), vars(model.fit([[1], [2], [10], [12]])))
+    assert saved.predict([[8]]).tolist() == [1]
 
 
 def test_a_pickle_from_a_later_release_is_refused():

@@ -1,5 +1,6 @@
 """Checks of X, weights and centres."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -15,6 +16,9 @@ Floats = NDArray[np.floating[Any]]
 
 # The squares of smaller differences underflow.
 LEAST_SPREAD = 1 / native.GREATEST_VALUE
+
+# Beyond this many powers of two between weights, products in the exact sums underflow.
+WIDEST_WEIGHTS = 1100
 
 
 @dataclass(slots=True)
@@ -111,6 +115,11 @@ def _as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | Non
         )
     if heaviest == 0:
         raise ValueError("sample_weight must have a weight that is not zero.")
+    if weights[weights < math.ldexp(heaviest, -WIDEST_WEIGHTS)].any():
+        raise ValueError(
+            f"sample_weight has weights under 2**-{WIDEST_WEIGHTS} of the greatest, too small to "
+            "be summed with it. Set them to zero."
+        )
     return None if lightest == heaviest == 1 else np.require(weights, requirements="A")
 
 

@@ -19,7 +19,7 @@ def search(
     random: Callable[[], Random],
     on_trial: Callable[[float], None] | None,
 ) -> Solution:
-    best, clustering, is_cut_short = None, None, False
+    best, clustering = None, None
     for start in starts:
         # Made late, so that its memory follows the first seeding's and does not add to it.
         clustering = clustering or source.clustering(len(start), n_fixed)
@@ -27,17 +27,16 @@ def search(
         runs = [best, solution_of(clustering, outcome, refiner is not None)]
         best = min(filter(None, runs), key=lambda run: run.costs.total)
         del runs
-        if is_cut_short := outcome.stop_reason in ("callback", "target_inertia"):
-            break
+        if outcome.stop_reason in ("callback", "target_inertia"):
+            return best._replace(outcome=Outcome(outcome.stop_reason, best.outcome.history))
     assert best is not None
     assert clustering is not None
-    if refiner is None or is_cut_short or best.outcome.stop_reason not in CONVERGED:
+    if refiner is None or best.outcome.stop_reason not in CONVERGED:
         return best
 
     history = best.outcome.history
     climb = Climb(source, clustering, best, rules, on_trial)
     del best  # its labels can go as soon as there are better ones
     refiner(climb, random)
-    reached = rules.target_inertia is not None and climb.inertia <= rules.target_inertia
-    reason = "target_inertia" if reached else climb.best.outcome.stop_reason
+    reason = "target_inertia" if climb.has_met_target else climb.best.outcome.stop_reason
     return climb.best._replace(outcome=Outcome(reason, history))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table, as_table, check_spread, explain_values
+from .._checks.data import LEAST_SPREAD, Floats, Table, as_table, check_spread, explain_values
 from .lloyd import Solution
 from .plan import Plan, Shape, choose_plan
 
@@ -43,6 +43,10 @@ class Source:
         if self._dataset.magnitude > native.GREATEST_VALUE or math.isinf(worst_inertia):
             explain_values(self.table)
         check_spread(spread, "X")
+        if spread > 0 and heaviest * spread * spread < LEAST_SPREAD**2:
+            raise ValueError(
+                "Weighted squared distances underflow. Please rescale X or sample_weight."
+            )
 
     @cached_property
     def weighty(self) -> Any:

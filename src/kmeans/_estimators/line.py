@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
@@ -25,6 +26,8 @@ class KMeans1D(CenterModel):
     """The optimal k-means clustering of one feature, also known as Fisher-Jenks natural breaks.
 
     It sorts the values and takes a few passes over them, in memory linear in their number at any k.
+    Costs come from sums with about 30 digits. That covers offsets and outliers of any size, but
+    weights that span more than about 1e16, less with a large offset, can hide the optimum.
 
     Parameters
     ----------
@@ -67,7 +70,10 @@ class KMeans1D(CenterModel):
     @property
     def breaks_(self) -> NDArray[np.float64]:
         centers = self.cluster_centers_[:, 0].astype(np.float64)
-        return (centers[:-1] + centers[1:]) / 2
+        low, high = centers[:-1], centers[1:]
+        middle = (low + high) / 2
+        middle = np.where(middle - low > high - middle, np.nextafter(middle, low), middle)
+        return np.where(low < centers[-1], middle, np.inf)  # spare centres repeat the last
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the values.
@@ -101,6 +107,10 @@ class KMeans1D(CenterModel):
 
     @staticmethod
     def _shaped(X: Any) -> Any:
+        if nw.dependencies.is_into_series(X):
+            column = nw.from_native(X, series_only=True)
+            frame = column.to_frame().to_native()
+            return frame if column.name else as_table(frame).matrix
         return np.asanyarray(X).reshape(-1, 1) if np.ndim(X) == 1 else X
 
     def __sklearn_tags__(self) -> Tags:
@@ -109,7 +119,7 @@ class KMeans1D(CenterModel):
         return tags
 
 
-def _distinct_values(table: Table, weighty: Any) -> tuple[Floats, NDArray[np.float64]]:
+def _distinct_values(table: Table, weighty: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Those with weight, ascending, and their total weights."""
     column = table.matrix.toarray() if table.is_sparse else table.matrix
     values = column[weighty, 0].astype(np.float64, copy=False)
@@ -123,8 +133,8 @@ def _distinct_values(table: Table, weighty: Any) -> tuple[Floats, NDArray[np.flo
 def _optimal_centers(source: Source, k: int) -> Floats:
     values, weights = _distinct_values(source.table, source.weighty)
     n_groups = min(k, len(values))
-    sizes = np.diff(native.optimal_groups(values, weights, n_groups))
-    groups = np.repeat(np.arange(n_groups, dtype=np.int32), sizes)
+    starts = native.optimal_groups(values, weights, n_groups)
+    groups = np.repeat(np.arange(n_groups, dtype=np.int32), starts[1:] - starts[:-1])
     means = native.Dataset(native.Rows(values[:, None], weights), source.threads).partition_means(
         groups, n_groups
     )

@@ -53,6 +53,11 @@ class Starts:
     def random(self) -> Random:
         return as_random(self._random_state)
 
+    @cached_property
+    def _private_rows(self) -> Any:
+        """As in scikit-learn, a callable gets floats that it may change."""
+        return self._table.matrix.astype(self._table.center_dtype)
+
     def _count_runs(self, n_init: Any) -> int:
         if isinstance(n_init, str) and n_init == "auto":
             return 10 if callable(self._init) or (self.is_named and self._init in _ERRATIC) else 1
@@ -74,6 +79,9 @@ class Starts:
                 f"The shape of the {phrase} {array.shape} does not match the number of features "
                 f"of the data {self._table.matrix.shape[1]}."
             )
+        ours, theirs = self._table.columns, list(getattr(centers, "columns", ()))
+        if ours and ours != theirs and set(ours) == set(theirs):
+            raise ValueError(f"The columns of {name} must be in the same order as those of X.")
         return array
 
     def _free_centers(self, centers: Any) -> Floats:
@@ -93,7 +101,7 @@ class Starts:
             return SEEDERS[self._init](source, n_free, self.fixed, random)
         if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
             random = np.random.RandomState(int(random.random() * 2**32))
-        return self._free_centers(self._init(self._table.matrix, n_free, random_state=random))
+        return self._free_centers(self._init(self._private_rows, n_free, random_state=random))
 
     def each(self, source: Source) -> Iterator[Floats]:
         if len(self.fixed) == self._k:

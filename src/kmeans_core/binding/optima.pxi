@@ -20,7 +20,8 @@ cdef class Splits:
         view_points(centers, &dataset.data.rows, &points)
         cdef cnp.npy_intp k = points.n
         cdef double *of_cluster = <double *>flat_data(weights, cnp.NPY_FLOAT64, k)
-        if costs.squared is None or (len(costs.squared), len(costs.sizes)) != (dataset.data.rows.n, k):
+        cdef int64_t n = dataset.data.rows.n
+        if costs.squared is None or len(costs.squared) != n or len(costs.sizes) != k:
             raise ValueError("These costs were not measured for splitting these clusters.")
         self.dataset, self.costs = dataset, costs
         cdef c.km_status status
@@ -59,7 +60,7 @@ def hartigan(Dataset dataset not None, centers, int n_fixed, weights):
 
 
 def optimal_groups(cnp.ndarray values not None, cnp.ndarray weights not None, int64_t k):
-    """Where each of the best k groups of distinct, sorted values starts, and where the last ends."""
+    """The k + 1 edges of the best groups of distinct, sorted values."""
     cdef int64_t n = len(values)
     if not 1 <= k <= n:
         raise ValueError(f"Cannot make {k} groups of {n} values.")

@@ -23,7 +23,8 @@ km_moments *km_running_moments(km_pool *pool, const double *values, const double
     /* Powers of two that leave the products of moments as much room as can be, above and below. */
     double per_weight = ldexp(1, (int)km_min(-km_exponent(heaviest), 1000));
     double per_value = ldexp(1, 400 - (int)km_max(km_exponent(values[n - 1] - values[0]), -600));
-    int64_t middle = n / 2;
+    int64_t middle = 0;
+    while (middle + 1 < n && fabs(values[middle + 1]) < fabs(values[middle])) middle++;
     moments[middle] = (km_moments){0};
     for (int64_t i = middle; i < n; i++) {
         add_value(&moments[i], (values[i] - values[middle]) * per_value, weights[i] * per_weight,

@@ -1,7 +1,7 @@
 /* The inertia of any run of sorted values, from running sums.
 
    That is a difference of large numbers, so the sums have twice the usual precision, and run
-   outward from the median: an outlier then blurs no run but those that reach it. */
+   outward from the value nearest zero: no run is then blurred by values larger than its own. */
 #pragma once
 
 #include "base/pool.h"
@@ -27,6 +27,7 @@ KM_INLINE vdouble km_group_costs(const km_moments *a, const km_moments *b, const
     vextended sum = km_moment_since(a->sum, b->sum, end->sum);
     vextended squares = km_moment_since(a->squares, b->squares, end->squares);
     vextended whole = extended_product(squares, weight), between = extended_product(sum, sum);
-    return max_doubles(((whole.high - between.high) + (whole.low - between.low)) / weight.high,
-                       doubles(0));
+    vdouble cost = ((whole.high - between.high) + (whole.low - between.low)) / weight.high;
+    /* What rounding left of a lone huge value would swamp every true cost. */
+    return keep_lanes((vlong){-(end - a > 1), -(end - b > 1)}, max_doubles(cost, doubles(0)));
 }

@@ -16,7 +16,7 @@ km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *dat
         group_size == KM_FILTERING
             ? km_filtering_strategy(pool, team, &data->tree, &self->centers, &self->sums)
             : km_bounds_strategy(pool, team, &data->space, &self->centers, &self->sums, group_size);
-    self->reader = km_reader_for(&data->rows, pool);
+    self->reader = km_readers_for(&data->rows, 1, pool);
     KM_TAKE_ZEROS(pool, self->shifts, k);
     KM_TAKE(pool, self->gaps, k);
     KM_TAKE(pool, self->neighbors, k);
@@ -73,7 +73,7 @@ static km_status lend(km_clustering *self, km_team *team, const km_loan *loans, 
                       bool back) {
     for (const km_loan *loan = loans; loan < loans + n_loans; loan++) {
         int32_t ends[2] = {(int32_t)loan->from, (int32_t)loan->to};
-        km_move_rows(&self->sums, 0, &self->reader, loan->row, km_consecutive, &ends[back],
+        km_move_rows(&self->sums, 0, self->reader, loan->row, km_consecutive, &ends[back],
                      &ends[!back], 1);
     }
     return n_loans ? km_merge_sums(team, &self->sums) : KM_OK;

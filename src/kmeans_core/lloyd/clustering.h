@@ -18,7 +18,7 @@ typedef struct {
     double *gaps;       /* squared, to each centre's neighbour */
     int32_t *neighbors; /* some other centre, usually the nearest */
     double *means;      /* one for each thread */
-    km_reader reader;
+    km_reader *reader;
 } km_clustering;
 
 enum { KM_FILTERING = -1 };

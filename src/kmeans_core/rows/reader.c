@@ -83,7 +83,7 @@ static bool sweep(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
         if (high - low >= WINDOW) break;
         lowest = low, highest = high;
     }
-    if (count < km_min(n_listed, KM_TILE)) return false;
+    if (count == 0 || count < km_min(n_listed, KM_TILE)) return false;
     reader->window = first + lowest, reader->window_rows = highest - lowest + 1;
     int32_t *slots = reader->slots, n_swept = 0;
     memset(slots, 0, reader->window_rows * sizeof *slots);

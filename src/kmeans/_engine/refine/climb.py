@@ -6,11 +6,14 @@ from dataclasses import replace
 from kmeans_core import native
 
 from ..._checks.data import Floats
-from ..lloyd import Rules, Solution, run_from, solution_of
+from ..lloyd import Outcome, Rules, Solution, run_from, solution_of
 from ..source import Source
 
 # A trial needs only to show whether it is better. The winner is run to the user's `tol` at the end.
 _TRIAL_TOL = 1e-2
+
+# The last run is resumed this often if `max_iter` cuts it short, since the first one did converge.
+_MOST_RESUMPTIONS = 20
 
 
 class Climb:
@@ -37,8 +40,13 @@ class Climb:
         return self.best.costs.total
 
     @property
+    def has_met_target(self) -> bool:
+        target = self.final_rules.target_inertia
+        return target is not None and self.inertia <= target
+
+    @property
     def is_over(self) -> bool:
-        return self.inertia <= (self.final_rules.target_inertia or 0)
+        return self.inertia == 0 or self.has_met_target
 
     def splits(self) -> native.Splits:
         """Of the best solution's clusters."""
@@ -54,13 +62,19 @@ class Climb:
         )
         is_better = trial.costs.total < self.inertia
         if is_better:
-            self.best, self._splits, self._is_rough = trial, None, rules is not self.final_rules
+            self.best, self._splits = trial, None
+            self._is_rough = (
+                rules is not self.final_rules or trial.outcome.stop_reason == "max_iter"
+            )
         if self._on_trial:
             self._on_trial(self.inertia)
         return is_better
 
     def settle(self) -> None:
         """Run the best solution to the user's stopping rules."""
-        if self._is_rough and not self.is_over:
-            self.attempt(self.best.centers, self.final_rules)
-        self._is_rough = False
+        for _ in range(_MOST_RESUMPTIONS):
+            if not self._is_rough or self.has_met_target:
+                return
+            if not self.attempt(self.best.centers, self.final_rules):
+                self.best = self.best._replace(outcome=Outcome("labels_stable", []))
+                self._is_rough = False

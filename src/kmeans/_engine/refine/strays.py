@@ -1,6 +1,6 @@
 """Finds a cluster that has no centre, and whose rows are spread thinly over many others.
 
-In many dimensions a missed cluster is about as far from every centre, so no single split reveals it.
+In many dimensions a missed cluster is about as far from every centre, so no one split reveals it.
 Its rows do turn up as the farthest of their clusters, and nearer each other than their centres.
 """
 

@@ -5,6 +5,7 @@ let no other row change cluster, so a swap that gains more than it costs is near
 all such swaps are made at once. Where there is none, the most hopeful one is tried alone.
 """
 
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Effort(NamedTuple):
     failures: int  # failed trials in a row, or rounds without progress, that end the search
     hopeful: float  # a lone swap is tried if it gains at least this share of its cost
     # In many dimensions every cluster gains a little by a split, and alike. One is worth splitting
-    # if it gains this many times the usual share of its inertia.
+    # if it gains this many times the usual share of its inertia, or the usual amount.
     unusual: float
     progress: float  # the share of an average cluster's inertia that a round must gain
 
@@ -34,14 +35,19 @@ CHEAP = Effort(failures=2, hopeful=0.5, unusual=2.5, progress=0.02)
 Swap = tuple[Merge, int]
 
 
+def _lower_median(values: NDArray[np.float64]) -> float:
+    return float(np.sort(values)[(len(values) - 1) // 2])
+
+
 def _worth_splitting(
-    gains: NDArray[np.float64], inertia: NDArray[np.float64], unusual: float
+    gains: NDArray[np.float64], inertia: NDArray[np.float64], least_cost: float, unusual: float
 ) -> list[int]:
     """The greatest gain first."""
     shares = gains / np.where(inertia > 0, inertia, 1)
-    bar = min(LARGE_SHARE, unusual * np.sort(shares)[(len(shares) - 1) // 2])
+    is_divided = shares > min(LARGE_SHARE, unusual * _lower_median(shares))
+    is_crowded = gains > unusual * max(least_cost, _lower_median(gains))
     order = (-gains).argsort(kind="stable")
-    worthy: list[int] = order[shares[order] > bar].tolist()
+    worthy: list[int] = order[(is_divided | is_crowded)[order]].tolist()
     return worthy
 
 
@@ -88,14 +94,12 @@ def _attempt(climb: Climb, swaps: list[Swap]) -> bool:
 
 def _improve(climb: Climb, effort: Effort) -> bool:
     best, gains = climb.best, climb.splits().gains
-    clusters = _worth_splitting(gains, best.costs.inertia, effort.unusual)
-    if not clusters:
+    by_cost = cheapest_merges(best.centers, best.weights, climb.n_fixed, climb.source.threads)
+    dearest = gains.max() / effort.hopeful
+    merges = list(takewhile(lambda merge: merge.cost < dearest, by_cost))
+    if not merges:
         return False
-    merges, most = [], gains[clusters[0]] / effort.hopeful
-    for merge in cheapest_merges(best.centers, best.weights, climb.n_fixed, climb.source.threads):
-        if merge.cost >= most:
-            break
-        merges.append(merge)
+    clusters = _worth_splitting(gains, best.costs.inertia, merges[0].cost, effort.unusual)
     clear = _clear_swaps(merges, clusters, gains.tolist())
     plans = [clear] if len(clear) > 1 else []
     plans += [[swap] for swap in _hopeful_swaps(merges, clusters, gains.tolist(), effort.hopeful)]

@@ -41,7 +41,7 @@ def _breathe_out(climb: Climb, centers: Floats, depth: int) -> Floats:
     """Run with the extra centres, then merge away as many, no two from the same cluster."""
     clustering = climb.source.clustering(len(centers), climb.n_fixed)
     run_from(clustering, centers, climb.trial_rules)
-    centers, weights = clustering.centers(), clustering.census()[1]
+    centers, weights = clustering.centers().astype(np.float64), clustering.census()[1]
     while depth:
         busy: set[int] = set()
         freed: list[int] = []
@@ -72,7 +72,7 @@ def _breathe(climb: Climb, random: Random) -> None:
 
 
 def _swap_at_random(climb: Climb, random: Random) -> None:
-    """Random swap (Franti, 2018). Small data gets many trials, each finished by Hartigan's moves."""
+    """Random swap (Franti, 2018). Small data gets many trials, each with Hartigan's moves."""
     source, n_free = climb.source, len(climb.best.centers) - climb.n_fixed
     affordable = int(VALUES_FOR_RANDOM_SWAPS / source.n_weighty / source.n_features)
     count = max(LEAST_RANDOM_SWAPS, min(affordable, MOST_RANDOM_SWAPS_PER_CLUSTER * n_free))
@@ -109,3 +109,4 @@ def thorough(climb: Climb, random: Random) -> None:
     _swap_at_random(climb, random)
     climb.settle()
     _move_single_rows(climb)
+    climb.settle()
