@@ -38,9 +38,9 @@ def race(X: np.ndarray, k: int) -> tuple[dict[str, float], str]:
         if not is_hopeless(name, *X.shape, k)
     }
     times = dict.fromkeys(models, np.inf)
-    for _ in range(3):
+    for turn in range(3):
         for name, model in models.items():
-            if times[name] == np.inf or times[name] < 1.5 * min(times.values()):
+            if turn < 2 or times[name] < 1.5 * min(times.values()):
                 times[name] = min(times[name], jobs.best_time(lambda m=model: m.fit(X), 0.02))
     return times, models["auto"].algorithm_
 

@@ -58,8 +58,20 @@ def plusplus(X, k, random, trials, weights=None):
 
     rows = list(draw(weights, random.random(1)))
     nearest = squared_distances(X, X[rows])[:, 0]
-    for uniforms in random.random((k - 1, trials)):
-        candidates = draw(weights * nearest, uniforms)
+    uniforms, early = random.random((k - 1, 2, trials)), {}
+    for step in range(k - 1):
+        # Candidates are drawn some steps early, and stay in proportion to the potential they keep.
+        if step in early:
+            candidates, when_drawn = early[step]
+            chance, luck = nearest[candidates] / when_drawn, uniforms[step, 1]
+            goes = luck >= chance
+            candidates[goes] = draw(weights * nearest, (luck - chance)[goes] / (1 - chance[goes]))
+        else:
+            candidates = draw(weights * nearest, uniforms[step, 0])
+        if step not in early or goes.any():
+            steps = range(step + 1, min(k - 1, step + 32 // trials)) if len(rows) >= 16 else ()
+            drawn = {later: draw(weights * nearest, uniforms[later, 0]) for later in steps}
+            early = {later: (rows_, nearest[rows_]) for later, rows_ in drawn.items()}
         after = np.minimum(nearest[:, None], squared_distances(X, X[candidates]))
         best = (weights[:, None] * after).sum(axis=0).argmin()
         rows.append(candidates[best])

@@ -198,7 +198,7 @@ def test_quantisation_errors_that_all_point_one_way(simd_level):
 
 
 @pytest.mark.parametrize("trials", [1, 5, 40])
-@pytest.mark.parametrize("shape", [(20_000, 2, 50), (5000, 6, 20), (4000, 40, 30)], ids=str)
+@pytest.mark.parametrize("shape", [(20_000, 2, 50), (5000, 6, 60), (4000, 40, 60)], ids=str)
 @pytest.mark.parametrize("kind", [samples.blobs, samples.uniform, samples.far_groups])
 def test_plusplus_draws_the_reference_rows(kind, shape, trials):
     _, X, weights, k = case(trials, kind, shape)

@@ -12,6 +12,7 @@ from kmeans import KMeans
 from kmeans._checks.data import as_table
 from kmeans._engine.plan import Shape, choose_plan
 from kmeans._engine.seeding import SEEDERS
+from kmeans._engine.seeding.direct import spread_rows
 from kmeans._engine.source import Source
 
 
@@ -115,3 +116,17 @@ def test_the_norm_25_contrast_of_arthur_and_vassilvitskii():
     assert 48_050 / 2 < per_row(init="random", refine="none") < 48_050 * 2
     assert per_row(refine="none") == pytest.approx(15, rel=0.06)
     assert per_row(init="random") == pytest.approx(15, rel=0.06)
+
+
+def test_early_draws_follow_the_potential_of_their_own_step():
+    """The 18th centre is drawn before the 17th is known."""
+    fixed = 1000.0 * np.arange(1, 17)
+    X = np.array([1000 + 10, 1000 + 17, 2000 + 10, 3000 + 5.0]).reshape(-1, 1)
+    table = as_table(X)
+    source = Source(table, choose_plan(Shape.of(table, 18), "auto"), 1)
+    random = np.random.default_rng(0)
+    pairs = np.array([spread_rows(source, 2, fixed[:, None], random, 1) for _ in range(8000)])
+    potential = np.array([100, 289, 100, 25])
+    after_each = np.minimum(potential, (X - X.T) ** 2)
+    expected = (potential / potential.sum())[:, None] * after_each / after_each.sum(axis=1)[:, None]
+    assert_allclose(np.bincount(pairs @ [4, 1], minlength=16) / 8000, expected.ravel(), atol=0.015)

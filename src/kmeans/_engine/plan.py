@@ -14,6 +14,7 @@ NO_BOUNDS, ONE_GROUP = 0, 1 << 30
 
 # Labels, their copies, and the state of seeding or refinement, none of which a plan can do without.
 _BASE_BYTES_PER_ROW = 24
+_BYTES_PER_CENTER_VALUE = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ class Plan:
 
 # By number of features: the rows from which the tree pays at any k, and the k from which it pays
 # at any number of rows. It also pays with a fifth of the one and a sixteenth of the other.
-_TREE_THRESHOLDS = {1: (0, 0), 2: (20_000, 32), 3: (100_000, 1024), 4: (1_000_000, 4096)}
+_TREE_THRESHOLDS = {1: (0, 0), 2: (120_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
 
 
 def _tree_pays(shape: Shape) -> bool:
@@ -113,7 +114,9 @@ def _automatic(shape: Shape) -> Plan:
     taken = shape.byte_rows_bytes() if keeps_bytes else 0
     group_size = _yinyang_group_size(shape)
     while group_size < shape.k and _groups_pay(shape):
-        if shape.affords(taken + shape.bounds_bytes(group_size)):
+        # The centres and their sums cannot be spared, but where they are large, bounds give way.
+        centers = _BYTES_PER_CENTER_VALUE * shape.k * shape.d if shape.k > 16 * group_size else 0
+        if shape.affords(taken + centers + shape.bounds_bytes(group_size)):
             return _scanning(shape, "yinyang", group_size)
         group_size *= 2
     if shape.affords(taken + shape.bounds_bytes(ONE_GROUP)):

@@ -79,7 +79,7 @@ class Source:
         return self._dataset.draw_rows(uniforms, distinct, squared)
 
     def extend_seeds(self, given: Floats, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
-        """Greedy k-means++'s next rows, one for each row of `uniforms` until none is uncovered."""
+        """Greedy k-means++'s next rows, one for each of `uniforms` until all lie on centres."""
         try:
             rows = self._dataset.plusplus(given, uniforms)
         except native.NotFiniteError:

@@ -79,15 +79,15 @@ cdef class Dataset:
         return means[counts > 0]
 
     def plusplus(self, given, cnp.ndarray uniforms not None):
-        """One more centre's row for each row of `uniforms`; -1 once all rows lie on centres.
+        """The rows of more centres; -1 once all rows lie on centres.
 
-        If `uniforms` has no columns, each is the farthest row.
+        `uniforms` is [centre][2][trial]. With no trials, each centre is the farthest row.
         """
         cdef c.km_rows points
         view_points(given, &self.data.rows, &points)
         cdef int count, trials
-        count, trials = (<object>uniforms).shape
-        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, 0)
+        count, _, trials = (<object>uniforms).shape
+        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, <int64_t>2 * count * trials)
         cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
         cdef c.km_status status
         with nogil:

@@ -21,8 +21,10 @@ typedef struct km_judge km_judge;
 struct km_judge {
     /* Call once the first centres have set the potential. */
     km_status (*start)(km_judge *self, km_team *team);
-    /* The first of the candidates that would save the most units of potential. */
-    km_status (*choose)(km_judge *self, km_team *team, int *winner);
+    /* Call when the candidates have changed. */
+    km_status (*review)(km_judge *self, km_team *team);
+    /* The first of these candidates that would now save the most units of potential. */
+    km_status (*choose)(km_judge *self, km_team *team, int first, int count, int *winner);
     /* Lowers the potential of the rows that the last winner takes, as centre `n_chosen`. */
     km_status (*adopt)(km_judge *self, km_team *team, int winner);
 };

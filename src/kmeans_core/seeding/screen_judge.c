@@ -12,6 +12,7 @@ typedef struct {
     km_thrift thrift;
     int32_t *ids;
     double least[KM_MOST_CANDIDATES], most[KM_MOST_CANDIDATES], units[KM_MOST_CANDIDATES];
+    double forestalled[KM_MOST_CANDIDATES]; /* what later centres saved of a candidate's rows */
     int64_t n_hits;
 } worker;
 
@@ -99,7 +100,7 @@ static void screen_block(void *context, int64_t task, int thread) {
 }
 
 static void settle_pairs(screen_judge *self, int thread, int64_t first, const int32_t *ids,
-                         const int32_t *which, int count) {
+                         const int32_t *which, const uint32_t *hit_by, int count) {
     worker *own = &self->workers[thread];
     km_potential *potential = &self->seeds->potential;
     double squared[PAIRS_AT_ONCE];
@@ -113,6 +114,8 @@ static void settle_pairs(screen_judge *self, int thread, int64_t first, const in
         } else if (self->is_adopting) {
             km_potential_lower(potential, thread, row, before, squared[i]);
             self->radius[row] = km_upper_in_frame(&self->screen.space->frame, sqrt(squared[i]));
+            double saved = km_weight(potential->rows, row) * (before - squared[i]);
+            KM_EACH_BIT(c, hit_by[i]) own->forestalled[c] += saved;
             self->seeds->nearest[row] = self->seeds->n_chosen;
         } else {
             own->units[which[i]] +=
@@ -126,17 +129,18 @@ static void verify_block(void *context, int64_t task, int thread) {
     screen_judge *self = context;
     int64_t first = task * self->block_rows;
     int32_t ids[PAIRS_AT_ONCE], which[PAIRS_AT_ONCE];
+    uint32_t hit_by[PAIRS_AT_ONCE];
     int count = 0;
     for (int64_t hit = first; hit < first + self->block_hits[task]; hit++) {
         KM_EACH_BIT(c, self->hit_by[hit] & self->contenders) {
-            ids[count] = self->hit_row[hit], which[count] = c;
+            ids[count] = self->hit_row[hit], which[count] = c, hit_by[count] = self->hit_by[hit];
             km_expect_row(self->screen.space->rows, first + ids[count]);
             if (++count < PAIRS_AT_ONCE) continue;
-            settle_pairs(self, thread, first, ids, which, count);
+            settle_pairs(self, thread, first, ids, which, hit_by, count);
             count = 0;
         }
     }
-    if (count) settle_pairs(self, thread, first, ids, which, count);
+    if (count) settle_pairs(self, thread, first, ids, which, hit_by, count);
 }
 
 static km_status verify(screen_judge *self, km_team *team, uint32_t contenders, bool is_adopting) {
@@ -146,21 +150,23 @@ static km_status verify(screen_judge *self, km_team *team, uint32_t contenders, 
 }
 
 /* The candidates that the brackets cannot put behind another. */
-static uint32_t find_contenders(const screen_judge *self) {
-    int k = self->seeds->candidates.k;
+static uint32_t find_contenders(const screen_judge *self, int first, int count) {
     double least[KM_MOST_CANDIDATES] = {0}, most[KM_MOST_CANDIDATES] = {0};
     for (const worker *own = self->workers; own < self->workers + self->threads; own++) {
-        for (int c = 0; c < k; c++) least[c] += own->least[c], most[c] += own->most[c];
+        for (int c = first; c < first + count; c++) {
+            least[c] += own->least[c] * (1 - 0x1p-12) - own->forestalled[c] * (1 + 0x1p-12);
+            most[c] += own->most[c];
+        }
     }
     /* Rounding to units can change a saving by one for each row. */
     double rounding = self->n_hits * (2 / self->seeds->potential.scale + 0x1p-1060);
-    double bar = least[km_first_greatest(least, k)] * (1 - 0x1p-12) - rounding;
+    double bar = least[first + km_first_greatest(least + first, count)] - rounding;
     uint32_t contenders = 0;
-    for (int c = 0; c < k; c++) contenders |= (uint32_t)!(most[c] < bar) << c;
+    for (int c = first; c < first + count; c++) contenders |= (uint32_t)!(most[c] < bar) << c;
     return contenders;
 }
 
-static km_status choose(km_judge *judge, km_team *team, int *winner) {
+static km_status review(km_judge *judge, km_team *team) {
     screen_judge *self = (screen_judge *)judge;
     km_seeds *seeds = self->seeds;
     const km_space *space = self->screen.space;
@@ -173,25 +179,31 @@ static km_status choose(km_judge *judge, km_team *team, int *winner) {
     if (self->has_safe)
         KM_TRY(km_for(team, km_ceil_div(seeds->n_chosen, CENTERS_PER_TASK), safe_cycles,
                       find_safe_radii, self));
+    self->screen.is_new = true;
     KM_TRY(km_screen_refresh(team, &self->screen));
-    km_centers_settle(&seeds->candidates);
 
     for (worker *own = self->workers; own < self->workers + self->threads; own++) {
-        for (int c = 0; c < k; c++) own->least[c] = own->most[c] = own->units[c] = 0;
+        for (int c = 0; c < k; c++) own->least[c] = own->most[c] = own->forestalled[c] = 0;
         own->n_hits = 0;
     }
     KM_TRY(km_for(team, self->n_blocks, scan_cycles, screen_block, self));
     self->n_hits = 0;
     for (int t = 0; t < self->threads; t++) self->n_hits += self->workers[t].n_hits;
+    return KM_OK;
+}
 
-    uint32_t contenders = find_contenders(self);
+static km_status choose(km_judge *judge, km_team *team, int first, int count, int *winner) {
+    screen_judge *self = (screen_judge *)judge;
+    uint32_t contenders = find_contenders(self, first, count);
+    for (int t = 0; t < self->threads; t++)
+        memset(self->workers[t].units, 0, sizeof self->workers[t].units);
     if (contenders & (contenders - 1)) KM_TRY(verify(self, team, contenders, false));
     double units[KM_MOST_CANDIDATES];
-    for (int c = 0; c < k; c++) {
+    for (int c = first; c < first + count; c++) {
         units[c] = contenders >> c & 1 ? 0 : -1;
         for (int t = 0; t < self->threads; t++) units[c] += self->workers[t].units[c];
     }
-    *winner = km_first_greatest(units, k);
+    *winner = first + km_first_greatest(units + first, count);
     return KM_OK;
 }
 
@@ -217,7 +229,7 @@ km_judge *km_screen_judge(km_pool *pool, const km_team *team, km_seeds *seeds, k
     screen_judge *self;
     if (!KM_TAKE(pool, self, 1)) return NULL;
     int64_t n = space->rows->n;
-    *self = (screen_judge){{start, choose, adopt}, seeds, .threads = team->threads, .n = n};
+    *self = (screen_judge){{start, review, choose, adopt}, seeds, .threads = team->threads, .n = n};
     self->block_rows = km_block_rows(team, n, km_load_cycles(space, space->may_use_bytes), 2048);
     self->n_blocks = km_ceil_div(n, self->block_rows);
     km_screen_init(&self->screen, pool, space, &seeds->candidates);

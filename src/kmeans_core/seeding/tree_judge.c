@@ -15,7 +15,7 @@ typedef struct {
     double *squared;  /* by position */
     double *farthest; /* by node: at least the greatest `squared` */
     savings *by_thread;
-    int threads, winner;
+    int threads, first, count, winner;
     const int32_t *roots;
     int32_t n_roots;
 } tree_judge;
@@ -45,9 +45,9 @@ static double units_saved(const tree_judge *self, int32_t node, const double *po
 
 static void try_candidate(void *context, int64_t task, int thread) {
     tree_judge *self = context;
-    int n_candidates = self->seeds->candidates.k, candidate = (int)(task % n_candidates);
+    int candidate = self->first + (int)(task % self->count);
     self->by_thread[thread].units[candidate] += units_saved(
-        self, self->roots[task / n_candidates], km_center(&self->seeds->candidates, candidate));
+        self, self->roots[task / self->count], km_center(&self->seeds->candidates, candidate));
 }
 
 /* Early centres reach many rows, and are worth sharing out by branch. Returns about how many. */
@@ -60,17 +60,19 @@ static double pick_roots(tree_judge *self) {
     return rows;
 }
 
-static km_status choose(km_judge *judge, km_team *team, int *winner) {
+static km_status review(km_judge *judge, km_team *team) { return KM_OK; }
+
+static km_status choose(km_judge *judge, km_team *team, int first, int count, int *winner) {
     tree_judge *self = (tree_judge *)judge;
-    int n_candidates = self->seeds->candidates.k;
-    double cycles = pick_roots(self) * n_candidates * (3.0 + self->tree->rows.d);
+    self->first = first, self->count = count;
+    double cycles = pick_roots(self) * count * (3.0 + self->tree->rows.d);
     memset(self->by_thread, 0, self->threads * sizeof *self->by_thread);
-    KM_TRY(km_for(team, (int64_t)self->n_roots * n_candidates, cycles, try_candidate, self));
+    KM_TRY(km_for(team, (int64_t)self->n_roots * count, cycles, try_candidate, self));
     for (int t = 1; t < self->threads; t++) {
-        for (int c = 0; c < n_candidates; c++)
+        for (int c = first; c < first + count; c++)
             self->by_thread[0].units[c] += self->by_thread[t].units[c];
     }
-    *winner = km_first_greatest(self->by_thread[0].units, n_candidates);
+    *winner = first + km_first_greatest(self->by_thread[0].units + first, count);
     return KM_OK;
 }
 
@@ -148,7 +150,7 @@ static km_status start(km_judge *judge, km_team *team) {
 km_judge *km_tree_judge(km_pool *pool, const km_team *team, km_seeds *seeds, const km_tree *tree) {
     tree_judge *self;
     if (!KM_TAKE(pool, self, 1)) return NULL;
-    *self = (tree_judge){{start, choose, adopt}, seeds, tree, .threads = team->threads};
+    *self = (tree_judge){{start, review, choose, adopt}, seeds, tree, .threads = team->threads};
     KM_TAKE(pool, self->squared, tree->rows.n);
     KM_TAKE(pool, self->farthest, tree->n_nodes);
     KM_TAKE(pool, self->by_thread, team->threads);

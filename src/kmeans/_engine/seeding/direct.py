@@ -24,7 +24,7 @@ def spread_rows(
     if len(rows) < count:
         if trials is None:
             trials = 2 + int(math.log(len(given) + count - len(rows)))
-        more = source.extend_seeds(given, random.random((count - len(rows), trials)))
+        more = source.extend_seeds(given, random.random((count - len(rows), 2, trials)))
         rows = np.concatenate([rows, more])
     if len(rows) < count:  # there are too few distinct rows
         unused = np.ones(source.n_rows)
