@@ -152,7 +152,7 @@ def test_sparse_rows_keep_both_promises(kind, k):
 
 
 @pytest.mark.parametrize(
-    "shape", [(3000, 2, 1), (3001, 4, 600), (900, 33, 70), (300, 515, 290)], ids=str
+    "shape", [(3000, 2, 1), (3001, 4, 600), (900, 33, 70), (600, 259, 290)], ids=str
 )
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
 def test_queries_equal_the_reference(seed, kind, shape):

@@ -52,6 +52,7 @@ core = static_library(
     'exact/centers.c',
     'exact/costs.c',
     'exact/distance.c',
+    'exact/few_rows.c',
     'exact/sums.c',
     'exact/transform.c',
     'line/moments.c',

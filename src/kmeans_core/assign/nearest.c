@@ -2,6 +2,7 @@
 
 #include "assign/scan.h"
 #include "exact/distance.h"
+#include "exact/few_rows.h"
 
 /* The best so far of one row, as a heap with the worst on top. */
 typedef struct {
@@ -45,36 +46,18 @@ static bool finish(podium best) {
     return finite;
 }
 
-/* For a few rows, preparing the centres would cost more than every exact distance. */
-static km_status nearest_directly(const km_rows *rows, const km_rows *points, int rank,
-                                  int32_t *indices, double *squared) {
-    km_pool pool = {0};
-    km_reader reader = km_reader_for(points, &pool);
-    double *point;
-    KM_TAKE(&pool, point, rows->d);
-    const double *same[KM_TILE];
-    for (int lane = 0; lane < KM_TILE; lane++) same[lane] = point;
-    bool finite = true;
-    for (int64_t row = 0; !pool.failed && row < rows->n; row++) {
-        double least, distances[KM_TILE];
+static km_status nearest_directly(km_team *team, km_pool *pool, const km_rows *rows,
+                                  const km_rows *points, int rank, int32_t *indices,
+                                  double *squared) {
+    double *all, least;
+    KM_TRY(km_few_rows_distances(team, pool, rows, points, &all));
+    for (int64_t row = 0; row < rows->n; row++) {
         podium best = {squared ? squared + row * rank : &least, indices + row * rank, rank};
         clear(best);
-        km_copy_row(&(km_reader){.rows = rows}, row, point);
-        for (int first = 0; first < points->n; first += KM_TILE) {
-            km_batch batch;
-            km_fetch(&reader, first, km_consecutive, (int)km_min(KM_TILE, points->n - first),
-                     &batch);
-            km_simd->pair_distances(&batch, same, rows->d, distances);
-            for (int i = 0; i < batch.count; i++) {
-                finite &= distances[i] < INFINITY;
-                offer(best, distances[i], first + i);
-            }
-        }
+        for (int32_t j = 0; j < points->n; j++) offer(best, *all++, j);
         finish(best);
     }
-    km_status status = pool.failed ? KM_NO_MEMORY : finite ? KM_OK : KM_NOT_FINITE;
-    km_pool_free(&pool);
-    return status;
+    return KM_OK;
 }
 
 typedef struct {
@@ -161,10 +144,14 @@ static void nearest_block(void *context, int64_t task, int thread) {
     }
 }
 
+/* Fewer rows would not repay the centres' bytes, nor the finding out whether bytes help. */
+enum { LEAST_ROWS_FOR_BYTES = 512 };
+
 /* Rows are quantised afresh here, which must be repaid twice over, for the exact distances too. */
 static bool bytes_pay(const km_space *space, int k) {
     double saved = k * (km_score_cycles(space, false) - km_score_cycles(space, true));
-    return saved > 15 + 2 * (km_load_cycles(space, true) - km_load_cycles(space, false));
+    return space->rows->n >= LEAST_ROWS_FOR_BYTES &&
+           saved > 15 + 2 * (km_load_cycles(space, true) - km_load_cycles(space, false));
 }
 
 static km_status nearest_by_screen(km_team *team, km_pool *pool, const km_rows *rows,
@@ -191,13 +178,12 @@ static km_status nearest_by_screen(km_team *team, km_pool *pool, const km_rows *
 
 km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
                      int32_t *indices, double *squared) {
-    double every_distance = rows->n * points->n * km_distance_cycles(rows);
-    if (!km_is_sparse(rows) && (rows->n <= 4 || every_distance < 8000)) {
-        return nearest_directly(rows, points, rank, indices, squared);
-    }
     km_pool pool = {0};
-    job self = {.rank = rank, .indices = indices, .squared = squared};
-    km_status status = nearest_by_screen(team, &pool, rows, points, &self);
+    km_status status =
+        km_are_few_rows(rows, points)
+            ? nearest_directly(team, &pool, rows, points, rank, indices, squared)
+            : nearest_by_screen(team, &pool, rows, points,
+                                &(job){.rank = rank, .indices = indices, .squared = squared});
     km_pool_free(&pool);
     return status;
 }

@@ -3,7 +3,7 @@
 #include "exact/distance.h"
 
 /* A block with more pairs than this tries every centre for the rows that did not fit. */
-enum { PAIRS_PER_ROW = 24 };
+enum { PAIRS_PER_ROW = 24, LEAST_PAIRS = 8192 };
 
 /* Charged scores err in proportion to the centre's length, and plain ones to its distance. So the
    first are tighter where rows are diffuse, far from centres that are near the origin, but with few
@@ -18,7 +18,8 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
         km_scanner *self = &scanners[t];
         self->screen = screen;
         self->thrift = km_thrift_for(screen->space);
-        self->pairs.capacity = km_max(k, block_rows * km_min(k, PAIRS_PER_ROW));
+        self->pairs.capacity = km_max(
+            k, km_min((int64_t)block_rows * k, km_max(LEAST_PAIRS, block_rows * PAIRS_PER_ROW)));
         int64_t room = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
         km_loader_init(&self->loader, pool, screen->space);
         KM_TAKE(pool, self->sieve, 1);

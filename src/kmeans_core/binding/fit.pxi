@@ -87,7 +87,8 @@ cdef class Dataset:
         view_points(given, &self.data.rows, &points)
         cdef int count, trials
         count, _, trials = (<object>uniforms).shape
-        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, <int64_t>2 * count * trials)
+        cdef int64_t n_uniforms = <int64_t>2 * count * trials
+        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, n_uniforms)
         cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
         cdef c.km_status status
         with nogil:

@@ -1,5 +1,7 @@
 #include "exact/centers.h"
 
+#include <stdatomic.h>
+
 void km_centers_init(km_centers *centers, km_pool *pool, int k, const km_rows *rows) {
     *centers = (km_centers){.k = k, .d = rows->d};
     KM_TAKE_ZEROS(pool, centers->values, k * rows->d);
@@ -24,21 +26,21 @@ double km_move_center(km_centers *centers, int j, const double *values) {
 
 typedef struct {
     km_centers *centers;
-    int first;
     const km_rows *points;
     double *scratch;
+    atomic_bool is_out_of_range;
 } job;
 
 static void place_one(void *context, int64_t task, int thread) {
     job *self = context;
     double *point = self->scratch + thread * km_round_up(self->centers->d + 8, 8);
     km_copy_row(&(km_reader){.rows = self->points}, task, point);
-    km_move_center(self->centers, self->first + (int)task, point);
+    km_move_center(self->centers, (int)task, point);
 }
 
-km_status km_place_centers(km_team *team, km_centers *centers, int first, const km_rows *points) {
+km_status km_place_centers(km_team *team, km_centers *centers, const km_rows *points) {
     km_pool pool = {0};
-    job self = {centers, first, points, NULL};
+    job self = {centers, points};
     KM_TAKE(&pool, self.scratch, team->threads * km_round_up(centers->d + 8, 8));
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) status = km_for(team, points->n, points->n * points->d, place_one, &self);
@@ -46,15 +48,24 @@ km_status km_place_centers(km_team *team, km_centers *centers, int first, const 
     return status;
 }
 
+static void copy_one(void *context, int64_t j, int thread) {
+    job *self = context;
+    km_centers *centers = self->centers;
+    double *center = km_center(centers, j), norm[2];
+    km_copy_row(&(km_reader){.rows = self->points}, j, center);
+    int64_t nonzeros = km_simd->extended_norm(center, centers->d, norm);
+    if (centers->norms) centers->norms[j] = (km_center_norm){{norm[0], norm[1]}, nonzeros};
+    if (!(norm[0] <= KM_GREATEST_VALUE * KM_GREATEST_VALUE * (centers->d + 1)))
+        atomic_store(&self->is_out_of_range, true);
+}
+
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows) {
     km_centers_init(centers, pool, (int)points->n, rows);
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_place_centers(team, centers, 0, points));
-    bool within = true;
-    for (int64_t i = 0; i < points->n * points->d; i++)
-        within &= fabs(centers->values[i]) <= KM_GREATEST_VALUE;
-    return within ? KM_OK : KM_NOT_FINITE;
+    job self = {centers, points};
+    KM_TRY(km_for(team, points->n, points->n * points->d, copy_one, &self));
+    return atomic_load(&self.is_out_of_range) ? KM_NOT_FINITE : KM_OK;
 }
 
 void km_centers_settle(km_centers *centers) {

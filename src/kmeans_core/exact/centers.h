@@ -28,8 +28,8 @@ static inline double *km_center(const km_centers *centers, int64_t j) {
 /* Returns the squared shift. `values` must allow KM_OVERREAD. */
 double km_move_center(km_centers *centers, int j, const double *values);
 
-/* Moves centres first, first + 1, ... onto the given dense rows. */
-km_status km_place_centers(km_team *team, km_centers *centers, int first, const km_rows *points);
+/* Moves the first centres onto the given dense rows. */
+km_status km_place_centers(km_team *team, km_centers *centers, const km_rows *points);
 
 /* Centres at `points`, to measure `rows` against. KM_NOT_FINITE if a value is NaN or too large. */
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,

@@ -1,6 +1,7 @@
 #include "exact/transform.h"
 
 #include "exact/distance.h"
+#include "exact/few_rows.h"
 
 typedef struct {
     const km_rows *rows;
@@ -29,17 +30,20 @@ static void transform_dense(job *self, int thread, int64_t first, int64_t n_left
     }
 }
 
+static void store(void *out, bool wide, int64_t at, double distance) {
+    if (wide) {
+        ((double *)out)[at] = distance;
+    } else {
+        ((float *)out)[at] = (float)distance;
+    }
+}
+
 static void transform_sparse(job *self, int thread, int64_t row) {
     km_sparse_row entries = km_fetch_sparse(&self->readers[thread], row);
     for (int j = 0; j < self->centers->k; j++) {
         double distance = sqrt(km_sparse_distance(entries, self->centers, j));
-        int64_t at = row * self->centers->k + j;
         if (!isfinite(distance)) self->not_finite[thread] = true;
-        if (self->wide_out) {
-            ((double *)self->out)[at] = distance;
-        } else {
-            ((float *)self->out)[at] = (float)distance;
-        }
+        store(self->out, self->wide_out, row * self->centers->k + j, distance);
     }
 }
 
@@ -84,9 +88,17 @@ static km_status transform(km_team *team, km_pool *pool, const km_rows *rows,
 km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points, void *out,
                        bool wide_out) {
     km_pool pool = {0};
-    km_centers centers;
-    km_status status = km_centers_at(&centers, &pool, team, points, rows);
-    if (status == KM_OK) status = transform(team, &pool, rows, &centers, out, wide_out);
+    km_status status;
+    if (km_are_few_rows(rows, points)) {
+        double *squared;
+        status = km_few_rows_distances(team, &pool, rows, points, &squared);
+        for (int64_t i = 0; status == KM_OK && i < rows->n * points->n; i++)
+            store(out, wide_out, i, sqrt(squared[i]));
+    } else {
+        km_centers centers;
+        status = km_centers_at(&centers, &pool, team, points, rows);
+        if (status == KM_OK) status = transform(team, &pool, rows, &centers, out, wide_out);
+    }
     km_pool_free(&pool);
     return status;
 }

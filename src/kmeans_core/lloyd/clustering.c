@@ -37,7 +37,7 @@ km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows 
         self->is_assigned = false;
     }
     for (int j = 0; j < self->centers.k; j++) self->sums.stale[j] = true;
-    return km_place_centers(team, &self->centers, 0, points);
+    return km_place_centers(team, &self->centers, points);
 }
 
 km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work) {

@@ -118,7 +118,7 @@ static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *da
     self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree)
                                  : km_screen_judge(pool, team, seeds, &data->space);
     KM_TRY(km_pool_status(pool));
-    if (seeds->chosen.k) KM_TRY(km_place_centers(team, &seeds->chosen, 0, given));
+    if (seeds->chosen.k) KM_TRY(km_place_centers(team, &seeds->chosen, given));
     KM_TRY(km_nearest(team, rows, given, 1, seeds->nearest, seeds->potential.squared));
     KM_TRY(km_potential_start(&seeds->potential, team));
     return self->judge->start(self->judge, team);
