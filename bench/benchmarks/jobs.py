@@ -90,9 +90,10 @@ def on_threads(call: Call, threads: int) -> Call:
 
 def best_time(call: Call, seconds: float = 1) -> float:
     """The least time of the calls that fit in about this long."""
-    times: list[float] = []
-    while sum(times) < seconds:
+    least, spent = float("inf"), 0.0
+    while spent < seconds:
         began = time.perf_counter()
         call()
-        times.append(time.perf_counter() - began)
-    return min(times)
+        taken = time.perf_counter() - began
+        least, spent = min(least, taken), spent + taken
+    return least

@@ -62,9 +62,8 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
 }
 
-/* Cycles that listing a row and scattering its bounds add to a scan, and, where rows are stored by
-   column, that gathering one of its values does. */
-static const double LISTING_CYCLES = 4, GATHERING_CYCLES = 2.5, GROUP_VISIT_CYCLES = 16;
+/* Cycles to note a row's results for one group. */
+static const double GROUP_VISIT_CYCLES = 12;
 
 static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     const km_block_state *block = &scanner->block;
@@ -78,12 +77,9 @@ static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     double score = km_score_cycles(space, scanner->thrift.bytes);
     double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
     double by_block = block->count * whole_row;
-    if (space->rows->has_direct_columns && !(scanner->thrift.bytes && space->stowed)) {
-        load += GATHERING_CYCLES * space->rows->d;
-        whole_row += GATHERING_CYCLES * space->rows->d;
-    }
-    double by_row = n_doubtful * (whole_row + LISTING_CYCLES + self->n_groups);
-    double by_group = failing * (load + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
+    double gather = km_gather_cycles(space, scanner->thrift.bytes);
+    double by_row = n_doubtful * (whole_row + gather + self->n_groups);
+    double by_group = failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
     if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
         scan_by_group(self, scanner, own, n_doubtful);
     } else if (by_row < by_block) {

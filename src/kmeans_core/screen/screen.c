@@ -155,12 +155,25 @@ double km_score_cycles(const km_space *space, bool bytes) {
     return (products + 3) / (2 * km_simd->lanes);
 }
 
+/* To bring a dense row from memory, if the rows are too many for any cache. */
+static double memory_cycles(const km_rows *rows) {
+    double row_bytes = (double)rows->d * (rows->wide ? 8 : 4);
+    return rows->direct_end > 0 && row_bytes * rows->n > 48e6 ? row_bytes / 6 : 0;
+}
+
 double km_load_cycles(const km_space *space, bool bytes) {
     const km_rows *rows = space->rows;
     if (km_is_sparse(rows)) return 40 + 3 * km_row_length(rows);
     if (bytes && space->stowed) return 8 + 0.07 * rows->d;
     bool is_converted = rows->direct_end == 0 && !rows->has_direct_columns;
-    return 8 + rows->d * ((rows->wide ? 0.7 : 0.35) + (bytes ? 0.2 : 0) + (is_converted ? 0.4 : 0));
+    double packing = rows->d * ((rows->wide ? 0.7 : 0.35) + (is_converted ? 0.4 : 0));
+    return 8 + fmax(packing, memory_cycles(rows)) + (bytes ? 0.2 * rows->d : 0);
+}
+
+double km_gather_cycles(const km_space *space, bool bytes) {
+    const km_rows *rows = space->rows;
+    if (bytes && space->stowed) return 4;
+    return 4 + (rows->has_direct_columns ? 2.5 * rows->d : 2 * memory_cycles(rows));
 }
 
 /* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen
