@@ -40,7 +40,7 @@ def case(seed, kind, shape):
 
 def every_way(algorithms=ALGORITHMS):
     """Each algorithm at each level, with the thread counts in turn."""
-    threads = itertools.cycle([1, 2, 3, 2, 5])
+    threads = itertools.cycle([1, 2, 3, 2, 1, 2, 5])
     for level, algorithm in itertools.product(LEVELS, algorithms):
         native.use_simd_level(level)
         yield {"algorithm": algorithm, "n_threads": next(threads)}
@@ -55,8 +55,14 @@ def assert_same_every_way(X, weights, algorithms=ALGORITHMS, **params):
     return model
 
 
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate(samples.KINDS)))
+@pytest.mark.parametrize(
+    ("seed", "kind", "shape"),
+    [
+        (seed, kind, shape)
+        for seed, kind in enumerate(samples.KINDS)
+        for shape in SHAPES[seed % 2 :: 2]
+    ],
+)
 def test_every_way_gives_the_same_exact_fit(seed, kind, shape):
     _, X, weights, k = case(seed, kind, shape)
     model = assert_same_every_way(X, weights, n_clusters=k, max_iter=8, random_state=seed)

@@ -79,7 +79,8 @@ static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     double by_block = block->count * whole_row;
     double gather = km_gather_cycles(space, scanner->thrift.bytes);
     double by_row = n_doubtful * (whole_row + gather + self->n_groups);
-    double by_group = failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
+    double by_group =
+        failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
     if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
         scan_by_group(self, scanner, own, n_doubtful);
     } else if (by_row < by_block) {

@@ -29,7 +29,8 @@ km_status km_screen_refresh(km_team *team, km_screen *screen);
 void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
               int first, int count, km_sieve *sieve);
 
-/* Rough cycles for each row: to score one centre, to load the row, and more to pick it from a list. */
+/* Rough cycles for each row: to score one centre, to load the row, and more to pick it from a list.
+ */
 double km_score_cycles(const km_space *space, bool bytes);
 double km_load_cycles(const km_space *space, bool bytes);
 double km_gather_cycles(const km_space *space, bool bytes);

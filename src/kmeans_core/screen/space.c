@@ -6,12 +6,29 @@
    fit, and there is room below for much finer detail. */
 enum { WIDEST_EXPONENT = 36 };
 
+/* Beside a sentinel such as 1e30, ordinary rows would sink below this, and all the room goes to
+ * them. */
+enum { LEAST_USUAL_EXPONENT = -20, WIDEST_NORM_EXPONENT = 58 };
+
+static int64_t choose_lift(const km_rows *rows, const double *origin, double spread,
+                           double *scratch) {
+    int64_t lift = WIDEST_EXPONENT - km_exponent(spread), sunk = 0;
+    for (int i = 0; i < 3 && !km_is_sparse(rows); i++) {
+        km_copy_row(&(km_reader){.rows = rows}, (2 * i + 1) * rows->n / 6, scratch);
+        double length = sqrt(km_squared_gap(scratch, origin, rows->d));
+        sunk +=
+            length > 0 && length < INFINITY && km_exponent(length) + lift < LEAST_USUAL_EXPONENT;
+    }
+    return sunk ? WIDEST_NORM_EXPONENT - km_exponent(spread * sqrt((double)rows->d)) : lift;
+}
+
 km_status km_space_init(km_space *space, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_rows *middle_of, const km_rows *scale_of) {
     *space = (km_space){.rows = rows};
-    double *origin;
+    double *origin, *scratch;
     float *narrow_origin;
     KM_TAKE(pool, origin, rows->d);
+    KM_TAKE(pool, scratch, rows->d);
     KM_TAKE(pool, narrow_origin, rows->d);
     KM_TRY(km_pool_status(pool));
     KM_TRY(km_middle(km_is_sparse(rows) ? rows : middle_of, origin));
@@ -20,10 +37,11 @@ km_status km_space_init(km_space *space, km_pool *pool, km_team *team, const km_
         if (!rows->wide) origin[j] = narrow_origin[j];
     }
     KM_TRY(km_survey(team, scale_of, origin, &space->extent));
-    int64_t lift = WIDEST_EXPONENT - km_exponent(space->extent.spread),
+    int64_t lift = choose_lift(scale_of, origin, space->extent.spread, scratch),
             limit = rows->wide ? 500 : 120;
     double scale = ldexp(1, (int)km_max(-limit, km_min(lift, limit)));
-    space->frame = (km_frame){origin, narrow_origin, scale, (float)fmax(0x1p-48, scale * 0x1p-498)};
+    space->frame = (km_frame){origin, narrow_origin, scale,
+                              (float)fmax(0x1p-59 * sqrt(rows->d + 2.0), scale * 0x1p-498)};
     return KM_OK;
 }
 
