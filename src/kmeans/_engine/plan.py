@@ -67,7 +67,7 @@ class Plan:
 
 # By number of features: the rows from which the tree pays at any k, and the k from which it pays
 # at any number of rows. It also pays with a fifth of the one and a sixteenth of the other.
-_TREE_THRESHOLDS = {1: (0, 0), 2: (120_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
+_TREE_THRESHOLDS = {1: (0, 0), 2: (100_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
 
 
 def _tree_pays(shape: Shape) -> bool:

@@ -10,12 +10,16 @@ typedef struct {
     bool wide_out;
     int block_rows;
     km_reader *readers;
-    double *tiles;  /* the centres, [tile][feature][lane] */
+    double *tiles;  /* the centres, by column */
     double *points; /* a tile of rows for each thread */
     bool *not_finite;
 } job;
 
 static int64_t points_size(int64_t d) { return KM_TILE * d + 8; }
+
+/* Features that go to the same partial sum lie together, so that long tiles are read in order. */
+static int64_t tile_stride(int64_t d) { return km_ceil_div(d, 16) * KM_TILE; }
+static int64_t tile_size(int64_t d) { return km_min(d, 16) * tile_stride(d); }
 
 static void transform_dense(job *self, int thread, int64_t first, int64_t n_left) {
     int64_t d = self->rows->d, k = self->centers->k, size = self->wide_out ? 8 : 4;
@@ -24,7 +28,8 @@ static void transform_dense(job *self, int thread, int64_t first, int64_t n_left
     km_fetch(&self->readers[thread], first, km_consecutive, n_left, &batch);
     if (!km_simd->widen_rows(&batch, d, points)) self->not_finite[thread] = true;
     for (int64_t j = 0; j < k; j += KM_TILE) {
-        km_columns tile = {self->tiles + j * d, KM_TILE, d, true};
+        km_columns tile = {self->tiles + j / KM_TILE * tile_size(d), tile_stride(d), d, true,
+                           KM_TILE};
         km_simd->root_distances(&tile, (int)km_min(KM_TILE, k - j), points, batch.count,
                                 self->out + (first * k + j) * size, k, self->wide_out);
     }
@@ -70,10 +75,11 @@ static km_status transform(km_team *team, km_pool *pool, const km_rows *rows,
     KM_TAKE_ZEROS(pool, self.not_finite, team->threads);
     if (!km_is_sparse(rows)) {
         KM_TAKE_ZEROS(pool, self.points, team->threads * points_size(d));
-        KM_TAKE_ZEROS(pool, self.tiles, km_round_up(k, KM_TILE) * d);
+        KM_TAKE_ZEROS(pool, self.tiles, km_ceil_div(k, KM_TILE) * tile_size(d));
         for (int64_t j = 0; self.tiles && j < k; j++) {
-            double *lane = self.tiles + (j - j % KM_TILE) * d + j % KM_TILE;
-            for (int64_t f = 0; f < d; f++) lane[f * KM_TILE] = km_center(centers, j)[f];
+            double *lane = self.tiles + j / KM_TILE * tile_size(d) + j % KM_TILE;
+            for (int64_t f = 0; f < d; f++)
+                lane[f % 16 * tile_stride(d) + f / 16 * KM_TILE] = km_center(centers, j)[f];
         }
     }
     KM_TRY(km_pool_status(pool));

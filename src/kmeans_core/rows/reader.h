@@ -34,7 +34,7 @@ void km_prefetch(const km_batch *batch, int64_t d);
 static inline void km_expect_row(const km_rows *rows, int64_t row) {
     if (row < rows->direct_begin || row >= rows->direct_end) return;
     const char *start = rows->values + row * rows->row_stride;
-    int64_t bytes = km_min(rows->d * rows->column_stride, 512);
+    int64_t bytes = km_min(rows->d * rows->column_stride, KM_EXPECTED_BYTES);
     for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
     km_prefetch_far(start + bytes - 1);
 }

@@ -173,7 +173,9 @@ double km_load_cycles(const km_space *space, bool bytes) {
 double km_gather_cycles(const km_space *space, bool bytes) {
     const km_rows *rows = space->rows;
     if (bytes && space->stowed) return 4;
-    return 4 + (rows->has_direct_columns ? 2.5 * rows->d : 2 * memory_cycles(rows));
+    if (rows->has_direct_columns) return 4 + 2.5 * rows->d;
+    double unexpected_bytes = fmax(0, (double)rows->d * (rows->wide ? 8 : 4) - KM_EXPECTED_BYTES);
+    return 4 + fmax(2 * memory_cycles(rows), unexpected_bytes / 16);
 }
 
 /* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen

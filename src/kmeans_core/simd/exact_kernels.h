@@ -93,12 +93,12 @@ KM_INLINE vsquares add_squares(vsquares a, vsquares b, int n_points) {
     return a;
 }
 
+/* In feature j, whose elements start at `first`. */
 KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double *points,
                                 int n_points, int64_t j) {
     vsquares squares = {0};
     UNROLL for (int w = 0; w < WAYS; w++) {
-        vdouble x =
-            load_as_doubles(columns.values, j * columns.stride + first + w * DOUBLES, columns.wide);
+        vdouble x = load_as_doubles(columns.values, first + w * DOUBLES, columns.wide);
         UNROLL for (int r = 0; r < n_points; r++) {
             vdouble y = doubles(points[r * columns.d + j]);
             vdouble gap = r ? subtract_on_multiplier(x, y) : x - y;
@@ -115,10 +115,12 @@ KM_INLINE vsquares distances_in_lanes(km_columns columns, int64_t first, const d
     vsquares held[4], sum;
     UNROLL for (int turn = 0; turn < PARTIALS; turn++) {
         int p = ORDER[turn];
+        int64_t at = first + p * columns.stride;
         bool is_empty = p >= columns.d;
-        sum = is_empty ? (vsquares){0} : squared_gaps(columns, first, points, n_points, p);
+        sum = is_empty ? (vsquares){0} : squared_gaps(columns, at, points, n_points, p);
         for (int64_t j = p + PARTIALS; j < columns.d; j += PARTIALS) {
-            sum = add_squares(sum, squared_gaps(columns, first, points, n_points, j), n_points);
+            sum = add_squares(sum, squared_gaps(columns, at += columns.lap, points, n_points, j),
+                              n_points);
         }
         int level = 0;
         UNROLL for (; turn >> level & 1; level++) {
@@ -132,7 +134,8 @@ KM_INLINE vsquares distances_in_lanes(km_columns columns, int64_t first, const d
 }
 
 KM_INLINE km_columns shaped(const km_columns *columns, int64_t d, bool wide) {
-    return (km_columns){columns->values, columns->stride, d, wide};
+    return (km_columns){columns->values, columns->stride, d, wide,
+                        columns->lap ? columns->lap : PARTIALS * columns->stride};
 }
 
 /* Calls `function` on columns whose width, and whose d if it is small, are constants. */
@@ -175,7 +178,7 @@ KM_INLINE void store_roots(vdouble squared, int64_t count, char *out, bool wide)
 KM_INLINE void root_distances_as(km_columns centers, int count, const double *points, int n_points,
                                  char *out, int64_t out_stride, bool wide_out) {
     int size = wide_out ? 8 : 4;
-    centers.stride = KM_TILE;
+    centers.lap = KM_TILE;
     for (int first = 0; first < n_points; first += 2) {
         for (int i = 0; i < count; i += WAY_POINTS) {
             vsquares squares = distances_in_lanes(centers, i, points + first * centers.d, 2);
@@ -191,7 +194,7 @@ KM_INLINE void root_distances_as(km_columns centers, int count, const double *po
     }
 }
 
-/* Distances from points to a tile of centres, which are doubles at a stride of KM_TILE. An
+/* Distances from points to a tile of centres, which are doubles with a lap of KM_TILE. An
    even number of points is read. */
 static void root_distances(const km_columns *centers, int count, const double *points, int n_points,
                            void *out, int64_t out_stride, bool wide_out) {

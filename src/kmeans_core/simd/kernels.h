@@ -8,7 +8,8 @@ enum {
     KM_TILE = 32,   /* rows that a kernel takes at once, one to a lane */
     KM_PANEL = 256, /* centres that a tile is scored against at once */
     KM_OVERREAD = 64,
-    KM_STOWED_EXTRAS = 3, /* words that a stowed row has besides its bytes */
+    KM_EXPECTED_BYTES = 512, /* of a listed row, that callers ask memory for in advance */
+    KM_STOWED_EXTRAS = 3,    /* words that a stowed row has besides its bytes */
     KM_MOST_BINS = 160,
 };
 
@@ -24,11 +25,13 @@ typedef struct {
     ptrdiff_t ahead; /* bytes from a row to the one that its lane will take next, or 0 */
 } km_batch;
 
-/* Points stored by column: feature j of point i is element j * stride + i. */
+/* Points stored by column: feature j of point i is element j * stride + i. With a `lap`, it is
+   element j % 16 * stride + j / 16 * lap + i, the order in which distances read them. */
 typedef struct {
     const void *values;
     int64_t stride, d;
     bool wide;
+    int64_t lap;
 } km_columns;
 
 typedef struct {

@@ -73,8 +73,14 @@ KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t 
             vfloat word[4];
             if (rows) {
                 /* The hardware does not foresee this many streams. */
-                UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
-                    km_prefetch_far(upcoming + j * FLOATS * size + at);
+                if (rows->ahead) {
+                    UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
+                        km_prefetch_far(upcoming + j * FLOATS * size + at);
+                    }
+                } else if (j * size % 64 == 0 && j * size + KM_EXPECTED_BYTES < d * size) {
+                    UNROLL for (int r = lane; r < lane + FLOATS; r++) {
+                        km_prefetch_far((const char *)rows->row[r] + j * size + KM_EXPECTED_BYTES);
+                    }
                 }
                 load_transposed(rows->row + lane, j, wide ? &frame : NULL, word);
             } else {
