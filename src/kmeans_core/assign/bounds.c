@@ -68,8 +68,8 @@ static const double GROUP_VISIT_CYCLES = 12;
 static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     const km_block_state *block = &scanner->block;
     int64_t failing =
-        km_simd->age(block->count, block->labels, self->center_drift, self->group_drift,
-                     self->n_groups, block->upper, block->lower, own->lanes);
+        km_simd->age(block->count, block->labels, self->screen.centers->k, self->center_drift,
+                     self->group_drift, self->n_groups, block->upper, block->lower, own->lanes);
     int n_doubtful = list_rows(own->lanes, block->count, own->ids);
 
     const km_space *space = self->screen.space;

@@ -175,7 +175,8 @@ double km_gather_cycles(const km_space *space, bool bytes) {
     if (bytes && space->stowed) return 4;
     if (rows->has_direct_columns) return 4 + 2.5 * rows->d;
     double unexpected_bytes = fmax(0, (double)rows->d * (rows->wide ? 8 : 4) - KM_EXPECTED_BYTES);
-    return 4 + fmax(2 * memory_cycles(rows), unexpected_bytes / 16);
+    double streaming = memory_cycles(rows), waiting = streaming > 0 ? 45 : 0;
+    return 4 + fmax(2 * streaming + waiting, unexpected_bytes / 16);
 }
 
 /* Credit is in cycles. The cap lets a change for the worse be noticed soon. While the 8-bit screen

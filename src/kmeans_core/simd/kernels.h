@@ -162,7 +162,7 @@ typedef struct {
                  km_sieve *sieve);
     int (*list_hits)(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_lane,
                      int32_t *hit_center);
-    int64_t (*age)(int count, const int32_t *labels, const float *center_drift,
+    int64_t (*age)(int count, const int32_t *labels, int k, const float *center_drift,
                    const float *group_drift, int n_groups, float *upper, float *lower,
                    uint32_t *doubtful);
     void (*failing_groups)(const float *upper, const float *lower, int n_groups, uint32_t among,

@@ -172,14 +172,14 @@ static int list_hits(km_sieve *sieve, uint32_t lanes, int count, int32_t *hit_la
 
 /* Loosens the bounds of whole tiles by how far centres moved, rounding outward. Marks the rows of
    each tile whose label is in doubt, and returns how many of their groups are. */
-static int64_t age(int count, const int32_t *labels, const float *center_drift,
+static int64_t age(int count, const int32_t *labels, int k, const float *center_drift,
                    const float *group_drift, int n_groups, float *upper, float *lower,
                    uint32_t *doubtful) {
     int64_t failing = 0;
     for (int first = 0; first < count; first += KM_TILE, lower += (int64_t)n_groups * KM_TILE) {
         uint32_t lanes = 0, present = km_low_bits(count - first);
         UNROLL for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-            vfloat own = look_up(center_drift, labels + first + lane);
+            vfloat own = look_up(center_drift, k, labels + first + lane);
             vfloat high = (load_vfloat(upper + first + lane) + own) * (1 + 0x1p-22f);
             store_vfloat(upper + first + lane, high);
             for (int64_t g = 0; g < n_groups; g++) {
@@ -225,8 +225,8 @@ static int list_exposed(const float *radius, const float *safe, const int32_t *n
     for (int first = 0; first < count; first += FLOATS) {
         uint32_t lanes = km_low_bits(km_min(FLOATS, count - first));
         if (safe && first + FLOATS <= count) {
-            lanes =
-                mask_bits(not_above(look_up(safe, nearest + first), load_vfloat(radius + first)));
+            lanes = mask_bits(
+                not_above(look_up(safe, INT32_MAX, nearest + first), load_vfloat(radius + first)));
         }
         n_listed += list_bits(lanes, first, ids + n_listed);
     }

@@ -173,8 +173,17 @@ KM_INLINE double least_lane(vdouble value) {
 
 KM_INLINE double greatest_lane(vdouble value) { return -least_lane(-value); }
 
-/* Scalar loads: gather instructions are slower on many processors. */
-KM_INLINE vfloat look_up(const float *table, const int32_t *indices) {
+/* A short table is read whole. Otherwise by scalar loads: gathers are slower on many processors. */
+KM_INLINE vfloat look_up(const float *table, int size, const int32_t *indices) {
+#if VECTOR_BYTES == 64
+    if (size <= 2 * FLOATS) {
+        return _mm512_permutex2var_ps(load_vfloat(table), (__m512i)load_vint(indices),
+                                      load_vfloat(table + FLOATS));
+    }
+#elif VECTOR_BYTES == 32
+    if (size <= FLOATS)
+        return _mm256_permutevar8x32_ps(load_vfloat(table), (__m256i)load_vint(indices));
+#endif
     vfloat values;
     UNROLL for (int lane = 0; lane < FLOATS; lane++) values[lane] = table[indices[lane]];
     return values;
