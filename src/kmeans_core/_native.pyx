@@ -3,5 +3,7 @@
 include "binding/process.pxi"
 include "binding/rows.pxi"
 include "binding/queries.pxi"
+include "binding/metrics.pxi"
 include "binding/fit.pxi"
 include "binding/optima.pxi"
+include "binding/family.pxi"

@@ -1,7 +1,7 @@
 """Checks of X, weights and centres."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import narwhals as nw
@@ -29,6 +29,13 @@ class Table:
     weights: NDArray[np.float64] | None
     rows: native.Rows
     columns: list[Any] | None
+    picks: NDArray[np.int64] | None = None  # the rows of `matrix` that it shows, if not all
+    scales: NDArray[np.float64] | None = None  # what each row of `matrix` is multiplied by
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n, d = self.matrix.shape
+        return n if self.picks is None else len(self.picks), d
 
     @property
     def is_sparse(self) -> bool:
@@ -38,10 +45,47 @@ class Table:
     def center_dtype(self) -> type[np.floating[Any]]:
         return np.float32 if self.matrix.dtype.char in "ef" else np.float64
 
+    @property
+    def n_weighty(self) -> int:
+        """The rows that have weight. No draw or decision may count the others."""
+        return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def stored_rows(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
+        return indices if self.picks is None else self.picks[indices]
+
     def take(self, indices: NDArray[np.int64]) -> Floats:
         """Rows as centres."""
-        chosen = self.matrix[indices]
-        return np.asarray(chosen.toarray() if self.is_sparse else chosen, self.center_dtype)
+        stored = self.stored_rows(indices)
+        chosen = self.matrix[stored]
+        chosen = chosen.toarray() if self.is_sparse else chosen
+        if self.scales is not None:
+            chosen = chosen * self.scales[stored, None]
+        return np.asarray(chosen, self.center_dtype)
+
+    def pick(self, indices: NDArray[np.int64], weights: NDArray[np.float64] | None) -> "Table":
+        """A view of some rows, with these weights. No value is copied."""
+        picks = np.ascontiguousarray(self.stored_rows(indices))
+        return replace(self, weights=weights, picks=picks, rows=self.rows.view(picks, weights, None))
+
+    def subset(self, indices: NDArray[np.int64]) -> "Table":
+        """The same, with the weights that they have."""
+        return self.pick(indices, None if self.weights is None else self.weights[indices])
+
+    def weighty(self) -> "Table":
+        if self.weights is None or self.weights.all():
+            return self
+        return self.subset(np.flatnonzero(self.weights))
+
+    def weighted(self, weights: NDArray[np.float64] | None) -> "Table":
+        return replace(self, weights=weights, rows=self.rows.view(None, weights, None))
+
+    def at_unit_length(self, threads: int) -> "Table":
+        """A view of all the rows, each of length 1 unless it is all zeros."""
+        try:
+            scales = native.unit_scales(self.rows, threads)
+        except native.NotFiniteError:
+            explain_values(self)
+        return replace(self, scales=scales, rows=self.rows.view(None, self.weights, scales))
 
 
 def _core_reads(dtype: np.dtype[Any]) -> bool:
@@ -88,7 +132,7 @@ def as_table(X: Any, sample_weight: Any = None) -> Table:
             _check_frame(frame)
             columns = frame.columns
         matrix = _converted(X)
-    weights = _as_weights(sample_weight, matrix.shape[0])
+    weights = as_weights(sample_weight, matrix.shape[0])
     try:
         rows = native.Rows(matrix, weights)
     except (native.UnsortedIndicesError, native.UnsupportedArrayError):
@@ -98,7 +142,7 @@ def as_table(X: Any, sample_weight: Any = None) -> Table:
     return Table(matrix, weights, rows, columns)
 
 
-def _as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | None:
+def as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
     if np.ndim(np.asarray(sample_weight)) == 0:

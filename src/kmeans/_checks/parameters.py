@@ -1,7 +1,7 @@
 """Checks of scalar parameters."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -31,6 +31,22 @@ def as_nonnegative(name: str, value: Any) -> float:
     if not (type(value) is float or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
         refuse(name, value, "a finite number of at least 0")
     return float(value)
+
+
+def as_number(name: str, value: Any, is_valid: Callable[[float], bool], expected: str) -> float:
+    if not (isinstance(value, Real) and is_valid(float(value))):
+        refuse(name, value, expected)
+    return float(value)
+
+
+def as_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        refuse(name, value, "True or False")
+    return bool(value)
+
+
+def as_verbose(value: Any) -> bool:
+    return bool(value if isinstance(value, np.bool_) else as_count("verbose", value, 0))
 
 
 def as_option(name: str, value: Any, options: Collection[str], alternative: str = "") -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,24 @@ HISTORY_DTYPE = np.dtype([(name, kind) for name, kind in Iteration.__annotations
 Observer = Callable[[Callable[[], Floats], Iteration], bool]
 
 
+Loans = NDArray[np.int64]  # each is a row, its cluster, and the cluster that borrows it
+
+
+class Clustering(Protocol):
+    """The steps that the loop takes. `native.Clustering` documents them, and variants have their own."""
+
+    @property
+    def n_fixed(self) -> int: ...
+    def place(self, centers: Floats, afresh: bool) -> None: ...
+    def assign(self) -> tuple[int, int, int]: ...
+    def update(self, loans: Loans | None = None) -> tuple[float, bool]: ...
+    def has_settled(self, tolerance: float) -> bool: ...
+    def empty_clusters(self) -> list[int]: ...
+    def census(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+    def centers(self) -> Floats: ...
+    def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     max_iter: int
@@ -50,24 +68,26 @@ class Solution(NamedTuple):
 
 
 def solution_of(
-    clustering: native.Clustering, outcome: Outcome, for_splits: bool = False
+    clustering: Clustering, outcome: Outcome, for_splits: bool = False
 ) -> Solution:
     costs = clustering.measure(True, for_splits)
     return Solution(clustering.centers(), costs, clustering.census()[1], outcome)
 
 
-def _loans_for_empty(clustering: native.Clustering, empty: list[int]) -> list[tuple[int, int, int]]:
+def _loans_for_empty(clustering: Clustering, empty: list[int]) -> Loans | None:
     """Empty clusters take the farthest rows, at most one from a cluster so that they spread out."""
     costs = clustering.measure()
     counts, _ = clustering.census()
     counts[: clustering.n_fixed] += 1  # a fixed centre can spare its last row
     donors = np.flatnonzero((costs.farthest_row >= 0) & (counts > 1))
     donors = donors[np.lexsort((costs.farthest_row[donors], -costs.farthest[donors]))]
-    return list(zip(costs.farthest_row[donors].tolist(), donors.tolist(), empty, strict=False))
+    donors = donors[: len(empty)]
+    loans = np.column_stack([costs.farthest_row[donors], donors, empty[: len(donors)]])
+    return loans if len(loans) else None
 
 
 def run_from(
-    clustering: native.Clustering, start: Floats, rules: Rules, afresh: bool = True
+    clustering: Clustering, start: Floats, rules: Rules, afresh: bool = True
 ) -> Outcome:
     """Whatever stops the run, the labels belong to its last centres.
 
@@ -86,7 +106,7 @@ def run_from(
         if any_moved:
             work = clustering.assign()
             empty = clustering.empty_clusters()
-            if rules.tol and not loans and not empty and clustering.has_settled(rules.tol):
+            if rules.tol and loans is None and not empty and clustering.has_settled(rules.tol):
                 reason = "centers_stable"
         else:
             reason = "centers_stable" if record.moved else "labels_stable"

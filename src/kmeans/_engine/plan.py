@@ -31,10 +31,13 @@ class Shape:
     @classmethod
     def of(cls, table: Table, k: int) -> "Shape":
         matrix, is_sparse = table.matrix, table.is_sparse
-        n, d = matrix.shape
-        length = matrix.nnz / n if is_sparse else d
+        n, d = table.shape
+        length = matrix.nnz / matrix.shape[0] if is_sparse else d
         size = matrix.dtype.itemsize
         in_place = not is_sparse and matrix.dtype.char in "fd" and size in matrix.strides
+        in_place &= table.scales is None
+        if table.scales is not None and matrix.dtype.char not in "ef":
+            size = 8
         return cls(n, d, k, length, is_sparse, table.weights is not None, size, in_place)
 
     def tree_bytes(self) -> float:
@@ -61,6 +64,9 @@ class Plan:
     group_size: int  # as native.Clustering takes it
     uses_bytes: bool = False
     keeps_bytes: bool = False
+
+
+PLAIN = Plan("lloyd", NO_BOUNDS)
 
 
 # The rules below come from bench/sweep.py.

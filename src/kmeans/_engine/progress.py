@@ -2,12 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .._checks.data import Floats
 from .lloyd import Iteration, Observer
 
 Callback = Callable[[Floats, Iteration], object]
 OnTrial = Callable[[float], None]
+
+
+def progress_bar(job: str, unit: str, total: int | None, shown: bool, delay: float = 0) -> Any:
+    from tqdm.auto import tqdm  # slow to import, and seldom needed
+
+    return tqdm(desc=job, unit=f" {unit}", total=total, disable=not shown, miniters=0, delay=delay)
+
+
+@contextmanager
+def counting(job: str, unit: str, total: int | None, verbose: bool) -> Iterator[Callable[[], object]]:
+    """What to call after each unit of work."""
+    if not verbose:
+        yield lambda: None
+        return
+    with progress_bar(job, unit, total, True) as bar:
+        yield bar.update
 
 
 @contextmanager
@@ -18,10 +35,8 @@ def observing(
     if callback is None and not verbose:
         yield None, None
         return
-    from tqdm.auto import tqdm  # slow to import, and seldom needed
-
     # No total: a fit seldom runs to max_iter, so a percentage would mislead.
-    with tqdm(desc="k-means", unit=" iterations", disable=not verbose, miniters=0) as bar:
+    with progress_bar("k-means", "iterations", None, verbose) as bar:
 
         def on_iteration(centers: Callable[[], Floats], record: Iteration) -> bool:
             bar.set_postfix(moved=record.moved, refresh=False)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from .._checks.data import Floats
 from .._checks.parameters import Random
 from .lloyd import CONVERGED, Outcome, Rules, Solution, run_from, solution_of
-from .refine import Refiner
+from .refine import REFINERS, Refiner
 from .refine.climb import Climb
+from .seeding.direct import spread_rows
 from .source import Source
 
 
@@ -40,3 +41,13 @@ def search(
     refiner(climb, random)
     reason = "target_inertia" if climb.has_met_target else climb.best.outcome.stop_reason
     return climb.best._replace(outcome=Outcome(reason, history))
+
+
+_DEFAULT_RULES = Rules(max_iter=300, tol=1e-4)
+
+
+def default_search(source: Source, k: int, random: Random, start: Floats | None = None) -> Solution:
+    """What `KMeans` does with nothing set, or the same from a given start."""
+    if start is None:
+        start = source.take(spread_rows(source, k, None, random))
+    return search(source, [start], 0, _DEFAULT_RULES, REFINERS["swap"], lambda: random, None)

@@ -2,14 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import LEAST_SPREAD, Floats, Table, as_table, check_spread, explain_values
+from .._checks.data import LEAST_SPREAD, Floats, Table, check_spread, explain_values
 from .lloyd import Solution
 from .plan import Plan, Shape, choose_plan
 
@@ -23,7 +23,7 @@ class Source:
 
     def __init__(self, table: Table, plan: Plan, threads: int, is_sample: bool = False) -> None:
         self.table, self.plan, self.threads = table, plan, threads
-        self.n_rows, self.n_features = table.matrix.shape
+        self.n_rows, self.n_features = table.shape
         self.center_dtype = table.center_dtype
         try:
             self._dataset = native.Dataset(table.rows, threads)
@@ -35,6 +35,10 @@ class Source:
             self._dataset.add_tree()
         if plan.uses_bytes:
             self._dataset.add_bytes(plan.keeps_bytes)
+
+    @classmethod
+    def automatic(cls, table: Table, k: int, threads: int, is_sample: bool = False) -> Self:
+        return cls(table, choose_plan(Shape.of(table, k), "auto"), threads, is_sample)
 
     def _check_range(self) -> None:
         heaviest = 1.0 if self.table.weights is None else float(self.table.weights.max())
@@ -55,7 +59,12 @@ class Source:
 
     @cached_property
     def n_weighty(self) -> int:
-        return int(self.n_rows if self.table.weights is None else np.count_nonzero(self.weighty))
+        return self.table.n_weighty
+
+    @property
+    def unit(self) -> float:
+        """A power of two that brings differences between rows to about 1 at most."""
+        return 0.5 ** math.frexp(self._dataset.spread)[1]
 
     @property
     def has_even_weights(self) -> bool:
@@ -64,10 +73,12 @@ class Source:
     def take(self, rows: NDArray[np.int64]) -> Floats:
         return self.table.take(rows)
 
-    def like(self, matrix: Any, weights: NDArray[np.float64] | None, k: int) -> "Source":
+    def like(self, table: Table, k: int) -> "Source":
         """A source over rows or centres that were taken from this one."""
-        table = as_table(matrix, weights)
-        return Source(table, choose_plan(Shape.of(table, k), "auto"), self.threads, is_sample=True)
+        return Source.automatic(table, k, self.threads, is_sample=True)
+
+    def sample(self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int) -> "Source":
+        return self.like(self.table.pick(rows, weights), k)
 
     def draw_rows(
         self,
@@ -76,7 +87,19 @@ class Source:
         distinct: bool = True,
     ) -> NDArray[np.int64]:
         """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
-        return self._dataset.draw_rows(uniforms, distinct, squared)
+        return native.draw_rows(self.table.rows, uniforms, distinct, squared, self.threads)
+
+    @cached_property
+    def _cumulative_weights(self) -> NDArray[np.float64] | None:
+        weights = self.table.weights
+        return None if weights is None else (weights / weights.max()).cumsum()
+
+    def spaced_rows(self, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
+        """One row drawn from each of as many stretches of equal weight, so in ascending order."""
+        cumulative, count = self._cumulative_weights, len(uniforms)
+        total = self.n_rows if cumulative is None else cumulative[-1]
+        places = np.minimum((np.arange(count) + uniforms) * (total / count), np.nextafter(total, 0))
+        return places.astype(np.int64) if cumulative is None else cumulative.searchsorted(places, "right")
 
     def extend_seeds(self, given: Floats, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
         """Greedy k-means++'s next rows, one for each of `uniforms` until all lie on centres."""
@@ -92,7 +115,7 @@ class Source:
         return squared.ravel(), labels.ravel()
 
     def distances(self, centers: Floats, first_row: int) -> NDArray[np.float64]:
-        rows = native.Rows(self.table.matrix[first_row:])
+        rows = self.table.pick(np.arange(first_row, self.n_rows), None).rows
         return native.all_distances(rows, centers, False, self.threads)
 
     def partition_means(self, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]:
@@ -100,9 +123,9 @@ class Source:
         return self._dataset.partition_means(labels, k)
 
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
-        return native.Clustering(
-            self._dataset, k, n_fixed, self.center_dtype is np.float32, self.plan.group_size
-        )
+        """The centres of rows at unit length stay at unit length too."""
+        narrow, on_sphere = self.center_dtype is np.float32, self.table.scales is not None
+        return native.Clustering(self._dataset, k, n_fixed, narrow, self.plan.group_size, on_sphere)
 
     def splits(self, solution: Solution, n_fixed: int) -> native.Splits:
         """Once for each solution, which must have been made for splits."""

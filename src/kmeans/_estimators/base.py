@@ -26,6 +26,7 @@ from .._checks.data import (
     explain_values,
 )
 from .._checks.parameters import as_count, as_threads
+from .._engine.geometry import EUCLIDEAN, Geometry
 
 Answer = TypeVar("Answer")
 
@@ -42,11 +43,17 @@ def features_of(X: Any, table: Table) -> dict[str, Any]:
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """Labels rows by their nearest centre."""
+    """Labels rows by their nearest centre, in the geometry of the subclass."""
 
     cluster_centers_: Floats
     n_features_in_: int
     n_threads: int | None
+
+    _takes_centers_as_init = True
+
+    @property
+    def _geometry(self) -> Geometry:
+        return EUCLIDEAN
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
@@ -66,7 +73,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         array = as_centers(centers, "centers")
         check_spread(float(np.ptp(array.astype(np.float64), axis=0).max()), "centers")
-        start = {"init": array.copy()} if "init" in cls().get_params() else {}
+        start = {"init": array.copy()} if cls._takes_centers_as_init else {}
         model = cls(len(array), **{**start, **params})
         model._set_fitted({"cluster_centers_": array, **features_of(centers, as_table(centers))})
         return model
@@ -76,9 +83,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """X as a table, for estimators that take other shapes too."""
         return X
 
+    def _table_to_fit(self, X: Any, sample_weight: Any) -> tuple[Table, dict[str, Any]]:
+        """X, and the fitted attributes that describe its columns."""
+        X = self._shaped(X)
+        table = as_table(X, sample_weight)
+        return table, features_of(X, table)
+
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
         """All at once, so that a fit that fails or is interrupted leaves the model as it was."""
-        self.__dict__.pop("feature_names_in_", None)
+        for name in [name for name in vars(self) if name.endswith("_") and name not in attributes]:
+            del self.__dict__[name]
         self.__dict__.update(attributes)
 
     def _ask(
@@ -116,15 +130,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         -------
         labels : ndarray of shape (n_samples,)
         """
-        if type(X) is np.ndarray and "feature_names_in_" not in self.__dict__:
+        geometry = self._geometry
+        if type(X) is np.ndarray and geometry is EUCLIDEAN and "feature_names_in_" not in self.__dict__:
             try:
                 return native.nearest_labels(X, self.cluster_centers_, self.n_threads or 0)
             except (AttributeError, OverflowError, TypeError, ValueError):
                 pass  # the long way converts the input, or names what is wrong with it
-        return self._ask(lambda table, *rest: native.nearest_labels(table.rows, *rest), X)
+        return self._ask(geometry.labels, X)
 
     def transform(self, X: Any) -> Floats:
-        """Measure the Euclidean distance from every row to every centre.
+        """Measure the distance from every row to every centre.
 
         Parameters
         ----------
@@ -137,8 +152,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
 
         def distances(table: Table, centers: Floats, threads: int) -> Floats:
-            narrow = _result_dtype(table, centers) is np.float32
-            return native.all_distances(table.rows, centers, narrow, threads)
+            narrow = result_dtype(table, centers) is np.float32
+            return self._geometry.distances(table, centers, threads, narrow)
 
         return self._ask(distances, X)
 
@@ -161,9 +176,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         def ranked(table: Table, centers: Floats, threads: int) -> tuple[Floats, NDArray[np.int32]]:
             if as_count("n", n) > len(centers):
                 raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
-            squared, indices = native.nearest_ranked(table.rows, centers, n, threads)
-            distances = np.sqrt(squared, out=squared)
-            return distances.astype(_result_dtype(table, centers), copy=False), indices
+            distances, indices = self._geometry.ranked(table, centers, threads, n)
+            return distances.astype(result_dtype(table, centers), copy=False), indices
 
         return self._ask(ranked, X)
 
@@ -181,7 +195,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return -self.nearest_centers(X)[0][:, 0]
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of squared distances to the nearest centres.
+        """Minus the inertia that these rows have at their nearest centres.
 
         Parameters
         ----------
@@ -192,12 +206,30 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Returns
         -------
         score : float
-            On the training rows, exactly `-inertia_`.
+            On the training rows, exactly `-inertia_`, where `labels_` are the nearest centres.
         """
-        costs = self._ask(
-            lambda table, *rest: native.nearest_costs(table.rows, *rest), X, sample_weight
-        )
-        return -costs.total
+        return -self._ask(self._geometry.costs, X, sample_weight).total
+
+    def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
+        """Find the rows nearest each centre. Ties go to the lowest row.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        n : int, default=1
+
+        Returns
+        -------
+        rows : ndarray of shape (n_clusters, n)
+            Positions in X, nearest first. A row may be near a centre that is not its own.
+        """
+
+        def nearest_rows(table: Table, centers: Floats, threads: int) -> NDArray[np.int64]:
+            if as_count("n", n) > table.shape[0]:
+                raise ValueError(f"n={n} should be <= n_samples={table.shape[0]}.")
+            return self._geometry.nearest_rows(table, centers, threads, n)
+
+        return self._ask(nearest_rows, X)
 
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any
@@ -233,5 +265,5 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         del self._pickle_format
 
 
-def _result_dtype(table: Table, centers: Floats) -> type[np.floating[Any]]:
+def result_dtype(table: Table, centers: Floats) -> type[np.floating[Any]]:
     return table.center_dtype if centers.dtype == np.float32 else np.float64

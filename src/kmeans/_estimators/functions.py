@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from .._checks.data import Floats, as_table
 from .._checks.parameters import as_count, as_random, as_threads
-from .._engine.plan import Shape, choose_plan
 from .._engine.seeding.direct import spread_rows
 from .._engine.source import Source
 from .kmeans import KMeans
@@ -87,6 +86,6 @@ def kmeans_plusplus(
             f"of n_samples {table.matrix.shape[0]}."
         )
     check_enough_rows(table, k)
-    source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
+    source = Source.automatic(table, k, threads)
     rows = spread_rows(source, k, None, random, trials)
     return source.take(rows), rows

@@ -3,18 +3,16 @@
 import warnings
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._checks.data import as_table
-from .._checks.parameters import as_count, as_nonnegative, as_option, as_threads, refuse
+from .._checks.parameters import as_count, as_flag, as_nonnegative, as_option, as_threads, as_verbose, refuse
 from .._engine.lloyd import Rules
 from .._engine.plan import ALGORITHMS, Shape, choose_plan
 from .._engine.progress import Callback, observing
 from .._engine.refine import REFINERS
 from .._engine.search import search
 from .._engine.source import Source
-from .base import CenterModel, features_of
+from .base import CenterModel
 from .report import describe_clusters, describe_run
 from .starts import Starts
 
@@ -149,22 +147,14 @@ class KMeans(CenterModel):
         target = None if target is None else as_nonnegative("target_inertia", target)
         algorithm, threads = self._checked_algorithm(k), as_threads(self.n_threads)
         refine = as_option("refine", self.refine, ("auto", *REFINERS))
-        verbose = bool(
-            self.verbose
-            if isinstance(self.verbose, np.bool_)
-            else as_count("verbose", self.verbose, 0)
-        )
-        if not isinstance(self.copy_x, bool | np.bool_):
-            refuse("copy_x", self.copy_x, "True or False")
+        verbose = as_verbose(self.verbose)
+        as_flag("copy_x", self.copy_x)
         if not (callback is None or callable(callback)):
             refuse("callback", callback, "a callable or None")
 
-        table = as_table(X, sample_weight)
-        features = features_of(X, table)
-        starts = Starts(table, k, self.init, self.n_init, self.fixed_centers, self.random_state)
+        table, features = self._table_to_fit(X, sample_weight)
+        starts = Starts(table, k, self.init, self.n_init, self.random_state, self.fixed_centers)
         plan = choose_plan(Shape.of(table, k), algorithm)
-        if refine == "auto":
-            refine = "swap" if starts.is_named else "none"
         with observing(callback, verbose) as (observer, on_trial):
             source, n_fixed = Source(table, plan, threads), len(starts.fixed)
             rules = Rules(max_iter, tol, target, observer)
@@ -173,7 +163,7 @@ class KMeans(CenterModel):
                 starts.each(source),
                 n_fixed,
                 rules,
-                REFINERS[refine],
+                REFINERS[starts.refinement(refine)],
                 lambda: starts.random,
                 on_trial,
             )

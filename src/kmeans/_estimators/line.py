@@ -12,9 +12,8 @@ from kmeans_core import native
 from .._checks.data import Floats, Table, as_table
 from .._checks.parameters import as_count, as_threads, check_seed
 from .._engine.lloyd import Rules, run_from, solution_of
-from .._engine.plan import Shape, choose_plan
 from .._engine.source import Source
-from .base import CenterModel, features_of
+from .base import CenterModel
 from .report import describe_clusters
 from .starts import check_enough_rows
 
@@ -51,6 +50,8 @@ class KMeans1D(CenterModel):
     >>> KMeans1D(3).fit([1, 2, 10, 12, 30]).breaks_.tolist()
     [6.25, 20.5]
     """
+
+    _takes_centers_as_init = False
 
     def __init__(
         self, n_clusters: int = 8, *, random_state: Any = None, n_threads: int | None = None
@@ -90,15 +91,13 @@ class KMeans1D(CenterModel):
         """
         k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
         check_seed(self.random_state)
-        X = self._shaped(X)
-        table = as_table(X, sample_weight)
+        table, features = self._table_to_fit(X, sample_weight)
         if table.matrix.shape[1] != 1:
             raise ValueError(
                 f"KMeans1D takes one feature, and X has {table.matrix.shape[1]}. Use KMeans."
             )
-        features = features_of(X, table)
         check_enough_rows(table, k)
-        source = Source(table, choose_plan(Shape.of(table, k), "auto"), threads)
+        source = Source.automatic(table, k, threads)
 
         clustering = source.clustering(k, 0)
         outcome = run_from(clustering, _optimal_centers(source, k), _TIDYING)

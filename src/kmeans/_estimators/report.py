@@ -9,19 +9,28 @@ from sklearn.exceptions import ConvergenceWarning
 from .._engine.lloyd import CONVERGED, HISTORY_DTYPE, Outcome, Solution
 
 
+def warn_of_too_few(n_found: int, k: int, stacklevel: int, other_cause: str = "") -> None:
+    if n_found < k:
+        warnings.warn(
+            f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). "
+            f"Possibly due to duplicate points in X.{other_cause}",
+            ConvergenceWarning,
+            stacklevel=stacklevel,
+        )
+
+
 def describe_clusters(solution: Solution, n_fixed: int) -> dict[str, Any]:
     """Warns if some are empty."""
-    k = len(solution.weights)
-    n_found = n_fixed + np.count_nonzero(solution.weights[n_fixed:])
-    if n_found < k:
-        cause = "Possibly due to duplicate points in X."
-        if solution.costs.total > 0 and solution.outcome.stop_reason not in CONVERGED:
-            cause += f" The fit also ended early, by {solution.outcome.stop_reason}."
-        warnings.warn(
-            f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). {cause}",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
+    reason = solution.outcome.stop_reason
+    is_early = solution.costs.total > 0 and reason not in CONVERGED
+    warn_of_too_few(
+        n_fixed + int(np.count_nonzero(solution.weights[n_fixed:])), len(solution.weights), 4,
+        f" The fit also ended early, by {reason}." if is_early else "",
+    )
+    return describe_solution(solution)
+
+
+def describe_solution(solution: Solution) -> dict[str, Any]:
     return {
         "cluster_centers_": solution.centers,
         "labels_": solution.costs.labels,
@@ -32,10 +41,13 @@ def describe_clusters(solution: Solution, n_fixed: int) -> dict[str, Any]:
     }
 
 
-def describe_run(outcome: Outcome) -> dict[str, Any]:
+def describe_stop(outcome: Outcome) -> dict[str, Any]:
     return {
         "n_iter_": len(outcome.history),
         "converged_": outcome.stop_reason in CONVERGED,
         "stop_reason_": outcome.stop_reason,
-        "history_": np.array(outcome.history, HISTORY_DTYPE),
     }
+
+
+def describe_run(outcome: Outcome) -> dict[str, Any]:
+    return {**describe_stop(outcome), "history_": np.array(outcome.history, HISTORY_DTYPE)}

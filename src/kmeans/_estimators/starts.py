@@ -1,50 +1,64 @@
 """From `init`, `n_init` and `fixed_centers` to the centres that each run starts from."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._checks.data import Floats, Table, as_centers
 from .._checks.parameters import Random, as_count, as_option, as_random, check_seed
-from .._engine.seeding import SEEDERS
+from .._engine.seeding import SEEDERS, Seeder
 from .._engine.source import Source
 
-# Starts that vary enough to be worth ten tries.
+# Starts that vary enough to be worth several tries.
 _ERRATIC = ("random", "random-partition")
 
 
 def check_enough_rows(table: Table, n_centers: int) -> None:
-    n_samples = table.matrix.shape[0]
+    n_samples = table.shape[0]
     if n_samples < n_centers:
         raise ValueError(f"n_samples={n_samples} should be >= n_clusters={n_centers}.")
-    if table.weights is not None and (n_weighty := np.count_nonzero(table.weights)) < n_centers:
+    if (n_weighty := table.n_weighty) < n_centers:
         raise ValueError(
             f"n_samples={n_weighty} should be >= n_clusters={n_centers}; rows of weight zero do "
             "not count."
         )
 
 
+def _private_rows(table: Table) -> Any:
+    """As in scikit-learn, a callable gets floats that it may change."""
+    stored = table.stored_rows(np.arange(table.shape[0]))
+    rows = table.matrix[stored].astype(table.center_dtype, copy=False)
+    if table.scales is not None:
+        scales = table.scales[stored].astype(table.center_dtype)
+        rows = sp.diags_array(scales) @ rows if table.is_sparse else rows * scales[:, None]
+    return rows
+
+
 class Starts:
     """Everything is checked on construction, before the rows are read."""
 
     def __init__(
-        self, table: Table, k: int, init: Any, n_init: Any, fixed_centers: Any, random_state: Any
+        self, table: Table, k: int, init: Any, n_init: Any, random_state: Any, fixed_centers: Any = None,
+        seeders: Mapping[str, Seeder] = SEEDERS, erratic_runs: int = 10, needs_rows: bool = True,
     ) -> None:
+        self._seeders, self._erratic_runs = seeders, erratic_runs
         self._table, self._k, self._random_state = table, k, random_state
         check_seed(random_state)
-        self.fixed: Floats = np.empty((0, table.matrix.shape[1]), table.center_dtype)
+        self.fixed: Floats = np.empty((0, table.shape[1]), table.center_dtype)
         if fixed_centers is not None and np.shape(fixed_centers)[:1] != (0,):
             self.fixed = self._as_centers(fixed_centers, "fixed_centers", "fixed centers")
         if len(self.fixed) > k:
             raise ValueError(f"There are {len(self.fixed)} fixed_centers, but n_clusters={k}.")
-        check_enough_rows(table, k - len(self.fixed))
+        if needs_rows:
+            check_enough_rows(table, k - len(self.fixed))
 
         self.is_named = isinstance(init, str)
         if self.is_named:
-            self._init: Any = as_option("init", init, SEEDERS, ", an array or a callable")
+            self._init: Any = as_option("init", init, seeders, ", an array or a callable")
         else:
             self._init = init if callable(init) else self._free_centers(init)
         self.count = self._count_runs(n_init)
@@ -53,18 +67,18 @@ class Starts:
     def random(self) -> Random:
         return as_random(self._random_state)
 
-    @cached_property
-    def _private_rows(self) -> Any:
-        """As in scikit-learn, a callable gets floats that it may change."""
-        return self._table.matrix.astype(self._table.center_dtype)
+    def refinement(self, refine: str) -> str:
+        """What "auto" stands for: centres that the user chose are not rearranged."""
+        return refine if refine != "auto" else "swap" if self.is_named else "none"
 
     def _count_runs(self, n_init: Any) -> int:
         if isinstance(n_init, str) and n_init == "auto":
-            return 10 if callable(self._init) or (self.is_named and self._init in _ERRATIC) else 1
+            is_erratic = callable(self._init) or (self.is_named and self._init in _ERRATIC)
+            return self._erratic_runs if is_erratic else 1
         count = as_count("n_init", n_init, alternative=", or 'auto'")
         if count > 1 and isinstance(self._init, np.ndarray):
             warnings.warn(
-                "Explicit initial center position passed: performing only one init in KMeans "
+                "Explicit initial center position passed: performing only one init "
                 f"instead of n_init={count}.",
                 RuntimeWarning,
                 stacklevel=4,
@@ -74,10 +88,10 @@ class Starts:
 
     def _as_centers(self, centers: Any, name: str, phrase: str) -> Floats:
         array = as_centers(centers, name, self._table.center_dtype)
-        if array.shape[1] != self._table.matrix.shape[1]:
+        if array.shape[1] != self._table.shape[1]:
             raise ValueError(
                 f"The shape of the {phrase} {array.shape} does not match the number of features "
-                f"of the data {self._table.matrix.shape[1]}."
+                f"of the data {self._table.shape[1]}."
             )
         ours, theirs = self._table.columns, list(getattr(centers, "columns", ()))
         if ours and ours != theirs and set(ours) == set(theirs):
@@ -98,10 +112,10 @@ class Starts:
     def _draw(self, source: Source, random: Random) -> Floats:
         n_free = self._k - len(self.fixed)
         if self.is_named:
-            return SEEDERS[self._init](source, n_free, self.fixed, random)
+            return self._seeders[self._init](source, n_free, self.fixed, random)
         if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
             random = np.random.RandomState(int(random.random() * 2**32))
-        return self._free_centers(self._init(self._private_rows, n_free, random_state=random))
+        return self._free_centers(self._init(_private_rows(source.table), n_free, random_state=random))
 
     def each(self, source: Source) -> Iterator[Floats]:
         if len(self.fixed) == self._k:

@@ -23,6 +23,16 @@ cdef extern from "simd/kernels.h" nogil:
     ctypedef struct km_extent:
         double magnitude
         double spread
+    ctypedef enum km_metric_kind:
+        KM_SQUARED, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE, KM_ARC, KM_PRECOMPUTED
+    ctypedef struct km_metric:
+        km_metric_kind kind
+        double p
+    ctypedef struct km_softness:
+        double sharpness
+        double crowding
+        double reach
+        double unit
     const km_kernels *km_simd
     const km_kernels *km_simd_level(int index, cbool *runs_here)
 
@@ -36,16 +46,25 @@ cdef extern from "rows/rows.h" nogil:
         int64_t n
         int64_t d
         const double *weights
+        const double *scales
     km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                           ptrdiff_t row_stride, ptrdiff_t column_stride)
     km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n,
                                 int64_t d, const void *starts, const void *columns,
                                 bint long_indices, int64_t n_entries)
     bint km_is_sparse(const km_rows *rows)
+    bint km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t count)
+    void km_scale_rows(km_rows *rows, const double *scales)
+
+cdef extern from "base/pool.h" nogil:
+    ctypedef struct km_pool:
+        pass
+    void km_pool_free(km_pool *pool)
 
 cdef extern from "exact/costs.h" nogil:
     ctypedef struct km_centers:
         int k
+        int64_t d
         double *values
     ctypedef struct km_costs:
         double total
@@ -57,10 +76,22 @@ cdef extern from "exact/costs.h" nogil:
         double *squared
     km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
                                 const int32_t *labels, km_costs *costs)
+    km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
+                             const double *distances, km_costs *costs)
 
-cdef extern from "exact/transform.h" nogil:
-    km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points, void *out,
-                           bint wide_out)
+cdef extern from "metric/transform.h" nogil:
+    km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points,
+                           km_metric metric, void *out, bint wide_out)
+    km_status km_closest(km_team *team, const km_rows *rows, const km_rows *points,
+                         km_metric metric, int32_t *labels, double *distances)
+
+cdef extern from "metric/lengths.h" nogil:
+    km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales)
+
+cdef extern from "metric/silhouette.h" nogil:
+    km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric,
+                            const int32_t *labels, const double *cluster_weights, double *within,
+                            double *between)
 
 cdef extern from "assign/nearest.h" nogil:
     km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
@@ -79,6 +110,18 @@ cdef extern from "lloyd/dataset.h" nogil:
     km_status km_dataset_add_bytes(km_dataset *data, bint keep)
     void km_dataset_free(km_dataset *data)
 
+cdef extern from "lloyd/motion.h" nogil:
+    ctypedef struct km_motion:
+        pass
+    ctypedef struct km_track:
+        km_pool pool
+        km_centers centers
+        km_motion motion
+    double km_motion_shift(const km_motion *self, cbool *any_moved)
+    km_status km_has_settled(km_motion *self, km_team *team, double tolerance, cbool *settled)
+    km_status km_track_init(km_track *self, km_team *team, const km_rows *points)
+    void km_track_move(km_track *self, const km_rows *points)
+
 cdef extern from "lloyd/clustering.h" nogil:
     int KM_FILTERING
     ctypedef struct km_work:
@@ -94,6 +137,8 @@ cdef extern from "lloyd/clustering.h" nogil:
         km_sums sums
         int n_fixed
         bint float_centers
+        bint unit_centers
+        km_motion motion
     int64_t km_cluster_rows(const km_sums *sums, int j)
     double km_cluster_weight(const km_sums *sums, int j)
     km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
@@ -104,8 +149,6 @@ cdef extern from "lloyd/clustering.h" nogil:
     km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work)
     km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
                                    int n_loans, double *shift, cbool *any_moved)
-    km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
-                                        cbool *settled)
     km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs)
 
 cdef extern from "seeding/potential.h" nogil:
@@ -121,13 +164,10 @@ cdef extern from "seeding/partition_means.h" nogil:
                                  int k, double *means, int64_t *counts)
 
 cdef extern from "refine/splits.h" nogil:
-    ctypedef struct km_pool:
-        pass
     ctypedef struct km_splits:
         km_pool pool
         km_centers centers
         double *gains
-    void km_pool_free(km_pool *pool)
     km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows,
                              const km_rows *points, int n_fixed, const km_costs *costs,
                              const double *cluster_weights)
@@ -140,3 +180,43 @@ cdef extern from "refine/hartigan.h" nogil:
 cdef extern from "line/optimum.h" nogil:
     km_status km_optimal_groups(km_team *team, const double *values, const double *weights,
                                 int64_t n, int64_t k, int64_t *starts)
+
+cdef extern from "family/medians.h" nogil:
+    km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
+                         double *medians)
+
+cdef extern from "family/soft.h" nogil:
+    km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points,
+                           km_softness softness, double step, double *moved, double *objective)
+    km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *points,
+                             double sharpness, void *out, bint wide_out)
+
+cdef extern from "family/medoids.h" nogil:
+    ctypedef struct km_medoid_search:
+        int64_t passes
+        bint converged
+        double cost
+    km_status km_swap_medoids(km_team *team, const km_rows *rows, km_metric metric,
+                              int64_t *medoids, int k, const int64_t *candidates,
+                              int64_t n_candidates, km_medoid_search *search)
+
+cdef extern from "family/descent.h" nogil:
+    km_status km_descend(km_team *team, const km_rows *rows, const km_rows *points,
+                         const int32_t *children, int32_t *leaves)
+
+cdef extern from "family/balance.h" nogil:
+    int64_t KM_MOST_BALANCED_ROWS
+    km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points,
+                         const int64_t *least_sizes, const int64_t *most_sizes, double *prices,
+                         int32_t *labels)
+
+cdef extern from "family/blend.h" nogil:
+    ctypedef struct km_averages:
+        int k
+        double *means
+        double *masses
+        double *costs
+        double *axes
+        double *spreads
+    km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
+                       double unit, km_averages *averages)

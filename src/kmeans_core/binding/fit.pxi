@@ -49,26 +49,10 @@ cdef class Dataset:
         """Allow the 8-bit screen. Unless its rows are kept, each pass makes them again."""
         check(c.km_dataset_add_bytes(&self.data, keep))
 
-    def draw_rows(self, cnp.ndarray uniforms not None, bint distinct, cnp.ndarray squared=None):
-        """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
-        cdef cnp.npy_intp count = len(uniforms)
-        cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, count)
-        cdef double *factors = NULL
-        if squared is not None:
-            factors = <double *>flat_data(squared, cnp.NPY_FLOAT64, self.data.rows.n)
-        cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
-        cdef c.km_status status
-        with nogil:
-            status = c.km_draw_rows(&self.team, &self.data.rows, factors, distinct, draws, count,
-                                    <int64_t *>rows.data)
-        check(status)
-        return rows
-
     def partition_means(self, cnp.ndarray labels not None, int k):
         """The means of the clusters that have rows with weight."""
-        cdef int32_t *of_row = <int32_t *>flat_data(labels, cnp.NPY_INT32, self.data.rows.n)
-        if not 0 <= labels.min() <= labels.max() < k:
-            raise ValueError(f"A label is not among the {k} clusters.")
+        cdef int32_t *of_row = <int32_t *>indices_within(labels, cnp.NPY_INT32, self.data.rows.n,
+                                                         0, k)
         cdef cnp.ndarray means = new_matrix(k, self.data.rows.d, cnp.NPY_FLOAT64)
         cdef cnp.ndarray counts = new_vector(k, cnp.NPY_INT64)
         cdef c.km_status status
@@ -98,6 +82,46 @@ cdef class Dataset:
         return rows
 
 
+cdef has_settled(c.km_motion *motion, c.km_team *team, double tolerance):
+    cdef c.cbool settled = False
+    cdef c.km_status status
+    with nogil:
+        status = c.km_has_settled(motion, team, tolerance, &settled)
+    check(status)
+    return settled
+
+
+cdef class Track:
+    """The motion of centres that are computed elsewhere, measured as Clustering's is."""
+
+    cdef c.km_track track
+    cdef c.km_team team
+
+    def __cinit__(self, centers, int threads):
+        cdef c.km_rows points
+        view_dense(centers, &points)
+        view_points(centers, &points, &points)
+        self.team = team_of(threads)
+        check(c.km_track_init(&self.track, &self.team, &points))
+
+    def __dealloc__(self):
+        c.km_pool_free(&self.track.pool)
+
+    def move(self, centers):
+        """Returns the sum of the squared shifts, and whether any centre changed."""
+        cdef c.km_rows points
+        view_dense(centers, &points)
+        if points.n != self.track.centers.k or points.d != self.track.centers.d:
+            raise ValueError("The centres have changed shape.")
+        c.km_track_move(&self.track, &points)
+        cdef c.cbool any_moved = False
+        shift = c.km_motion_shift(&self.track.motion, &any_moved)
+        return shift, any_moved
+
+    def has_settled(self, double tolerance):
+        return has_settled(&self.track.motion, &self.team, tolerance)
+
+
 @cython.no_gc_clear
 cdef class Clustering:
     """Centres, labels and exact sums, with the steps of Lloyd's iteration."""
@@ -109,7 +133,7 @@ cdef class Clustering:
     cdef bint has_labels
 
     def __cinit__(self, Dataset dataset not None, int k, int n_fixed, bint float_centers,
-                  int group_size):
+                  int group_size, bint unit_centers=False):
         if group_size == c.KM_FILTERING:
             dataset.add_tree()
         elif group_size < 0 or (group_size < k and group_size & (group_size - 1)):
@@ -120,6 +144,7 @@ cdef class Clustering:
         self.team = &dataset.team
         check(c.km_clustering_init(&self.state, self.team, &dataset.data, k, n_fixed,
                                    float_centers, group_size))
+        self.state.unit_centers = unit_centers
 
     def __dealloc__(self):
         c.km_clustering_free(&self.state)
@@ -150,34 +175,30 @@ cdef class Clustering:
         self.has_labels = True
         return work.moved, work.distances, work.node_pairs
 
-    def update(self, list loans=None):
-        """Move centres to their means, with each (row, from, to) of `loans` lent meanwhile.
+    def update(self, cnp.ndarray loans=None):
+        """Move centres to their means, with each (row, from, to or -1) of `loans` lent meanwhile.
 
         Returns the sum of the squared shifts, and whether any centre changed.
         """
-        cdef int n_loans = len(loans) if loans else 0
-        cdef cnp.ndarray table = new_matrix(n_loans, 3, cnp.NPY_INT64)
-        for i in range(n_loans):
-            row, donor, taker = table[i] = loans[i]
-            if not (0 <= row < self.dataset.data.rows.n and 0 <= donor < self.k > taker >= 0):
-                raise IndexError(f"The loan {loans[i]} is out of range.")
+        cdef int64_t n_loans = 0 if loans is None else len(loans)
+        cdef c.km_loan *table = NULL
+        if n_loans:
+            table = <c.km_loan *>flat_data(loans, cnp.NPY_INT64, 3 * n_loans)
+            limits = self.dataset.data.rows.n, self.k, self.k
+            if (loans < (0, 0, -1)).any() or (loans >= limits).any():
+                raise IndexError("A loan is out of range.")
         cdef double shift = 0
         cdef c.cbool any_moved = False
         cdef c.km_status status
         with nogil:
-            status = c.km_clustering_update(&self.state, self.team, <c.km_loan *>table.data,
-                                            n_loans, &shift, &any_moved)
+            status = c.km_clustering_update(&self.state, self.team, table, n_loans, &shift,
+                                            &any_moved)
         check(status)
         return shift, any_moved
 
     def has_settled(self, double tolerance):
         """Whether the last update's shifts were small against the gaps between centres."""
-        cdef c.cbool settled = False
-        cdef c.km_status status
-        with nogil:
-            status = c.km_clustering_has_settled(&self.state, self.team, tolerance, &settled)
-        check(status)
-        return settled
+        return has_settled(&self.state.motion, self.team, tolerance)
 
     def empty_clusters(self):
         """The clusters, other than fixed ones, that have no row with weight."""

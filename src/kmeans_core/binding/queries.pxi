@@ -1,7 +1,7 @@
 # Rows against given centres. `rows` is a Rows or a dense array; 0 threads means the usable ones.
 cimport c_api as c
 cimport numpy as cnp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 
 def nearest_labels(rows, centers, int threads):
@@ -36,32 +36,50 @@ def nearest_ranked(rows, centers, int rank, int threads):
     return squared, indices
 
 
-def all_distances(rows, centers, bint as_float32, int threads):
-    """The distance from every row to every centre."""
+def label_costs(rows, centers, cnp.ndarray labels not None, int threads):
+    """The costs of giving the rows these centres."""
     cdef c.km_rows data, points
     view_rows(rows, &data)
     view_points(centers, &data, &points)
-    cdef int number = cnp.NPY_FLOAT32 if as_float32 else cnp.NPY_FLOAT64
-    cdef cnp.ndarray distances = new_matrix(data.n, points.n, number)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
-    with nogil:
-        status = c.km_transform(&team, &data, &points, distances.data, not as_float32)
-    check(status)
-    return distances
-
-
-def nearest_costs(rows, centers, int threads):
-    """The costs of giving each row its nearest centre."""
-    cdef cnp.ndarray labels = nearest_labels(rows, centers, threads)
-    cdef c.km_rows data, points
-    view_rows(rows, &data)
-    view_points(centers, &data, &points)
+    cdef int32_t *of_row = <int32_t *>indices_within(labels, cnp.NPY_INT32, data.n, 0, points.n)
     cdef Costs result = Costs(points.n)
     cdef c.km_team team = team_of(threads)
     cdef c.km_status status
     with nogil:
-        status = c.km_measure_labels(&team, &data, &points, <int32_t *>labels.data,
-                                     &result.costs)
+        status = c.km_measure_labels(&team, &data, &points, of_row, &result.costs)
     check(status)
+    result.labels = labels
     return result
+
+
+def tally_costs(Rows rows not None, cnp.ndarray labels not None, cnp.ndarray distances not None,
+                int k, int threads):
+    """The costs of these labels at these distances. Rows labelled -1 count for nothing."""
+    cdef int32_t *of_row = <int32_t *>indices_within(labels, cnp.NPY_INT32, rows.rows.n, -1, k)
+    cdef double *given = <double *>flat_data(distances, cnp.NPY_FLOAT64, rows.rows.n)
+    cdef Costs result = Costs(k)
+    cdef c.km_team team = team_of(threads)
+    cdef c.km_status status
+    with nogil:
+        status = c.km_tally_costs(&team, &rows.rows, k, of_row, given, &result.costs)
+    check(status)
+    result.labels = labels
+    return result
+
+
+def draw_rows(Rows rows not None, cnp.ndarray uniforms not None, bint distinct,
+              cnp.ndarray squared, int threads):
+    """Rows drawn by weight, times `squared` unless that is None; -1 once none is left."""
+    cdef cnp.npy_intp count = len(uniforms)
+    cdef double *draws = <double *>flat_data(uniforms, cnp.NPY_FLOAT64, count)
+    cdef double *factors = NULL
+    if squared is not None:
+        factors = <double *>flat_data(squared, cnp.NPY_FLOAT64, rows.rows.n)
+    cdef cnp.ndarray drawn = new_vector(count, cnp.NPY_INT64)
+    cdef c.km_team team = team_of(threads)
+    cdef c.km_status status
+    with nogil:
+        status = c.km_draw_rows(&team, &rows.rows, factors, distinct, draws, count,
+                                <int64_t *>drawn.data)
+    check(status)
+    return drawn

@@ -42,19 +42,21 @@ cdef int view_dense(object value, c.km_rows *rows) except -1:
     return 0
 
 
-cdef int view_points(object value, const c.km_rows *rows, c.km_rows *points) except -1:
-    view_dense(value, points)
-    if points.d != rows.d or points.n > INT32_MAX:
-        raise UnsupportedArrayError(f"The centres have {points.d} features, the rows {rows.d}.")
-    return 0
-
-
 cdef void *flat_data(cnp.ndarray array, int number, cnp.npy_intp size) except NULL:
     """The memory of a contiguous array of at least `size` items of the given type."""
     if not (cnp.PyArray_ISCARRAY_RO(array) and cnp.PyArray_SIZE(array) >= size
             and cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), number)):
         raise UnsupportedArrayError("An array has the wrong type, layout or length.")
     return array.data
+
+
+cdef void *indices_within(cnp.ndarray array, int number, cnp.npy_intp size, int64_t least,
+                          int64_t count) except NULL:
+    """The same, for indices that must be at least `least` and below `count`."""
+    cdef void *data = flat_data(array, number, size)
+    if size and not least <= array.min() <= array.max() < count:
+        raise IndexError(f"An index is not among the {count} that there are.")
+    return data
 
 
 cdef cnp.ndarray new_vector(cnp.npy_intp length, int number):
@@ -71,14 +73,35 @@ cdef class Rows:
 
     cdef c.km_rows rows
     cdef tuple held
+    cdef int64_t n_stored
 
-    def __cinit__(self, matrix, cnp.ndarray weights=None):
+    def __init__(self, matrix, cnp.ndarray weights=None):
         if cnp.PyArray_Check(matrix):
             self.held = (matrix, weights)
             view_dense(matrix, &self.rows)
         else:
             self.held = (matrix.data, matrix.indptr, matrix.indices, weights)
             self.view_csr(matrix.data, matrix.indptr, matrix.indices, matrix.shape)
+        self.n_stored = self.rows.n
+        self.weigh(weights)
+
+    def view(self, cnp.ndarray picks, cnp.ndarray weights, cnp.ndarray scales):
+        """Of the stored rows `picks`, each times its stored row's scale. Any may be None."""
+        cdef Rows view = Rows.__new__(Rows)
+        view.rows, view.n_stored = self.rows, self.n_stored
+        view.held = (self, picks, weights, scales)
+        cdef int64_t *listed
+        if picks is not None:
+            listed = <int64_t *>flat_data(picks, cnp.NPY_INT64, 1)
+            if not c.km_pick_rows(&view.rows, self.n_stored, listed, len(picks)):
+                raise IndexError(f"A row is not among the {self.n_stored} that there are.")
+        if scales is not None:
+            c.km_scale_rows(&view.rows, <double *>flat_data(scales, cnp.NPY_FLOAT64, self.n_stored))
+        view.weigh(weights)
+        return view
+
+    cdef weigh(self, cnp.ndarray weights):
+        self.rows.weights = NULL
         if weights is not None:
             self.rows.weights = <double *>flat_data(weights, cnp.NPY_FLOAT64, self.rows.n)
 
@@ -107,12 +130,25 @@ cdef inline int view_rows(object value, c.km_rows *rows) except -1:
     return 0
 
 
+cdef int view_targets(object value, const c.km_rows *rows, c.km_rows *points) except -1:
+    view_rows(value, points)
+    if points.d != rows.d or points.n > INT32_MAX:
+        raise UnsupportedArrayError(f"The centres have {points.d} features, the rows {rows.d}.")
+    return 0
+
+
+cdef int view_points(object value, const c.km_rows *rows, c.km_rows *points) except -1:
+    view_targets(value, rows, points)
+    if c.km_is_sparse(points):
+        raise UnsupportedArrayError("Centres must be dense.")
+    return 0
+
+
 cdef class Costs:
     """What a labelling costs, by cluster, and with `n_rows` its labels."""
 
     cdef c.km_costs costs
-    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row, labels
-    cdef cnp.ndarray squared
+    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row, labels, squared
 
     def __cinit__(self, int k, cnp.npy_intp n_rows=0, bint with_squared=False):
         self.inertia = new_vector(k, cnp.NPY_FLOAT64)

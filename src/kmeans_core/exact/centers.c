@@ -19,7 +19,7 @@ double km_move_center(km_centers *centers, int j, const double *values) {
     centers->drift[j] += sqrt(squared) * (1 + 0x1p-22) + 0x1p-510;
     if (centers->norms) {
         km_center_norm *of = &centers->norms[j];
-        of->nonzeros = km_simd->extended_norm(center, centers->d, of->norm);
+        of->nonzeros = km_simd->extended_norm(center, centers->d, false, of->norm);
     }
     return squared;
 }
@@ -53,7 +53,7 @@ static void copy_one(void *context, int64_t j, int thread) {
     km_centers *centers = self->centers;
     double *center = km_center(centers, j), norm[2];
     km_copy_row(&(km_reader){.rows = self->points}, j, center);
-    int64_t nonzeros = km_simd->extended_norm(center, centers->d, norm);
+    int64_t nonzeros = km_simd->extended_norm(center, centers->d, false, norm);
     if (centers->norms) centers->norms[j] = (km_center_norm){{norm[0], norm[1]}, nonzeros};
     if (!(norm[0] <= KM_GREATEST_VALUE * KM_GREATEST_VALUE * (centers->d + 1)))
         atomic_store(&self->is_out_of_range, true);

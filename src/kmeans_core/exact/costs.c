@@ -24,7 +24,8 @@ typedef struct {
     const km_centers *centers;
     const int32_t *labels;
     km_costs *costs;
-    int block_rows, threads;
+    const double *given; /* distances, in place of `centers` */
+    int k, block_rows, threads;
     worker *workers;
 } job;
 
@@ -67,17 +68,19 @@ static void measure_block(void *context, int64_t task, int thread) {
     worker *own = &self->workers[thread];
     const double *weights = self->rows->weights;
     km_span block = km_block(task, self->block_rows, self->rows->n);
-    int64_t end = block.first + block.count, k = self->centers->k;
+    int64_t end = block.first + block.count, k = self->k;
     for (int64_t first = block.first; first < end; first += RUN) {
         int count = (int)km_min(RUN, end - first);
         const int32_t *labels = self->labels + first;
-        double squared[RUN];
-        km_distances(&own->reader, self->centers, first, NULL, labels, count, squared);
+        double measured[RUN];
+        const double *squared = self->given ? self->given + first : measured;
+        if (!self->given) km_distances(&own->reader, self->centers, first, NULL, labels, count, measured);
         if (self->costs->labels)
             memcpy(self->costs->labels + first, labels, count * sizeof *labels);
         if (self->costs->squared)
             memcpy(self->costs->squared + first, squared, count * sizeof *squared);
         for (int i = 0; i < count; i++) {
+            if (labels[i] < 0) continue;
             own->tallies[labels[i]].size++;
             if (weights && weights[first + i] == 0) continue;
             consider(&own->tallies[labels[i]], squared[i], first + i);
@@ -87,7 +90,7 @@ static void measure_block(void *context, int64_t task, int thread) {
 }
 
 static void collect(job *self) {
-    int64_t k = self->centers->k;
+    int64_t k = self->k;
     uint64_t in_use = 0;
     for (int t = 0; t < self->threads; t++) in_use |= self->workers[t].in_use;
     limb total[LIMBS] = {0}, cluster[LIMBS] = {0};
@@ -115,19 +118,18 @@ static void collect(job *self) {
     self->costs->total = round_limbs(total, in_use);
 }
 
-km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
-                           const int32_t *labels, km_costs *costs) {
+static km_status add_up(km_team *team, job self) {
     km_pool pool = {0};
-    double cycles = 6 + km_distance_cycles(rows);
-    job self = {rows,          centers, labels, costs, km_block_rows(team, rows->n, cycles, 4096),
-                team->threads, NULL};
+    const km_rows *rows = self.rows;
+    double cycles = 6 + (self.given ? 0 : km_distance_cycles(rows));
+    self.block_rows = km_block_rows(team, rows->n, cycles, 4096), self.threads = team->threads;
     KM_TAKE_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
         own->reader = km_reader_for(rows, &pool);
-        KM_TAKE(&pool, own->limbs, (int64_t)LIMBS * centers->k);
-        KM_TAKE(&pool, own->tallies, centers->k);
-        for (int j = 0; own->tallies && j < centers->k; j++) own->tallies[j] = (tally){0, -1, 0};
+        KM_TAKE(&pool, own->limbs, (int64_t)LIMBS * self.k);
+        KM_TAKE(&pool, own->tallies, self.k);
+        for (int j = 0; own->tallies && j < self.k; j++) own->tallies[j] = (tally){0, -1, 0};
     }
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
@@ -137,6 +139,16 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
     if (status == KM_OK) collect(&self);
     km_pool_free(&pool);
     return status;
+}
+
+km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
+                           const int32_t *labels, km_costs *costs) {
+    return add_up(team, (job){rows, centers, labels, costs, NULL, centers->k});
+}
+
+km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
+                         const double *distances, km_costs *costs) {
+    return add_up(team, (job){rows, NULL, labels, costs, distances, k});
 }
 
 km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,

@@ -42,7 +42,7 @@ static void measure_sparse(void *context, int64_t j, int thread) {
     km_centers *center = &self->centers[thread];
     km_copy_row(&(km_reader){.rows = self->points}, j, center->values);
     center->norms->nonzeros =
-        km_simd->extended_norm(center->values, center->d, center->norms->norm);
+        km_simd->extended_norm(center->values, center->d, false, center->norms->norm);
     for (int64_t row = 0; row < self->rows->n; row++) {
         self->squared[row * self->points->n + j] =
             km_sparse_distance(km_fetch_sparse(&self->readers[thread], row), center, 0);

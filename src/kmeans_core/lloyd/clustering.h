@@ -4,6 +4,7 @@
 #include "assign/strategy.h"
 #include "exact/costs.h"
 #include "lloyd/dataset.h"
+#include "lloyd/motion.h"
 
 typedef struct {
     km_pool pool;
@@ -13,10 +14,9 @@ typedef struct {
     km_strategy *strategy;
     int n_fixed;        /* the first centres, which never move */
     bool float_centers; /* whether means are rounded to float */
+    bool unit_centers;  /* whether they are then scaled to length 1; the caller may set it */
     bool is_assigned;
-    double *shifts;     /* squared, in the last update */
-    double *gaps;       /* squared, to each centre's neighbour */
-    int32_t *neighbors; /* some other centre, usually the nearest */
+    km_motion motion;
     double *means;      /* one for each thread */
     km_reader *reader;
 } km_clustering;
@@ -36,18 +36,13 @@ km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows 
 
 km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work);
 
-/* Lends `row` of cluster `from` to cluster `to` for one update. */
+/* Lends `row` of cluster `from` to cluster `to`, or to none if that is -1, for one update. */
 typedef struct {
     int64_t row, from, to;
 } km_loan;
 
 /* Moves each centre to the mean of its rows. A centre without rows stays. */
 km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
-                               int n_loans, double *shift, bool *any_moved);
-
-/* Whether the last shifts, each over the gap to the nearest other centre, have squares that sum to
-   `tolerance` or less. */
-km_status km_clustering_has_settled(km_clustering *self, km_team *team, double tolerance,
-                                    bool *settled);
+                               int64_t n_loans, double *shift, bool *any_moved);
 
 km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs);

@@ -67,7 +67,7 @@ static void combine(km_splitter *own, double *restrict out) {
 
 static double squared_length(const double *vector, int64_t d) {
     double norm[2];
-    km_simd->extended_norm(vector, d, norm);
+    km_simd->extended_norm(vector, d, false, norm);
     return norm[0];
 }
 

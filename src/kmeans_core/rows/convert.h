@@ -63,6 +63,23 @@ static inline void widen_run(km_dtype dtype, const char *from, ptrdiff_t stride,
     convert(dtype, from, stride, NULL, count, to, 1, true);
 }
 
+/* Values of one stored row, with its scale. `as_doubles` must be set if the rows are wide. */
+static inline void read_run(const km_rows *rows, int64_t stored, const char *from, ptrdiff_t stride,
+                            int64_t count, void *to, bool as_doubles) {
+    bool is_ready = rows->scales && rows->dtype == (as_doubles ? KM_FLOAT64 : KM_FLOAT32) &&
+                    stride == ITEM_SIZE[rows->dtype];
+    if (!is_ready) {
+        if (as_doubles) {
+            widen_run(rows->dtype, from, stride, count, to);
+        } else {
+            convert_run(rows->dtype, from, stride, count, to);
+        }
+    }
+    if (rows->scales)
+        km_simd->scale_run(is_ready ? from : to, count, rows->scales[stored], as_doubles,
+                           !rows->wide, to);
+}
+
 static inline ptrdiff_t magnitude(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
 static inline int64_t index_at(const void *indices, bool is_long, int64_t i) {

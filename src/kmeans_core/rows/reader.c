@@ -16,7 +16,7 @@ static int64_t staged_row_bytes(const km_rows *rows) {
 }
 
 static bool is_by_column(const km_rows *rows) {
-    return rows->d > 1 && magnitude(rows->row_stride) < magnitude(rows->column_stride);
+    return !km_is_view(rows) && rows->d > 1 && magnitude(rows->row_stride) < magnitude(rows->column_stride);
 }
 
 km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
@@ -127,6 +127,22 @@ static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
     }
 }
 
+static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
+                       km_batch *batch) {
+    const km_rows *rows = reader->rows;
+    bool is_run = ids == km_consecutive;
+    for (int r = 0; r < batch->count; r++) {
+        int64_t stored = km_stored_row(rows, first + ids[r]);
+        const char *from = rows->values + stored * rows->row_stride;
+        batch->row[r] = from;
+        if (is_run && KM_TILE + r < n_listed) km_expect_row(rows, first + KM_TILE + r);
+        if (stored >= rows->direct_begin && stored < rows->direct_end) continue;
+        char *to = reader->staging + r * staged_row_bytes(rows);
+        read_run(rows, stored, from, rows->column_stride, rows->d, to, rows->wide);
+        batch->row[r] = to;
+    }
+}
+
 void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
               km_batch *batch) {
     const km_rows *rows = reader->rows;
@@ -137,7 +153,9 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         highest = ids[r] > highest ? ids[r] : highest;
     }
     batch->count = count, batch->wide = rows->wide, batch->ahead = 0;
-    if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
+    if (km_is_view(rows)) {
+        fetch_view(reader, first, ids, n_listed, batch);
+    } else if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
         ptrdiff_t stride = rows->row_stride;
         const char *base = rows->values + first * stride;
         if (ids == km_consecutive) {
@@ -163,11 +181,12 @@ void km_prefetch(const km_batch *batch, int64_t d) {
 
 km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
     const km_rows *rows = reader->rows;
+    row = km_stored_row(rows, row);
     int64_t begin = index_at(rows->starts, rows->long_indices, row);
     int64_t count = index_at(rows->starts, rows->long_indices, row + 1) - begin;
     ptrdiff_t size = ITEM_SIZE[rows->dtype];
     double *values = (double *)reader->staging;
-    widen_run(rows->dtype, rows->values + begin * size, size, count, values);
+    read_run(rows, row, rows->values + begin * size, size, count, values, true);
     if (!rows->long_indices)
         return (km_sparse_row){count, (const int32_t *)rows->columns + begin, values};
     for (int64_t e = 0; e < count; e++)
@@ -182,7 +201,7 @@ void km_copy_row(km_reader *reader, int64_t row, double *out) {
         memset(out, 0, rows->d * sizeof *out);
         for (int64_t e = 0; e < entries.count; e++) out[entries.column[e]] = entries.value[e];
     } else {
-        widen_run(rows->dtype, rows->values + row * rows->row_stride, rows->column_stride, rows->d,
-                  out);
+        row = km_stored_row(rows, row);
+        read_run(rows, row, rows->values + row * rows->row_stride, rows->column_stride, rows->d, out, true);
     }
 }

@@ -32,11 +32,19 @@ void km_prefetch(const km_batch *batch, int64_t d);
 
 /* The same, for a row that will be fetched in a while. */
 static inline void km_expect_row(const km_rows *rows, int64_t row) {
+    row = km_stored_row(rows, row);
     if (row < rows->direct_begin || row >= rows->direct_end) return;
     const char *start = rows->values + row * rows->row_stride;
     int64_t bytes = km_min(rows->d * rows->column_stride, KM_EXPECTED_BYTES);
     for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
     km_prefetch_far(start + bytes - 1);
+}
+
+/* The same, for a line or two of a dense row of any type. */
+static inline void km_expect_entry(const km_rows *rows, int64_t row, int64_t column) {
+    const char *entry = rows->values + km_stored_row(rows, row) * rows->row_stride + column * rows->column_stride;
+    km_prefetch_near(entry);
+    km_prefetch_near(entry + 63);
 }
 
 typedef struct {

@@ -38,12 +38,31 @@ km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, i
             previous = column;
         }
     }
+    rows->n_entries = index_at(starts, long_indices, n);
     return corrupt ? KM_CSR_CORRUPT : unsorted ? KM_CSR_UNSORTED : KM_CSR_SOUND;
 }
 
+bool km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t count) {
+    rows->picks = picks, rows->n = count, rows->n_entries = 0;
+    rows->has_direct_columns = false;
+    for (const int64_t *row = picks; row < picks + count; row++) {
+        if ((uint64_t)*row >= (uint64_t)n_stored) return false;
+        if (km_is_sparse(rows))
+            rows->n_entries += index_at(rows->starts, rows->long_indices, *row + 1) -
+                               index_at(rows->starts, rows->long_indices, *row);
+    }
+    return true;
+}
+
+void km_scale_rows(km_rows *rows, const double *scales) {
+    rows->scales = scales;
+    rows->wide = rows->dtype != KM_FLOAT32 && rows->dtype != KM_FLOAT16;
+    rows->direct_begin = rows->direct_end = 0;
+    rows->has_direct_columns = false;
+}
+
 int64_t km_stored_values(const km_rows *rows) {
-    return km_is_sparse(rows) ? index_at(rows->starts, rows->long_indices, rows->n)
-                              : rows->n * rows->d;
+    return km_is_sparse(rows) ? rows->n_entries : rows->n * rows->d;
 }
 
 double km_row_length(const km_rows *rows) {
@@ -51,12 +70,21 @@ double km_row_length(const km_rows *rows) {
     return (double)km_stored_values(rows) / (double)km_max(rows->n, 1);
 }
 
-km_rows km_entries_as_rows(const km_rows *rows) {
-    ptrdiff_t size = ITEM_SIZE[rows->dtype];
-    return km_dense_rows(rows->values, rows->dtype, km_stored_values(rows), 1, size, size);
+void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out) {
+    const char *from = rows->values + column * rows->column_stride;
+    if (!km_is_view(rows)) {
+        convert_run(rows->dtype, from + first * rows->row_stride, rows->row_stride, count, out);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        int64_t stored = km_stored_row(rows, first + i);
+        read_run(rows, stored, from + stored * rows->row_stride, 0, 1,
+                 (char *)out + i * (rows->wide ? 8 : 4), rows->wide);
+    }
 }
 
-void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out) {
-    const char *from = rows->values + first * rows->row_stride + column * rows->column_stride;
-    convert_run(rows->dtype, from, rows->row_stride, count, out);
+void km_copy_entries(const km_rows *rows, int64_t row, const int32_t *columns, int count,
+                     double *out) {
+    convert(rows->dtype, rows->values + km_stored_row(rows, row) * rows->row_stride,
+            rows->column_stride, columns, count, out, 1, true);
 }

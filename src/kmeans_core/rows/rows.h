@@ -26,15 +26,19 @@ typedef struct {
     bool wide;             /* whether rows are read as doubles */
     const double *weights; /* NULL for all ones */
 
+    /* A view of the stored rows */
+    const int64_t *picks; /* the stored row behind each row; NULL for all, in order */
+    const double *scales; /* what each stored row is multiplied by; may be NULL */
+
     /* Dense */
     ptrdiff_t row_stride, column_stride;
-    int64_t direct_begin, direct_end; /* the rows that kernels can read in place */
+    int64_t direct_begin, direct_end; /* the stored rows that kernels can read in place */
     bool has_direct_columns;          /* whether they can read columns in place instead */
 
     /* CSR */
     const void *starts, *columns;
     bool long_indices;
-    int64_t longest; /* most entries in a row */
+    int64_t longest, n_entries; /* in a row, at most, and in all rows */
 } km_rows;
 
 km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
@@ -48,6 +52,18 @@ km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, i
                             int64_t n_entries);
 
 static inline bool km_is_sparse(const km_rows *rows) { return rows->starts != NULL; }
+
+/* Narrows a view to some of the stored rows, in any order. False if one is not among `n_stored`. */
+bool km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t count);
+
+/* Scaled rows are rounded to floats if they are stored as float32 or float16. */
+void km_scale_rows(km_rows *rows, const double *scales);
+
+static inline bool km_is_view(const km_rows *rows) { return rows->picks || rows->scales; }
+
+static inline int64_t km_stored_row(const km_rows *rows, int64_t row) {
+    return rows->picks ? rows->picks[row] : row;
+}
 
 static inline double km_weight(const km_rows *rows, int64_t row) {
     return rows->weights ? rows->weights[row] : 1;
@@ -64,8 +80,9 @@ int64_t km_stored_values(const km_rows *rows);
 /* Values that a pass reads in a typical row, for estimates of work. */
 double km_row_length(const km_rows *rows);
 
-/* A sparse matrix's stored values, as dense rows of one value each. */
-km_rows km_entries_as_rows(const km_rows *rows);
-
 /* Writes `count` values of a dense column, as doubles or floats according to rows->wide. */
 void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out);
+
+/* Writes the given columns of a dense row that has no scale. */
+void km_copy_entries(const km_rows *rows, int64_t row, const int32_t *columns, int count,
+                     double *out);

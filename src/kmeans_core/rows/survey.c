@@ -91,11 +91,17 @@ static void survey_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, self->block_rows, self->rows->n);
     km_extent extent = NOTHING;
-    for (int at = 0; at < block.count; at += KM_TILE) {
-        km_batch batch;
-        km_fetch(&self->readers[thread], block.first + at, km_consecutive, block.count - at,
-                 &batch);
-        include(&extent, km_simd->survey(&batch, self->rows->d, self->origin));
+    km_reader *reader = &self->readers[thread];
+    km_batch batch = {.count = 1, .wide = true};
+    for (int at = 0; at < block.count; at += batch.count) {
+        int64_t length = self->rows->d;
+        if (km_is_sparse(self->rows)) {
+            km_sparse_row row = km_fetch_sparse(reader, block.first + at);
+            batch.row[0] = row.value, length = row.count;
+        } else {
+            km_fetch(reader, block.first + at, km_consecutive, block.count - at, &batch);
+        }
+        include(&extent, km_simd->survey(&batch, length, self->origin));
     }
     include(&self->by_thread[thread], extent);
 }
@@ -103,9 +109,9 @@ static void survey_block(void *context, int64_t task, int thread) {
 static km_status survey_rows(km_team *team, km_rows rows, const double *origin, km_extent *extent) {
     if (rows.n == 0) return KM_OK;
     km_pool pool = {0};
-    double cycles = 4 + 0.5 * rows.d, *zeros;
+    double cycles = 4 + 0.5 * km_row_length(&rows), *zeros;
     job self = {&rows, origin, km_block_rows(team, rows.n, cycles, 4096), NULL, NULL};
-    if (!origin) self.origin = KM_TAKE_ZEROS(&pool, zeros, rows.d);
+    if (!origin) self.origin = KM_TAKE_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.longest : rows.d);
     self.readers = km_readers_for(&rows, team->threads, &pool);
     KM_TAKE(&pool, self.by_thread, team->threads);
     km_status status = km_pool_status(&pool);
@@ -121,12 +127,13 @@ static km_status survey_rows(km_team *team, km_rows rows, const double *origin, 
 
 km_status km_survey(km_team *team, const km_rows *rows, const double *origin, km_extent *extent) {
     *extent = NOTHING;
-    km_rows rest = km_is_sparse(rows) ? km_entries_as_rows(rows) : *rows;
+    km_rows rest = *rows;
     int64_t joined = RUN / rest.d;
-    if (joined >= 8 && rest.n >= 4 * RUN && rest.row_stride == rest.d * rest.column_stride) {
+    bool is_flat = !km_is_sparse(rows) && !km_is_view(rows) && rest.row_stride == rest.d * rest.column_stride;
+    if (joined >= 8 && rest.n >= 4 * RUN && is_flat) {
         /* Short rows that lie end to end fill the vectors better as one long row. */
         double repeated[RUN + 8] = {0};
-        for (int64_t j = 0; origin && !km_is_sparse(rows) && j < joined * rest.d; j++)
+        for (int64_t j = 0; origin && j < joined * rest.d; j++)
             repeated[j] = origin[j % rest.d];
         km_rows runs = km_dense_rows(rest.values, rest.dtype, rest.n / joined, joined * rest.d,
                                      joined * rest.row_stride, rest.column_stride);

@@ -40,6 +40,16 @@ static km_extent survey(const km_batch *rows, int64_t d, const double *origin) {
     return WITH_FLAG(rows->wide, survey_as, rows, d, origin);
 }
 
+KM_INLINE vdouble term_of(vdouble gap, bool absolute) { return absolute ? abs_doubles(gap) : gap * gap; }
+
+/* Adds partial sums in the order that every vector width can keep. */
+KM_INLINE double fold_partials(vdouble partial[PARTIAL_VECTORS]) {
+    UNROLL for (int half = PARTIAL_VECTORS / 2; half > 0; half /= 2) {
+        UNROLL for (int v = 0; v < half; v++) partial[v] += partial[v + half];
+    }
+    return fold_lanes(partial[0]);
+}
+
 KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *points, int64_t d,
                                  double *squared, bool wide) {
     int64_t whole = d / PARTIALS * PARTIALS;
@@ -67,10 +77,7 @@ KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *poin
             gap = keep_lanes(tail[v], gap);
             partial[v] += gap * gap;
         }
-        UNROLL for (int half = PARTIAL_VECTORS / 2; half > 0; half /= 2) {
-            UNROLL for (int v = 0; v < half; v++) partial[v] += partial[v + half];
-        }
-        squared[r] = fold_lanes(partial[0]);
+        squared[r] = fold_partials(partial);
     }
 }
 
@@ -102,7 +109,7 @@ KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double 
         UNROLL for (int r = 0; r < n_points; r++) {
             vdouble y = doubles(points[r * columns.d + j]);
             vdouble gap = r ? subtract_on_multiplier(x, y) : x - y;
-            squares.to[r][w] = gap * gap;
+            squares.to[r][w] = term_of(gap, columns.absolute);
         }
     }
     return squares;
@@ -163,44 +170,6 @@ static void column_distances(const km_columns *columns, int count, const double 
     WITH_SHAPE(columns, column_distances_as, count, point, squared);
 }
 
-KM_INLINE void store_roots(vdouble squared, int64_t count, char *out, bool wide) {
-    vdouble distance = sqrt_doubles(squared);
-    char last[sizeof distance], *to = count >= DOUBLES ? out : last;
-    if (wide) {
-        store_vdouble(to, distance);
-    } else {
-        store_vfloat_half(to, narrow(distance));
-    }
-    for (int64_t i = 0; to == last && i < count * (wide ? 8 : 4); i += 4)
-        memcpy(out + i, last + i, 4);
-}
-
-KM_INLINE void root_distances_as(km_columns centers, int count, const double *points, int n_points,
-                                 char *out, int64_t out_stride, bool wide_out) {
-    int size = wide_out ? 8 : 4;
-    centers.lap = KM_TILE;
-    for (int first = 0; first < n_points; first += 2) {
-        for (int i = 0; i < count; i += WAY_POINTS) {
-            vsquares squares = distances_in_lanes(centers, i, points + first * centers.d, 2);
-            UNROLL for (int r = 0; r < 2; r++) {
-                UNROLL for (int w = 0; w < WAYS; w++) {
-                    int at = i + w * DOUBLES;
-                    if (first + r >= n_points || at >= count) continue;
-                    store_roots(squares.to[r][w], count - at,
-                                out + ((first + r) * out_stride + at) * size, wide_out);
-                }
-            }
-        }
-    }
-}
-
-/* Distances from points to a tile of centres, which are doubles with a lap of KM_TILE. An
-   even number of points is read. */
-static void root_distances(const km_columns *centers, int count, const double *points, int n_points,
-                           void *out, int64_t out_stride, bool wide_out) {
-    WITH_D(centers, true, root_distances_as, count, points, n_points, out, out_stride, wide_out);
-}
-
 /* Writes the rows end to end, and up to a vector more. False if a value is NaN or too large. */
 static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     vlong beyond = {0};
@@ -216,4 +185,17 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     bool within = true;
     for (int lane = 0; lane < DOUBLES; lane++) within &= beyond[lane] >= 0;
     return within;
+}
+
+/* Multiplies in float64. `from` may be `to`, and neither need be aligned. */
+static void scale_run(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
+                      void *to) {
+    typedef float loose_float __attribute__((aligned(1)));
+    typedef double loose_double __attribute__((aligned(1)));
+    for (int64_t j = 0; !wide && j < count; j++)
+        ((float *)to)[j] = (float)(((const loose_float *)from)[j] * scale);
+    for (int64_t j = 0; wide && j < count; j++) {
+        double scaled = ((const loose_double *)from)[j] * scale;
+        ((double *)to)[j] = round_to_float ? (float)scaled : scaled;
+    }
 }

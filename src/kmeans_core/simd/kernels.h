@@ -32,7 +32,43 @@ typedef struct {
     int64_t stride, d;
     bool wide;
     int64_t lap;
+    bool absolute; /* whether distances add the differences' sizes, not their squares */
 } km_columns;
+
+typedef enum {
+    KM_SQUARED,
+    KM_EUCLIDEAN,
+    KM_MANHATTAN,
+    KM_MINKOWSKI,
+    KM_COSINE, /* of rows scaled to length 1: half the squared distance */
+    KM_ARC,    /* the angle between such rows */
+    KM_PRECOMPUTED,
+} km_metric_kind;
+
+typedef struct {
+    km_metric_kind kind;
+    double p; /* Minkowski's, which may be infinite */
+} km_metric;
+
+/* Where distances go: [row][stride], of doubles (`wide`) or floats. */
+typedef struct {
+    void *values;
+    int64_t stride;
+    bool wide;
+} km_outlet;
+
+/* What the distances from sparse rows need of a tile of points, besides their values. */
+typedef struct {
+    double high[KM_TILE], low[KM_TILE]; /* each norm, in two parts */
+    int64_t nonzeros[KM_TILE];
+} km_tile_norms;
+
+/* With r the least squared distance of a row over that to a centre, and S the sum of r^sharpness,
+   the centre's membership is r^sharpness / S, and the row pulls on it with a force of
+   r^(sharpness + 1) * S^-crowding * (least squared distance * unit)^reach. */
+typedef struct {
+    double sharpness, crowding, reach, unit;
+} km_softness;
 
 typedef struct {
     double magnitude; /* greatest |x|; NaN if any x is not finite */
@@ -115,9 +151,36 @@ typedef struct {
                            double *squared);
     void (*column_distances)(const km_columns *columns, int count, const double *point,
                              double *squared);
-    void (*root_distances)(const km_columns *centers, int count, const double *points, int n_points,
-                           void *out, int64_t out_stride, bool wide_out);
     bool (*widen_rows)(const km_batch *rows, int64_t d, double *out);
+
+    void (*scale_run)(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
+                      void *to);
+
+    /* metric_kernels.h */
+    void (*tile_distances)(const km_columns *tile, int count, const double *points, int n_points,
+                           km_metric metric, km_outlet out);
+    void (*sparse_distances)(const km_columns *tile, const km_tile_norms *norms, int count,
+                             const int32_t *columns, const double *values, int64_t n_entries,
+                             km_metric metric, km_outlet out);
+    int32_t (*least_at)(const double *values, int count);
+    void (*add_scaled)(const double *values, int64_t count, double factor, double *sums);
+    double (*weighted_sum)(const double *values, const double *weights, int count);
+
+    /* family_kernels.h */
+    void (*soften)(double *squared, int n_rows, int k, int64_t stride, const km_softness *softness,
+                   const double *weights, double *costs);
+    void (*add_pulls)(const km_columns *tile, int count, const double *points, int n_points,
+                      const double *forces, int64_t stride, double *pulls);
+    void (*add_swap_costs)(const double *distances, int n_rows, const double *weights,
+                           const int32_t *nearest, const double *first, const double *second,
+                           double *gains, double *losses);
+    int32_t (*cheapest_with_prices)(const double *squared, int k, double weight,
+                                    const double *prices, double *scratch);
+    void (*lower_to_margins)(const double *squared, int k, double weight, int own, double *least);
+    double (*add_residual)(const void *row, bool wide, const double *mean, const double *axis, int64_t d,
+                           double weight, double unit, double *shift, double *turn);
+    void (*relax_paths)(const double *costs, const double *prices, const double *blocked, int count,
+                        double offset, double length, int32_t node, double *open, int32_t *before);
 
     /* sum_kernels.h */
     void (*accumulate)(const km_batch *rows, int64_t d, const double *factors, bool weighted,
@@ -126,7 +189,7 @@ typedef struct {
                        double scale, const km_bins *bins, int64_t stride, double *sums);
     void (*mean)(const double *sums, int n_bins, int64_t stride, int64_t d, const double weight[2],
                  bool round_to_float, double *mean);
-    int64_t (*extended_norm)(const double *point, int64_t d, double norm[2]);
+    int64_t (*extended_norm)(const double *point, int64_t d, bool absolute, double norm[2]);
 
     /* cell_kernels.h */
     void (*column_range)(const void *column, bool wide, int64_t count, double range[2]);

@@ -1,5 +1,7 @@
 /* One SIMD level's table of kernels. The build compiles this once for each KM_LEVEL. */
 #include "simd/exact_kernels.h"
+#include "simd/metric_kernels.h"
+#include "simd/family_kernels.h"
 #include "simd/sum_kernels.h"
 #include "simd/cell_kernels.h"
 #include "simd/pack_kernels.h"
@@ -19,8 +21,20 @@ const km_kernels TABLE(KM_LEVEL) = {
     .survey = survey,
     .pair_distances = pair_distances,
     .column_distances = column_distances,
-    .root_distances = root_distances,
     .widen_rows = widen_rows,
+    .scale_run = scale_run,
+    .tile_distances = tile_distances,
+    .sparse_distances = sparse_distances,
+    .least_at = least_at,
+    .add_scaled = add_scaled,
+    .weighted_sum = weighted_sum,
+    .soften = soften,
+    .add_pulls = add_pulls,
+    .add_swap_costs = add_swap_costs,
+    .cheapest_with_prices = cheapest_with_prices,
+    .lower_to_margins = lower_to_margins,
+    .relax_paths = relax_paths,
+    .add_residual = add_residual,
     .accumulate = accumulate,
     .sum_column = sum_column,
     .mean = mean,

@@ -83,8 +83,8 @@ static void mean(const double *sums, int n_bins, int64_t stride, int64_t d, cons
     }
 }
 
-/* The sum of the rounded squares as norm[0] + norm[1]. Returns how many values are not zero. */
-static int64_t extended_norm(const double *point, int64_t d, double norm[2]) {
+/* The sum of the rounded squares, or sizes, as norm[0] + norm[1]. Returns how many values are not zero. */
+static int64_t extended_norm(const double *point, int64_t d, bool absolute, double norm[2]) {
     vextended partial[PARTIAL_VECTORS] = {{{0}, {0}}}, total = {{0}, {0}};
     vlong nonzeros = {0};
     for (int64_t j = 0; j < d; j += PARTIALS) {
@@ -92,7 +92,7 @@ static int64_t extended_norm(const double *point, int64_t d, double norm[2]) {
             int64_t at = j + v * DOUBLES;
             if (at >= d) break;
             vdouble x = keep_lanes(first_lanes(km_min(d - at, DOUBLES)), load_vdouble(point + at));
-            partial[v] = add_extended(partial[v], x * x);
+            partial[v] = add_extended(partial[v], term_of(x, absolute));
             nonzeros -= (vlong)(x != 0);
         }
     }

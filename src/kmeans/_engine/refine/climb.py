@@ -6,7 +6,7 @@ from dataclasses import replace
 from kmeans_core import native
 
 from ..._checks.data import Floats
-from ..lloyd import Outcome, Rules, Solution, run_from, solution_of
+from ..lloyd import Clustering, Outcome, Rules, Solution, run_from, solution_of
 from ..source import Source
 
 # A trial needs only to show whether it is better. The winner is run to the user's `tol` at the end.
@@ -22,7 +22,7 @@ class Climb:
     def __init__(
         self,
         source: Source,
-        clustering: native.Clustering,
+        clustering: Clustering,
         start: Solution,
         rules: Rules,
         on_trial: Callable[[float], None] | None,

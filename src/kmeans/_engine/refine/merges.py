@@ -1,5 +1,6 @@
 """Which centres are the cheapest to do without."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,3 +44,33 @@ def apply_merge(merge: Merge, centers: Floats, weights: NDArray[np.float64], n_f
         centers[kept] += (centers[freed] - centers[kept]) * (
             weights[freed] / (weights[freed] + weights[kept])
         )
+
+
+def merge_away(
+    centers: Floats, weights: NDArray[np.float64], count: int, n_fixed: int, threads: int, leeway: float = math.inf
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The centres and weights after this many cheap merges.
+
+    A round takes merges that share no cluster, at up to `leeway` times the cost of one that must wait.
+    """
+    centers, weights = centers.astype(np.float64), weights.copy()
+    while count:
+        partner: dict[int, int] = {}
+        freed: list[int] = []
+        dearest = math.inf
+        for merge in cheapest_merges(centers, weights, n_fixed, threads):
+            if len(freed) == count or merge.cost > dearest:
+                break
+            if merge.freed not in partner and merge.kept not in partner:
+                apply_merge(merge, centers, weights, n_fixed)
+                weights[merge.kept] += weights[merge.freed]
+                partner |= {merge.freed: merge.kept, merge.kept: merge.freed}
+                freed.append(merge.freed)
+            elif leeway < math.inf and partner.get(merge.freed) != merge.kept:
+                dearest = min(dearest, leeway * merge.cost)
+        # The last centres fill the gaps, so that the others keep their numbers.
+        order = np.arange(len(centers))
+        for gap in sorted(freed, reverse=True):
+            order[gap], order = order[-1], order[:-1]
+        centers, weights, count = centers[order], weights[order], count - len(freed)
+    return centers, weights

@@ -118,7 +118,7 @@ def _house_strays(climb: Climb) -> bool:
     return climb.attempt(centers)
 
 
-def swap(climb: Climb, effort: Effort = CHEAP) -> None:
+def swap(climb: Climb, effort: Effort = CHEAP, settles: bool = True) -> None:
     k = len(climb.best.centers)
     if k < 3 or climb.n_fixed == k:
         return
@@ -130,4 +130,5 @@ def swap(climb: Climb, effort: Effort = CHEAP) -> None:
         idle_rounds += before - climb.inertia < effort.progress * before / k
         if idle_rounds == effort.failures:
             break
-    climb.settle()
+    if settles:
+        climb.settle()

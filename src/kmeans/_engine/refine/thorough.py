@@ -6,7 +6,7 @@ from ..._checks.data import Floats
 from ..._checks.parameters import Random
 from ..lloyd import Rules, run_from
 from .climb import Climb
-from .merges import apply_merge, cheapest_merges
+from .merges import merge_away
 from .swap import Effort, swap
 
 PERSISTENT = Effort(failures=12, hopeful=0.3, unusual=0, progress=0.002)
@@ -41,24 +41,8 @@ def _breathe_out(climb: Climb, centers: Floats, depth: int) -> Floats:
     """Run with the extra centres, then merge away as many, no two from the same cluster."""
     clustering = climb.source.clustering(len(centers), climb.n_fixed)
     run_from(clustering, centers, climb.trial_rules)
-    centers, weights = clustering.centers().astype(np.float64), clustering.census()[1]
-    while depth:
-        busy: set[int] = set()
-        freed: list[int] = []
-        for merge in cheapest_merges(centers, weights, climb.n_fixed, climb.source.threads):
-            if len(freed) == depth:
-                break
-            if busy.isdisjoint(merge[1:]):
-                apply_merge(merge, centers, weights, climb.n_fixed)
-                weights[merge.kept] += weights[merge.freed]
-                busy.update(merge[1:])
-                freed.append(merge.freed)
-        # The last centres fill the gaps, so that the others keep their rows and bounds.
-        order = np.arange(len(centers))
-        for gap in sorted(freed, reverse=True):
-            order[gap], order = order[-1], order[:-1]
-        centers, weights, depth = centers[order], weights[order], depth - len(freed)
-    return centers
+    weights = clustering.census()[1]
+    return merge_away(clustering.centers(), weights, depth, climb.n_fixed, climb.source.threads)[0]
 
 
 def _breathe(climb: Climb, random: Random) -> None:

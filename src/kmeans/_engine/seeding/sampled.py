@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._checks.data import Floats
+from ..._checks.data import Floats, as_table
 from ..._checks.parameters import Random
 from ..lloyd import Rules, run_from
 from ..source import Source
@@ -44,7 +44,7 @@ def parallel_plusplus(source: Source, count: int, fixed: Floats, random: Random)
     rows, weights = rows[weights > 0], weights[weights > 0]
     if len(rows) <= count:
         return completed(source, source.take(rows), count, fixed, random)
-    sample = source.like(source.table.matrix[rows], weights, count)
+    sample = source.sample(rows, weights, count)
     return _refined(sample, plusplus(sample, count, fixed, random), fixed)[0]
 
 
@@ -58,9 +58,9 @@ def bradley_fayyad(source: Source, count: int, fixed: Floats, random: Random) ->
         source.draw_rows(random.random(_SUBSAMPLES * size), distinct=False), _SUBSAMPLES
     ):
         rows, repeats = np.unique(np.concatenate([start, drawn]), return_counts=True)
-        sample = source.like(source.table.matrix[rows], repeats.astype(np.float64), count)
+        sample = source.sample(rows, repeats.astype(np.float64), count)
         answers.append(_refined(sample, source.take(start), fixed)[0])
-    pool = source.like(np.concatenate(answers), None, count)
+    pool = source.like(as_table(np.concatenate(answers)), count)
     return min((_refined(pool, answer, fixed) for answer in answers), key=lambda fit: fit[1])[0]
 
 
@@ -93,7 +93,7 @@ def hierarchical(source: Source, count: int, fixed: Floats, random: Random) -> F
         rows = source.draw_rows(random.random(size), distinct=False)
     if len(rows) <= k:
         return source.take(spread_rows(source, count, fixed, random))
-    sample = source.like(source.table.matrix[rows], None, k)
+    sample = source.sample(rows, None, k)
     labels = fcluster(linkage(_condensed_distances(sample), "ward"), k, "maxclust") - 1
     means = sample.partition_means(labels.astype(np.int32), k)
     for center in fixed[: max(0, len(means) - count)]:  # it stands in for the mean nearest it

@@ -1,0 +1,88 @@
+"""Bisecting k-means (Steinbach, Karypis and Kumar, 2000): one cluster after another is split in two."""
+
+import heapq
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._checks.data import Floats
+from ..._checks.parameters import Random
+from ..lloyd import Rules, Solution, run_from, solution_of
+from ..source import Source
+
+# A large cluster's split is first run on this many of its rows, which leaves few steps for them all.
+_SAMPLE = 2048
+
+
+@dataclass(slots=True)
+class Node:
+    center: Floats
+    size: int
+    weight: float
+    inertia: float
+    rows: NDArray[np.int64] | None  # until it is split
+    children: tuple[int, int] = (-1, -1)
+    n_iter: int = 0
+
+
+STRATEGIES: dict[str, Callable[[Node], float]] = {
+    "biggest_inertia": lambda node: node.inertia,
+    "largest_cluster": lambda node: node.weight,
+}
+
+
+@dataclass(slots=True)
+class Bisector:
+    source: Source
+    source_for: Callable[[NDArray[np.int64]], Source]
+    starts: Callable[[Source], Iterable[Floats]]
+    rules: Rules
+    random: Random
+    nodes: list[Node] = field(default_factory=list)
+
+    def grow(self, k: int, priority: Callable[[Node], float], on_split: Callable[[], object]) -> list[Node]:
+        """Stops short of k leaves if none is left that can be split."""
+        whole = self.source.clustering(1, 0)
+        first_row = self.source.take(np.zeros(1, np.int64))
+        self._adopt(solution_of(whole, run_from(whole, first_row, Rules(1, 0))), np.arange(self.source.n_rows))
+        del whole
+        waiting = [(0.0, 0)]
+        while waiting and len(self.nodes) < 2 * k - 1:
+            node = self.nodes[heapq.heappop(waiting)[1]]
+            if node.inertia > 0 and self._split(node):
+                for child in node.children:
+                    heapq.heappush(waiting, (-priority(self.nodes[child]), child))
+                on_split()
+        return self.nodes
+
+    def _adopt(self, solution: Solution, rows: NDArray[np.int64]) -> None:
+        costs = solution.costs
+        for j, center in enumerate(solution.centers):
+            members = rows.compress(costs.labels == j)
+            self.nodes.append(Node(center, len(members), solution.weights[j], costs.inertia[j], members))
+
+    def _split(self, node: Node) -> bool:
+        assert node.rows is not None
+        source = self.source if node is self.nodes[0] else self.source_for(node.rows)
+        if source.n_weighty < 2:
+            return False
+        clustering, rehearsal = source.clustering(2, 0), None
+        if source.n_weighty > 4 * _SAMPLE:
+            rows = source.spaced_rows(self.random.random(_SAMPLE))
+            rehearsal = source.sample(rows, None, 2).clustering(2, 0)
+
+        def run(start: Floats) -> Solution:
+            if rehearsal:
+                run_from(rehearsal, start, self.rules)
+                start = rehearsal.centers()
+            return solution_of(clustering, run_from(clustering, start, self.rules))
+
+        best = min(map(run, self.starts(source)), key=lambda solution: solution.costs.total)
+        if not best.weights.all():
+            return False
+        node.children, node.n_iter = (len(self.nodes), len(self.nodes) + 1), len(best.outcome.history)
+        self._adopt(best, node.rows)
+        node.rows = None
+        return True

@@ -1,0 +1,76 @@
+"""Fuzzy c-means and k-harmonic means, which differ in three exponents and a step."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from ..._checks.data import Floats
+from ..geometry import EUCLIDEAN
+from ..lloyd import Loans
+from ..source import Source
+from .steps import Steps, census_of
+
+
+class Softness(NamedTuple):
+    """With r a row's least squared distance over that to a centre, and S the sum of r**sharpness,
+    the row pulls with a force of r**(sharpness + 1) * S**-crowding * (that least one)**reach."""
+
+    sharpness: float
+    crowding: float
+    reach: float
+    step: float  # the share of the way to the mean of its pulls that a centre goes
+    factor: float  # from the sum of forces times squared distances to the objective
+    membership: float  # memberships are in proportion to r to this power
+
+    @classmethod
+    def fuzzy(cls, m: float) -> "Softness":
+        """Bezdek (1981): the force is the membership to the power m."""
+        return cls(1 / (m - 1), m, 0, 1, 1, 1 / (m - 1))
+
+    @classmethod
+    def harmonic(cls, p: float, k: int) -> "Softness":
+        """Zhang (2000). Full steps overshoot, without end from p = 3 on a line; 2 / p is the step
+        that errs equally along a cluster and across it."""
+        return cls(p / 2, 2, p / 2 - 1, 2 / p, k, p / 2 + 1)
+
+
+class Soft(Steps):
+    """Every row has a share in every cluster, so labels are only taken at the end."""
+
+    def __init__(self, source: Source, softness: Softness) -> None:
+        super().__init__(source)
+        self._softness = softness
+        self._rows = source.table.weighty().rows
+        self._unit = source.unit**2  # keeps powers of distances in range
+
+    def assign(self) -> tuple[int, int, int]:
+        sharpness, crowding, reach, step = self._softness[:4]
+        self._moved, self._objective = native.soft_step(
+            self._rows, self.centers(), (sharpness, crowding, reach, self._unit), step, self.threads
+        )
+        self._costs: native.Costs | None = None
+        return self.source.n_weighty, 0, 0
+
+    def next_centers(self, loans: Loans | None) -> Floats:
+        return self._moved
+
+    def empty_clusters(self) -> list[int]:
+        return []
+
+    def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
+        self._costs = self._costs or EUCLIDEAN.costs(self.table, self.centers(), self.threads)
+        return self._costs
+
+    def census(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        return census_of(self.table, self.measure().labels, self.k, self.threads)
+
+    def objective(self) -> float:
+        return self._objective
+
+    def findings(self) -> dict[str, Any]:
+        with np.errstate(over="ignore"):
+            units = np.float64(self._unit) ** -self._softness.reach
+            return {"objective_": self._objective and float(self._objective * self._softness.factor * units)}

@@ -1,0 +1,61 @@
+"""Running means over a stream of batches, which need not be in a random order.
+
+Rows that no centre explains get centres of their own, and as many of the cheapest merges make room.
+So a cluster that turns up late is found, and one that has not been seen for long is not forgotten.
+"""
+
+import math
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from ..._checks.data import Table
+from ..._checks.parameters import Random
+from ..refine.merges import cheapest_merges, merge_away
+from ..source import Source
+
+# Rows are unexplained by as much as they cost beyond this many times the usual.
+_USUAL = 2
+
+_MERGING_LEEWAY = 2
+
+
+class Summary(NamedTuple):
+    """Of all the rows so far."""
+
+    means: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    inertia: float
+
+
+def _blended(table: Table, summary: Summary, threads: int) -> tuple[Summary, NDArray[np.float64]]:
+    """The summary with these rows in it, and what they cost each cluster before."""
+    means, weights = summary.means.copy(), summary.weights.copy()
+    labels = native.nearest_labels(table.rows, means, threads)
+    costs = native.blend(table.rows, labels, 1, 1, means, weights, None, None, threads)
+    return Summary(means, weights, summary.inertia + math.fsum(costs)), costs
+
+
+def absorb(source: Source, summary: Summary, random: Random | None) -> Summary:
+    """Without `random`, no centre is moved but by its rows."""
+    threads, k = source.threads, len(summary.means)
+    plain, costs = _blended(source.table, summary, threads)
+    if random is None or k == 1:
+        return plain
+    usual = _USUAL * summary.inertia / (summary.weights.sum() or 1)
+    unexplained = (costs - usual * (plain.weights - summary.weights)).max()
+    if not unexplained > 0:
+        return plain
+    merges = cheapest_merges(summary.means, summary.weights, 0, threads)
+    count = len({merge.freed for merge in takewhile(lambda merge: merge.cost < unexplained, merges)})
+    if not count:
+        return plain
+    rows = source.extend_seeds(summary.means, random.random((min(count, source.n_weighty), 2, 3)))
+    means = np.concatenate([summary.means, source.take(rows)])
+    wider, _ = _blended(source.table, Summary(means, np.pad(summary.weights, (0, len(rows))), summary.inertia), threads)
+    means, weights = merge_away(wider.means, wider.weights, len(rows), 0, threads, _MERGING_LEEWAY)
+    return Summary(means, weights, wider.inertia)

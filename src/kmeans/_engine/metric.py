@@ -1,0 +1,167 @@
+"""Distances between rows, by the name that `metric` gives them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from .._checks.data import Floats, Table, as_table, check_values
+from .._checks.parameters import as_number, refuse
+
+_NATIVE_NAMES = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "sqeuclidean": "squared",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "minkowski": "minkowski",
+    "cosine": "cosine",
+    "haversine": "arc",
+    "precomputed": "precomputed",
+}
+
+METRICS = (*_NATIVE_NAMES, "chebyshev")
+
+# Distances that are held at once, where rows go through Python a block at a time.
+_BLOCK_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """Its methods take tables that `view` has made, with finite values."""
+
+    kind: str  # as the core names it, or "function"
+    p: float = 2.0
+    function: Callable[[Any, Any], Any] | None = None  # from two matrices to their distances
+
+    @property
+    def spec(self) -> tuple[str, float]:
+        return self.kind, self.p
+
+    def view(self, table: Table, threads: int) -> Table:
+        """The rows as the core measures them."""
+        if self.kind == "cosine":
+            return table.at_unit_length(threads)
+        if self.kind == "arc":
+            return _on_the_globe(table)
+        if self.kind == "precomputed":
+            _check_distances(table)
+        elif self.function:
+            check_values(table.matrix, "X", table.columns)
+        return table
+
+    def distances(self, table: Table, targets: Table, threads: int, narrow: bool = False) -> Floats:
+        """For a precomputed matrix, the targets are picks of the square one."""
+        if self.kind == "precomputed":
+            distances = _stored(table)[:, targets.stored_rows(np.arange(targets.shape[0]))]
+        elif self.function:
+            distances = self.function(_stored(table), _stored(targets))
+            if not ((distances >= 0) & (distances < math.inf)).all():
+                raise ValueError("The metric gave a distance that is negative, NaN or infinite.")
+        else:
+            return native.all_distances(table.rows, targets.rows, narrow, threads, self.spec)
+        return np.ascontiguousarray(distances, np.float32 if narrow else np.float64)
+
+    def closest(self, table: Table, targets: Table, threads: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """The distance to each row's nearest target, and its index."""
+        if self.kind not in ("precomputed", "function"):
+            return native.closest(table.rows, targets.rows, self.spec, threads)
+        distances, labels = self.ranked(table, targets, threads, 1)
+        return distances.ravel(), labels.ravel()
+
+    def ranked(self, table: Table, targets: Table, threads: int, n: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """The same for the n nearest."""
+        distances = np.empty((table.shape[0], n))
+        indices = np.empty((table.shape[0], n), np.int32)
+        for rows in row_blocks(table.shape[0], targets.shape[0]):
+            block = self.distances(table.pick(rows, None), targets, threads)
+            order = block.argmin(axis=1)[:, None] if n == 1 else block.argsort(kind="stable")[:, :n]
+            distances[rows], indices[rows] = np.take_along_axis(block, order, 1), order
+        return distances, indices
+
+
+def row_blocks(n_rows: int, n_targets: int) -> list[NDArray[np.int64]]:
+    size = max(32, _BLOCK_VALUES // n_targets)
+    return np.split(np.arange(n_rows), range(size, n_rows, size))
+
+
+def _stored(table: Table) -> Any:
+    return table.matrix if table.picks is None else table.matrix[table.picks]
+
+
+def as_metric(metric: Any, p: Any = 2, **options: Any) -> Metric:
+    """A callable takes two rows, and the options."""
+    if callable(metric):
+        return by_scikit_learn(metric, **options)
+    if not isinstance(metric, str) or metric not in METRICS:
+        refuse("metric", metric, f"one of {', '.join(map(repr, METRICS))}, or a callable")
+    if options:
+        raise TypeError(f"metric={metric!r} takes no {next(iter(options))!r}.")
+    if metric == "chebyshev":
+        return Metric("minkowski", math.inf)
+    if metric != "minkowski":
+        return Metric(_NATIVE_NAMES[metric])
+    p = as_number("p", p, lambda p: p >= 1, "a number of at least 1")
+    return Metric({1.0: "manhattan", 2.0: "euclidean"}.get(p, "minkowski"), p)
+
+
+def by_scikit_learn(metric: Any, **options: Any) -> Metric:
+    from sklearn.metrics import pairwise_distances
+
+    def distances(rows: Any, targets: Any) -> Any:
+        # Copies in float64: it would round to float32, and a callable might write to them.
+        rows, targets = rows.astype(np.float64), targets.astype(np.float64)
+        return pairwise_distances(rows, targets, metric, **options)
+
+    return Metric("function", function=distances)
+
+
+def _on_the_globe(table: Table) -> Table:
+    """Latitudes and longitudes as points on the unit sphere, whose chords give their arcs."""
+    if table.shape[1] != 2:
+        raise ValueError(
+            "metric='haversine' takes two columns, latitude and longitude in radians. "
+            f"X has {table.shape[1]}."
+        )
+    check_values(table.matrix, "X", table.columns)
+    angles = table.matrix.toarray() if table.is_sparse else table.matrix
+    latitude, longitude = angles.T.astype(np.float64)
+    if np.abs(latitude).max() > 1.571 or np.abs(longitude).max() > 6.284:
+        raise ValueError(
+            "metric='haversine' takes latitude, then longitude, in radians, and X has angles "
+            "beyond pi/2 or 2 pi. Use numpy.radians on degrees."
+        )
+    across = np.cos(latitude)
+    points = np.column_stack([across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)])
+    return as_table(points, table.weights)
+
+
+def _check_distances(table: Table) -> None:
+    if table.is_sparse:
+        raise ValueError("Precomputed distances must be dense: a missing entry would count as 0.")
+    lowest = table.matrix.min()
+    if not (lowest >= 0 and float(table.matrix.max()) <= native.GREATEST_VALUE):
+        check_values(table.matrix, "X", table.columns)
+        row, column = np.unravel_index(table.matrix.argmin(), table.matrix.shape)
+        raise ValueError(
+            f"Negative values in data passed as precomputed distances: {lowest:g} at row {row}, "
+            f"column {column}."
+        )
+
+
+def check_square(table: Table) -> None:
+    """For the distances among all rows."""
+    if table.shape[0] != table.shape[1]:
+        raise ValueError(f"Precomputed distances must be a square matrix. X has shape {table.shape}.")
+    diagonal = table.matrix.diagonal()
+    if diagonal.any() and diagonal.max() > 1e-5 * table.matrix.max():
+        raise ValueError(
+            "The precomputed distance matrix contains non-zero elements on the diagonal, the "
+            f"greatest at row {diagonal.argmax()}. Are they similarities? Distances are needed."
+        )

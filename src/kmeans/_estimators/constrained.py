@@ -1,0 +1,90 @@
+"""The ConstrainedKMeans estimator."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks.data import Floats, Table
+from .._checks.parameters import as_count
+from .._engine.family.constrained import Constrained, SizeLimits
+from .._engine.family.steps import Steps
+from .._engine.source import Source
+from .variant import Variant
+
+_NO_LIMIT = 1 << 62
+
+
+class ConstrainedKMeans(Variant):
+    """K-means with least and greatest cluster sizes.
+
+    Every assignment is the one of least inertia among those that keep to the limits.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    size_min, size_max : int or array-like of shape (n_clusters,), default=None
+        Limits on the rows of every cluster, or of each. Rows count whatever their weight, 0 included.
+        Limits that no labelling can meet raise `ValueError`.
+    init, n_init, max_iter, tol, random_state, n_threads, verbose
+        As in `KMedians`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        They keep to the limits, so a row's centre need not be its nearest. `predict` gives the
+        nearest, and `allocate` keeps to the limits.
+    cluster_centers_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+        As in `KMeans`, for those labels.
+
+    Examples
+    --------
+    >>> from kmeans import ConstrainedKMeans
+    >>> ConstrainedKMeans(2, size_min=2, init=[[0], [9]]).fit([[1], [2], [3], [10]]).labels_.tolist()
+    [0, 0, 1, 1]
+    """
+
+    def __init__(
+        self, n_clusters: int = 8, *, size_min: Any = None, size_max: Any = None, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
+        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+    ) -> None:
+        super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
+        self.size_min, self.size_max = size_min, size_max
+
+    def _limits(self, k: int, n_rows: int) -> SizeLimits:
+        limits = SizeLimits(_as_sizes("size_min", self.size_min, k, 0), _as_sizes("size_max", self.size_max, k, _NO_LIMIT))
+        limits.check(n_rows)
+        return limits
+
+    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+        limits = self._limits(k, table.shape[0])
+        return lambda source: Constrained(source, limits)
+
+    def allocate(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
+        """Give the rows the centres, at the least inertia that `size_min` and `size_max` allow.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
+
+        def labels(table: Table, centers: Floats, threads: int) -> NDArray[np.int32]:
+            return self._limits(len(centers), table.shape[0]).allocate(table, centers, threads)[0]
+
+        return self._ask(labels, X, sample_weight)
+
+
+def _as_sizes(name: str, sizes: Any, k: int, default: int) -> NDArray[np.int64]:
+    if sizes is None:
+        return np.full(k, default, np.int64)
+    if np.ndim(sizes) and len(sizes) != k:
+        raise ValueError(f"{name} has {len(sizes)} sizes, but n_clusters={k}.")
+    listed = sizes if np.ndim(sizes) else [sizes] * k
+    alternative = ", one such for each cluster, or None"
+    return np.array([min(as_count(name, size, 0, alternative), _NO_LIMIT) for size in listed], np.int64)

@@ -1,0 +1,55 @@
+"""The KMedians estimator."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._checks.data import Table
+from .._engine.family.medians import Medians
+from .._engine.family.steps import Steps
+from .._engine.geometry import MANHATTAN, Geometry
+from .._engine.source import Source
+from .variant import Variant
+
+
+class KMedians(Variant):
+    """K-medians clustering: Manhattan distances, and centres that outliers cannot drag.
+
+    Each centre is its rows' weighted median in every feature, and midway between two values where
+    the weight divides evenly. `transform`, `score` and the other methods use Manhattan distances.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means"
+        "k-means" is the result of a default `KMeans`. The others are as in `KMeans`.
+    n_init, max_iter, random_state, n_threads, verbose
+        As in `KMeans`.
+    tol : float, default=1e-4
+        As in `KMeans`. With 0, run until no centre moves.
+
+    Attributes
+    ----------
+    inertia_ : float
+        The weighted sum of Manhattan distances to the centres.
+    cluster_centers_, labels_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+        As in `KMeans`.
+
+    Examples
+    --------
+    >>> from kmeans import KMedians
+    >>> KMedians(2, init=[[0], [50]]).fit([[1], [2], [9], [50], [52], [70]]).cluster_centers_.tolist()
+    [[2.0], [52.0]]
+    """
+
+    def __init__(
+        self, n_clusters: int = 8, *, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
+        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+    ) -> None:
+        super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
+
+    @property
+    def _geometry(self) -> Geometry:
+        return MANHATTAN
+
+    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+        return Medians

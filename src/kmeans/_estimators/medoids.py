@@ -1,0 +1,171 @@
+"""The KMedoids estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+
+from kmeans_core import native
+
+from .._checks.data import Table, check_spread, explain_values
+from .._checks.parameters import Random, as_count, as_option, as_random, as_threads
+from .._engine.family.medoids import Medoids, Swaps, draw, search_by_samples
+from .._engine.family.steps import census_of
+from .._engine.geometry import Columns, Geometry
+from .._engine.lloyd import Outcome, Solution
+from .._engine.metric import Metric, as_metric, check_square
+from .base import CenterModel
+from .report import describe_clusters
+from .starts import check_enough_rows
+
+_SAMPLE_SIZE, _SAMPLE_SIZE_FOR_CALLABLES, _SAMPLE_PER_CLUSTER = 20_000, 1000, 20
+
+# With n_init="auto", runs are made until their squared numbers of rows sum to about this.
+_AFFORDABLE_PAIRS, _MOST_RUNS = 1e7, 10
+
+
+class KMedoids(CenterModel):
+    """K-medoids clustering, in which every centre is one of the rows, by FasterPAM's swaps.
+
+    Distances are taken on demand, in memory linear in the rows. Only with many features is their
+    matrix kept, if it takes under 1 GB, which changes no result.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    metric : str or callable, default="euclidean"
+        "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "cosine", "haversine" (of
+        latitude and longitude in radians), "precomputed", or ``metric(row, other)``. With
+        "precomputed", `fit` takes the square matrix of distances, and the other methods each row's
+        distances to the training rows. By "cosine", a row of zeros is at distance 1 from other rows.
+    p : float, default=2
+        The power for "minkowski", at least 1.
+    init : "random" or array-like of shape (n_clusters,), default="random"
+        Rows drawn by weight, or the positions of the rows to start from.
+    n_init : int or "auto", default="auto"
+        Runs from different starts; the one of least inertia is kept. "auto" is 10 for up to 1,000
+        rows, and falls to 1 at about 3,000.
+    max_iter : int, default=100
+        The most passes over the rows as candidates.
+    sample_size : int, default=None
+        Up to this many rows, the result is one that no single swap improves, in time quadratic in
+        the rows. With more, two samples of about half and all of this size are searched in turn, and
+        the rows nearest each medoid are then tried on all of X. None is 20,000, or 1,000 for a
+        callable, and at least 20 for each cluster.
+    random_state, n_threads
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The positions of the medoids in X, ascending.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        Those rows of X.
+    inertia_ : float
+        The weighted sum of distances, not squared, to the nearest medoids.
+    n_iter_ : int
+        The passes over the candidates.
+    labels_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+        As in `KMeans`.
+
+    Examples
+    --------
+    >>> from kmeans import KMedoids
+    >>> KMedoids(2, random_state=0).fit([[1], [2], [9], [50], [52], [70]]).medoid_indices_.tolist()
+    [1, 4]
+    """
+
+    medoid_indices_: NDArray[np.int64]
+    _takes_centers_as_init = False
+
+    def __init__(
+        self, n_clusters: int = 8, *, metric: Any = "euclidean", p: float = 2, init: Any = "random", n_init: int | str = "auto",
+        max_iter: int = 100, sample_size: int | None = None, random_state: Any = None, n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters, self.metric, self.p = n_clusters, metric, p
+        self.init, self.n_init, self.max_iter, self.sample_size = init, n_init, max_iter, sample_size
+        self.random_state, self.n_threads = random_state, n_threads
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    @property
+    def _geometry(self) -> Geometry:
+        if self._is_precomputed and hasattr(self, "medoid_indices_"):
+            return Columns(np.asarray(self.medoid_indices_, np.int64))
+        return Geometry(as_metric(self.metric, self.p))
+
+    @classmethod
+    def from_centers(cls, centers: Any, **params: Any) -> Self:
+        """Make a model that predicts from saved medoids, in any metric but "precomputed"."""
+        model = super().from_centers(centers, **params)
+        if model._is_precomputed:
+            raise ValueError("With precomputed distances, the centres do not suffice to predict.")
+        return model
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Choose the medoids among the rows of X. The parameters are those of `KMedians.fit`."""
+        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
+        metric, random = as_metric(self.metric, self.p), as_random(self.random_state)
+        table, features = self._table_to_fit(X, sample_weight)
+        check_enough_rows(table, k)
+        try:
+            view = metric.view(table, threads)
+            if self._is_precomputed:
+                check_square(table)
+            elif metric.kind in ("euclidean", "squared"):
+                check_spread(native.Dataset(view.rows, threads).spread, "X")
+            weighty = view.weighty()
+            found = self._search(weighty, k, metric, random, threads)
+            medoids = np.sort(weighty.stored_rows(found.rows))
+            centers = table.take(medoids)
+            geometry = Columns(medoids) if self._is_precomputed else Geometry(metric)
+            costs = geometry.costs(table, centers, threads)
+        except native.NotFiniteError:
+            explain_values(table)
+        reason = "centers_stable" if found.converged else "max_iter"
+        weights = census_of(table, costs.labels, k, threads)[1]
+        fitted = describe_clusters(Solution(centers, costs, weights, Outcome(reason, [])), 0)
+        stop = {"n_iter_": found.passes, "converged_": found.converged, "stop_reason_": reason}
+        self._set_fitted({**fitted, **stop, "medoid_indices_": medoids, **features})
+        return self
+
+    def _search(self, table: Table, k: int, metric: Metric, random: Random, threads: int) -> Medoids:
+        n, passes = table.shape[0], min(as_count("max_iter", self.max_iter), 1 << 30)
+        if self.sample_size is None:
+            size = max(_SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE, _SAMPLE_PER_CLUSTER * k)
+        else:
+            size = as_count("sample_size", self.sample_size, k, ", which is n_clusters, or None")
+        if isinstance(self.n_init, str) and self.n_init == "auto":
+            n_runs = max(1, min(_MOST_RUNS, int(_AFFORDABLE_PAIRS / n**2))) if n <= size else 1
+        else:
+            n_runs = as_count("n_init", self.n_init, alternative=", or 'auto'")
+        if isinstance(self.init, str):
+            as_option("init", self.init, ["random"], ", or the positions of rows")
+            starts = [draw(table, k, random) for _ in range(n_runs)]
+        else:
+            starts = [_as_start(self.init, table, k)]
+        if n <= size:
+            swaps = Swaps(table, metric, passes, threads)
+            runs = (swaps.run(start, random) for start in starts)
+        else:
+            runs = (search_by_samples(table, metric, start, size, passes, random, threads) for start in starts)
+        return min(runs, key=lambda run: run.cost)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        tags.input_tags.sparse = not self._is_precomputed
+        return tags
+
+
+def _as_start(init: Any, weighty: Table, k: int) -> NDArray[np.int64]:
+    """Positions in X, as positions among its rows that have weight."""
+    rows, stored = np.asarray(init), weighty.stored_rows(np.arange(weighty.shape[0]))
+    if rows.dtype.kind not in "iu" or rows.shape != (k,) or len(np.unique(rows)) < k or not np.isin(rows, stored).all():
+        raise ValueError(
+            f"init must be 'random', or the positions of {k} different rows of X that have weight."
+        )
+    return stored.searchsorted(rows)

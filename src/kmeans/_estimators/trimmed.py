@@ -1,0 +1,113 @@
+"""The TrimmedKMeans estimator."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from .._checks.data import Floats, Table
+from .._checks.parameters import as_number
+from .._engine.family.steps import Steps
+from .._engine.family.trimmed import N_SCREENINGS, DenseSeeder, Trimmed, trim_labels
+from .._engine.geometry import EUCLIDEAN
+from .._engine.seeding import Seeder
+from .._engine.source import Source
+from .starts import Starts
+from .variant import Variant
+
+
+class TrimmedKMeans(Variant):
+    """K-means that sets the farthest rows aside, so that outliers neither drag a centre nor take one.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    trim : float, default=0.05
+        The share of the rows, or of their weight, that is set aside: at least 0 and below 1. It is
+        rounded down to whole rows. A group that is smaller than this may be set aside whole.
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="dense"
+        "dense" clusters the rows of a sample that have near neighbours. The others are as in
+        `KMedians`; those that favour far rows give outliers a centre.
+    n_init : int or "auto", default="auto"
+        "auto" is 3 for "dense", and otherwise as in `KMeans`.
+    max_iter, tol, random_state, n_threads, verbose
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre, or -1 for an outlier. Among rows equally far, later ones go first.
+    threshold_ : float
+        The greatest distance of a row that was kept. `predict` gives -1 beyond it.
+    cluster_centers_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+        As in `KMeans`, for the rows that were kept.
+
+    Examples
+    --------
+    >>> from kmeans import TrimmedKMeans
+    >>> model = TrimmedKMeans(2, trim=0.2, init=[[0], [9]]).fit([[1], [2], [10], [12], [500]])
+    >>> model.labels_.tolist(), model.cluster_centers_.ravel().tolist()
+    ([0, 0, 1, 1, -1], [1.5, 11.0])
+    """
+
+    threshold_: float
+
+    def __init__(
+        self, n_clusters: int = 8, *, trim: float = 0.05, init: Any = "dense", n_init: int | str = "auto", max_iter: int = 300,
+        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+    ) -> None:
+        super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
+        self.trim = trim
+
+    @classmethod
+    def from_centers(cls, centers: Any, threshold: float = math.inf, **params: Any) -> Self:
+        """Make a model that predicts from saved centres, and -1 beyond a saved `threshold_`."""
+        model = super().from_centers(centers, **params)
+        model.threshold_ = as_number("threshold", threshold, lambda t: t >= 0, "a number of at least 0")
+        return model
+
+    @property
+    def _share(self) -> float:
+        return as_number("trim", self.trim, lambda trim: 0 <= trim < 1, "a number of at least 0 and below 1")
+
+    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+        share, n = self._share, table.shape[0]
+        if table.weights is None and n >= k > n - int(share * n):
+            raise ValueError(f"trim={share} leaves fewer than n_clusters={k} of n_samples={n}.")
+        return lambda source: Trimmed(source, k, share)
+
+    def _starts(self, table: Table, k: int, seeders: Mapping[str, Seeder]) -> Starts:
+        is_default = isinstance(self.init, str) and (self.init, self.n_init) == ("dense", "auto")
+        n_init = N_SCREENINGS if is_default else self.n_init
+        seeders = {"dense": DenseSeeder(self._share), **seeders}
+        return Starts(table, k, self.init, n_init, self.random_state, seeders=seeders)
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """Find each row's nearest centre, or -1 if that is farther than `threshold_`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
+        distances, labels = self._ask(lambda *question: EUCLIDEAN.ranked(*question, 1), X)
+        labels[distances > self.threshold_] = -1
+        return labels.ravel()
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows, with their farthest share `trim` set aside."""
+
+        def inertia(table: Table, centers: Floats, threads: int) -> float:
+            squared, labels = native.nearest_ranked(table.rows, centers, 1, threads)
+            squared, labels = squared.ravel(), labels.ravel()
+            trim_labels(table, squared, labels, self._share)
+            return native.tally_costs(table.rows, labels, squared, len(centers), threads).total
+
+        return -self._ask(inertia, X, sample_weight)
