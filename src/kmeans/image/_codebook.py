@@ -1,0 +1,97 @@
+"""Vector quantisation of blocks of pixels. A colour is a block of one pixel.
+
+Blocks and codes are arrays of shape (n, pixels in a block, channels). Fully transparent blocks
+share a code of their own, which no other block takes.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._estimators.kmeans import KMeans
+from ._colors import Colors, Points, as_points, from_points, has_alpha, is_clear, peak
+from ._distinct import Distinct
+
+Indices = NDArray[np.unsignedinteger[Any]]
+
+
+class Encoder:
+    """Finds the nearest of some codes."""
+
+    def __init__(self, codes: Colors, n_threads: int | None) -> None:
+        clear = _is_clear_block(codes)
+        self.dtype = codes.dtype
+        self.index_dtype = np.min_scalar_type(len(codes) - 1)
+        self.clear_index = int(clear.argmax())
+        # With nothing else to choose from, the search finds the clear code.
+        self._searched = np.flatnonzero(~clear | clear.all()).astype(self.index_dtype)
+        self.points = _rows(as_points(codes)).astype(np.float64)
+        self._model = KMeans.from_centers(self.points[self._searched], n_threads=n_threads)
+
+    def nearest_visible(self, rows: Points) -> Indices:
+        indices: Indices = self._searched.take(self._model.predict(rows))
+        return indices
+
+    def encode(self, blocks: Colors) -> Indices:
+        indices = self.nearest_visible(_rows(as_points(blocks, self.dtype)))
+        indices[_is_clear_block(blocks)] = self.clear_index
+        return indices
+
+
+def learn_codes(
+    blocks: Distinct, n_codes: int, name: str, random_state: Any, n_threads: int | None
+) -> tuple[Colors, Indices]:
+    """At most `n_codes` codes, commonest first, and the nearest for each distinct block."""
+    if len(blocks.items) <= n_codes:
+        order = np.argsort(-blocks.counts, kind="stable")
+        return blocks.items[order], order.argsort().astype(np.min_scalar_type(len(order) - 1))
+    clear = _is_clear_block(blocks.items)
+    n_visible = n_codes - int(clear.any())
+    if not n_visible:
+        raise ValueError(f"{name}=1 is too few: the image's transparent pixels take one entry.")
+    model = KMeans(n_visible, random_state=random_state, n_threads=n_threads)
+    codes = _fitted_codes(model, blocks.items[~clear], blocks.counts[~clear])
+    return _commonest_first(np.concatenate([codes, blocks.items[clear]]), blocks, n_threads)
+
+
+def count_uses(indices: Indices, n_codes: int, counts: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    return np.bincount(indices.ravel(), counts, n_codes).astype(np.intp)
+
+
+def _rows(blocks: Points) -> Points:
+    return blocks.reshape(len(blocks), -1)
+
+
+def _is_clear_block(blocks: Colors) -> NDArray[np.bool_]:
+    return np.asarray(is_clear(blocks).all(axis=1))
+
+
+def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp]) -> Colors:
+    model.fit(_rows(as_points(blocks)), sample_weight=counts)
+    codes = from_points(model.cluster_centers_.reshape(-1, *blocks.shape[1:]), blocks.dtype)
+    if has_alpha(blocks):
+        # A few pixels of a soft edge must not make a whole solid area translucent.
+        opaque = peak(blocks.dtype)
+        votes = np.zeros(codes.shape[:2], np.intp)
+        ballots = np.where(blocks[..., -1] == opaque, counts[:, None], -counts[:, None])
+        np.add.at(votes, model.labels_, ballots)
+        codes[votes > 0, -1] = opaque
+    return codes
+
+
+def _commonest_first(
+    codes: Colors, blocks: Distinct, n_threads: int | None
+) -> tuple[Colors, Indices]:
+    """Rounding has moved the codes, so blocks choose again. Codes that none chooses are dropped.
+
+    Ties go to the lowest index, so sorting can change the counts. It moves blocks only to commoner
+    codes, which cannot go on for ever.
+    """
+    while True:
+        indices = Encoder(codes, n_threads).encode(blocks.items)
+        uses = count_uses(indices, len(codes), blocks.counts)
+        order = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
+        if np.array_equal(order, np.arange(len(codes))):
+            return codes, indices
+        codes = codes[order]

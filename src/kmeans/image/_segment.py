@@ -1,0 +1,125 @@
+"""Segmentation by colour and position."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks.parameters import as_count, as_threads, check_seed, refuse
+from .._estimators.kmeans import KMeans
+from ._colors import Colors, as_points, from_points, is_clear, widened
+from ._read import read_pixels
+
+# Far beyond these, one of colour and position has no say, and float32 cannot hold the other.
+_LEAST_COMPACTNESS, _GREATEST_COMPACTNESS = 1e-6, 1e6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SegmentedImage:
+    """An image divided into segments, largest first. `segment` makes one.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (height, width)
+        Each pixel's segment, or -1 where it is fully transparent.
+    colors : ndarray of shape (n_segments, n_channels)
+        Each segment's mean colour, in the image's own type: uint8, uint16 or floats.
+    positions : ndarray of shape (n_segments, 2)
+        Each segment's mean row and column.
+    counts : ndarray of shape (n_segments,)
+        The pixels of each segment.
+    shape : tuple of int
+        The shape of the image.
+    """
+
+    labels: NDArray[np.int32]
+    colors: Colors
+    positions: NDArray[np.float64]
+    counts: NDArray[np.intp]
+    shape: tuple[int, ...]
+
+    def to_array(self) -> Colors:
+        """Paint each pixel with its segment's mean colour. Those of no segment stay transparent."""
+        with_clear_last = np.pad(self.colors, ((0, 1), (0, 0)))
+        return with_clear_last[self.labels].reshape(self.shape)
+
+    def boundaries(self) -> NDArray[np.bool_]:
+        """Mark the pixels whose label differs from the one to their right or below."""
+        marks = np.zeros(self.labels.shape, bool)
+        marks[:-1] = self.labels[:-1] != self.labels[1:]
+        marks[:, :-1] |= self.labels[:, :-1] != self.labels[:, 1:]
+        return marks
+
+    def __repr__(self) -> str:
+        height, width = self.labels.shape
+        return f"<SegmentedImage: {width} x {height} pixels, {len(self.colors)} segments>"
+
+
+def segment(
+    image: Any,
+    n_segments: int,
+    *,
+    compactness: float = 0.5,
+    random_state: Any = None,
+    n_threads: int | None = None,
+) -> SegmentedImage:
+    """Divide an image into areas of like colour, by k-means on each pixel's colour and position.
+
+    Parameters
+    ----------
+    image : array-like, Pillow image or path
+        As for `quantize`. Fully transparent pixels belong to no segment.
+    n_segments : int
+        The most segments. A segment need not be connected.
+    compactness : float, default=0.5
+        How much position counts. To lie the side of an average segment apart is to differ by this
+        much in one of red, green and blue, on a scale of 0..1. Small values follow colour, and
+        large ones give round cells.
+    random_state : int, RandomState, Generator or None, default=None
+    n_threads : int, default=None
+
+    Returns
+    -------
+    segmented : SegmentedImage
+
+    Examples
+    --------
+    >>> from kmeans.image import segment
+    >>> segment([[0, 0, 0, 255], [0, 0, 255, 255]], 2, random_state=0).labels.tolist()
+    [[0, 0, 0, 1], [0, 0, 1, 1]]
+    """
+    n_segments = as_count("n_segments", n_segments)
+    least, greatest = _LEAST_COMPACTNESS, _GREATEST_COMPACTNESS
+    if not (isinstance(compactness, Real) and least <= compactness <= greatest):
+        refuse("compactness", compactness, f"a number from {least:g} to {greatest:g}")
+    check_seed(random_state)
+    as_threads(n_threads)
+    pixels, shape = read_pixels(image)
+    visible = ~is_clear(pixels)
+    colors, positions = pixels[visible], np.argwhere(visible)
+    labels = np.full(visible.shape, -1, np.int32)
+    if not len(colors):
+        return SegmentedImage(labels, colors, np.empty((0, 2)), np.empty(0, np.intp), shape)
+
+    n_segments = min(n_segments, len(colors))
+    side = math.sqrt(len(colors) / n_segments)
+    # Grey is widened so that it counts as much as the same picture in RGB.
+    unit_colors = as_points(widened(colors, rgb=True, alpha=False), np.dtype(np.float32))
+    features = np.hstack([unit_colors, positions * (compactness / side)], dtype=np.float32)
+    model = KMeans(n_segments, random_state=random_state, n_threads=n_threads).fit(features)
+
+    sizes = model.cluster_sizes_
+    order = np.argsort(-sizes, kind="stable")
+    labels[visible] = members = order.argsort()[model.labels_]
+    counts = np.bincount(members)
+    mean_colors = from_points(_means(as_points(colors), members, counts), pixels.dtype)
+    return SegmentedImage(labels, mean_colors, _means(positions, members, counts), counts, shape)
+
+
+def _means(
+    values: NDArray[Any], members: NDArray[np.intp], counts: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    return np.column_stack([np.bincount(members, column) / counts for column in values.T])
