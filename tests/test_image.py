@@ -179,7 +179,11 @@ def test_black_is_not_taken_for_transparent():
 
 
 def test_a_soft_edge_leaves_a_solid_area_opaque():
-    assert quantize([[[200, 255]] * 9 + [[200, 155]]], 1).palette.tolist() == [[200, 255]]
+    image = [[[200, 255]] * 9 + [[200, 155]]]
+    result = quantize(image, 1)
+    assert result.palette.tolist() == [[200, 255]]
+    assert result.apply(image).counts.tolist() == [10]
+    assert segment(image, 1).to_array().tolist() == image
 
 
 @pytest.mark.parametrize("suffix", ["png", "GIF"])

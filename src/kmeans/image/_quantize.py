@@ -194,7 +194,7 @@ def _check_transparency(pixels: Colors, palette: Colors) -> None:
     if clear_entries.all() and not clear_pixels.all():
         raise ValueError("The image has visible pixels, and the palette has no visible entry.")
     if (clear_pixels.any() and not clear_entries.any()) or (
-        is_all_opaque(palette) and not is_all_opaque(pixels)
+        not has_alpha(palette) and not is_all_opaque(pixels)
     ):
         raise ValueError(
             "The image has transparency that no entry of the palette can show. Take the palette "

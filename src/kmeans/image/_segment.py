@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._checks.parameters import as_count, as_threads, check_seed, refuse
 from .._estimators.kmeans import KMeans
-from ._colors import Colors, as_points, from_points, is_clear, widened
+from ._colors import Colors, as_points, from_points, has_alpha, is_clear, widened
 from ._read import read_pixels
 
 # Far beyond these, one of colour and position has no say, and float32 cannot hold the other.
@@ -31,6 +31,8 @@ class SegmentedImage:
         Each segment's mean row and column.
     counts : ndarray of shape (n_segments,)
         The pixels of each segment.
+    alpha : ndarray of shape (height, width) or None
+        The image's alpha channel, if it has one.
     shape : tuple of int
         The shape of the image.
     """
@@ -39,12 +41,16 @@ class SegmentedImage:
     colors: Colors
     positions: NDArray[np.float64]
     counts: NDArray[np.intp]
+    alpha: Colors | None
     shape: tuple[int, ...]
 
     def to_array(self) -> Colors:
-        """Paint each pixel with its segment's mean colour. Those of no segment stay transparent."""
+        """Paint each pixel with its segment's mean colour. It keeps its own alpha."""
         with_clear_last = np.pad(self.colors, ((0, 1), (0, 0)))
-        return with_clear_last[self.labels].reshape(self.shape)
+        painted = with_clear_last.take(self.labels, axis=0)
+        if self.alpha is not None:
+            painted[..., -1] = self.alpha
+        return painted.reshape(self.shape)
 
     def boundaries(self) -> NDArray[np.bool_]:
         """Mark the pixels whose label differs from the one to their right or below."""
@@ -101,8 +107,9 @@ def segment(
     visible = ~is_clear(pixels)
     colors, positions = pixels[visible], np.argwhere(visible)
     labels = np.full(visible.shape, -1, np.int32)
+    alpha = pixels[..., -1].copy() if has_alpha(pixels) else None
     if not len(colors):
-        return SegmentedImage(labels, colors, np.empty((0, 2)), np.empty(0, np.intp), shape)
+        return SegmentedImage(labels, colors, np.empty((0, 2)), np.empty(0, np.intp), alpha, shape)
 
     n_segments = min(n_segments, len(colors))
     side = math.sqrt(len(colors) / n_segments)
@@ -111,12 +118,12 @@ def segment(
     features = np.hstack([unit_colors, positions * (compactness / side)], dtype=np.float32)
     model = KMeans(n_segments, random_state=random_state, n_threads=n_threads).fit(features)
 
-    sizes = model.cluster_sizes_
-    order = np.argsort(-sizes, kind="stable")
+    order = np.argsort(-model.cluster_sizes_, kind="stable")
     labels[visible] = members = order.argsort()[model.labels_]
     counts = np.bincount(members)
     mean_colors = from_points(_means(as_points(colors), members, counts), pixels.dtype)
-    return SegmentedImage(labels, mean_colors, _means(positions, members, counts), counts, shape)
+    mean_positions = _means(positions, members, counts)
+    return SegmentedImage(labels, mean_colors, mean_positions, counts, alpha, shape)
 
 
 def _means(
