@@ -1,0 +1,84 @@
+"""What are these clusters?"""
+
+from typing import Any
+
+import numpy as np
+
+from .._checks.data import as_table
+from .columns import read_columns
+from .description import Description, Dominance
+from .grouping import Grouping, as_grouping
+from .summaries import Doubles, Means, Modes, summarize
+
+# A dominant column's standard deviation is at least this many times the median of the others'.
+DOMINANT_RATIO = 5
+
+
+def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
+    """Profile each cluster in the table's own units.
+
+    Parameters
+    ----------
+    table : frame or array-like of shape (n_samples, n_columns)
+        A pandas or Polars frame, or an array. It need not be what was clustered: the columns as
+        they were before scaling, and those that the model never saw, say the most. Numbers,
+        booleans, dates and durations are averaged; text and categories are counted. Missing and
+        infinite values are left out, column by column.
+    labels : array-like of shape (n_samples,)
+        Numbers or text, matched to the rows by position. -1 marks outliers.
+    sample_weight : array-like of shape (n_samples,), default=None
+        It acts on everything but the counts of rows.
+
+    Returns
+    -------
+    description : Description
+        It prints as a table. `to_frame()` and `contrasts()` give its numbers.
+
+    Examples
+    --------
+    >>> description = describe([[1, 50], [3, 70], [11, 60], [13, 60]], [0, 0, 1, 1])
+    >>> description.to_frame()["x0"].tolist(), description.distinctive
+    ([2.0, 12.0], {0: ['x0'], 1: ['x0']})
+    """
+    columns = read_columns(table)
+    grouping = as_grouping(labels, columns.n_rows)
+    weights = as_table(grouping.codes[:, None], sample_weight).weights
+    weights = np.ones(columns.n_rows) if weights is None else weights
+    # So that sums cannot overflow; by a power of two, so that ties between categories stay ties.
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])
+
+    summaries: list[Means | Modes] = []
+    skipped = []
+    for column in columns.each:
+        if summary := summarize(column, grouping, weights):
+            summaries.append(summary)
+        else:
+            skipped.append(column.name)
+    shares = np.bincount(grouping.codes, weights) / weights.sum()
+    dominance = _dominance(table, summaries, grouping, weights)
+    return Description(grouping, shares, summaries, skipped, dominance, columns.make_frame)
+
+
+def _dominance(
+    table: Any, summaries: list[Means | Modes], grouping: Grouping, weights: Doubles
+) -> Dominance | None:
+    numbers = [s for s in summaries if isinstance(s, Means) and s.kind in "iuf" and s.deviation]
+    if len(numbers) < 2:
+        return None
+    *others, widest = sorted(numbers, key=lambda summary: summary.deviation)
+    ratios = np.array([other.deviation for other in others]) / widest.deviation
+    variance_share = float(1 / (1 + ratios @ ratios))
+    if variance_share <= 0.5 or np.median(ratios) > 1 / DOMINANT_RATIO:
+        return None
+
+    # The table may have been scaled for the fit. If it was not, the clusters are slices of this
+    # column, and the nearest mean in it is nearly always that of the row's own cluster.
+    column = next(column for column in read_columns(table).each if column.name == widest.name)
+    means = widest.typical[: grouping.n_clusters]
+    order = np.argsort(means)[: np.isfinite(means).sum()]
+    if len(order) < 2:
+        return Dominance(widest.name, variance_share, 0.0)
+    nearest = order[np.searchsorted(means[order[:-1]] / 2 + means[order[1:]] / 2, column.values)]
+    is_own = nearest == grouping.codes[column.is_present]
+    agreement = np.average(is_own, weights=(weights * grouping.is_clustered)[column.is_present])
+    return Dominance(widest.name, variance_share, float(agreement))

@@ -1,0 +1,169 @@
+"""The result of `describe`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .columns import FrameMaker
+from .grouping import Grouping
+from .layout import Page, cells, percent, phrase, shortened
+from .summaries import Doubles, Means, Modes
+
+LEAST_EFFECT = 0.5  # by Cohen's convention, a difference of medium size
+SLICED_AGREEMENT = 0.95  # from here on, one column has all but made the clusters
+
+# What is printed. The frames hold everything.
+MOST_CLUSTERS, MOST_COLUMNS, MOST_TRAITS, MOST_LISTED = 10, 20, 3, 5
+
+
+class Dominance(NamedTuple):
+    column: Any
+    variance_share: float
+    agreement: float  # the share of the labels that this column alone gives
+
+
+class Description:
+    """A profile of each cluster. It prints as a table, in terminals and notebooks.
+
+    Attributes
+    ----------
+    distinctive : dict
+        For each label, the columns that set its cluster apart, the strongest first: those whose
+        effect (see `contrasts`) is 0.5 or more in size.
+    dominant_column : column name or None
+        The numeric column that would decide an unscaled fit: it has more variance than all the
+        others together, and at least 5 times their median standard deviation.
+    """
+
+    def __init__(
+        self,
+        grouping: Grouping,
+        shares: Doubles,
+        summaries: list[Means | Modes],
+        skipped: list[Any],
+        dominance: Dominance | None,
+        make_frame: FrameMaker,
+    ) -> None:
+        self._labels, self._names, self._sizes = grouping.labels, grouping.names, grouping.sizes
+        self._shares, self._summaries, self._skipped = shares, summaries, skipped
+        self._dominance, self._make_frame = dominance, make_frame
+        self._effects = np.reshape([s.effects for s in summaries], (-1, len(shares))).T
+        self._ranking = np.argsort(-np.abs(self._effects), axis=1, kind="stable")
+
+    @property
+    def distinctive(self) -> dict[Any, list[Any]]:
+        return {
+            label: [summary.name for summary in self._traits(group)]
+            for group, label in enumerate(self._labels.tolist())
+        }
+
+    @property
+    def dominant_column(self) -> Any:
+        return self._dominance.column if self._dominance else None
+
+    def to_frame(self) -> Any:
+        """Give the profile, with a row for each cluster.
+
+        Returns
+        -------
+        profile : frame of the table's kind, or a structured array for an array
+            `cluster`, `size` (rows) and `share` (of the weight), and then each column's mean or
+            commonest category. Where the table has one of those three names itself, the added
+            column ends in an underscore.
+        """
+        typical = {summary.name: summary.typical[:-1] for summary in self._summaries}
+        added = {}
+        for name, values in (
+            ("cluster", self._labels),
+            ("size", self._sizes),
+            ("share", self._shares),
+        ):
+            while name in typical:
+                name += "_"
+            added[name] = values
+        return self._make_frame({name: v.copy() for name, v in (added | typical).items()})
+
+    def contrasts(self) -> Any:
+        """Measure how far each column sets each cluster apart from the other clusters.
+
+        Returns
+        -------
+        contrasts : frame of the table's kind, or a structured array for an array
+            `cluster`, `column`, `category` and `effect`, with each cluster's strongest first. For a
+            mean, the effect is its difference from the mean of the other clusters' rows, in
+            standard deviations of the column. For text, it is Cohen's h of the most
+            over-represented `category` among those that occur more than once.
+        """
+        pairs = [(g, self._summaries[j]) for g, row in enumerate(self._ranking) for j in row]
+        categories = (
+            None if isinstance(s, Means) or s.telling[g] is None else str(s.telling[g])
+            for g, s in pairs
+        )
+        return self._make_frame(
+            {
+                "cluster": self._labels.repeat(len(self._summaries)),
+                "column": np.fromiter((s.name for _, s in pairs), object),
+                "category": np.fromiter(categories, object),
+                "effect": np.take_along_axis(self._effects, self._ranking, axis=1).ravel(),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return self._page().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._page().as_html()
+
+    def _traits(self, group: int) -> list[Means | Modes]:
+        count = (np.abs(self._effects[group]) >= LEAST_EFFECT).sum()
+        return [self._summaries[j] for j in self._ranking[group, :count]]
+
+    def _page(self) -> Page:
+        groups = np.sort(np.argsort(-self._shares, kind="stable")[:MOST_CLUSTERS]).tolist()
+        # Every cluster's strongest column, then every cluster's second, and so on.
+        by_strength = list(dict.fromkeys(self._ranking[groups].T.ravel().tolist()))
+        shown = [self._summaries[j] for j in sorted(by_strength[:MOST_COLUMNS])]
+        names = [shortened(self._names[group]) for group in groups]
+        rows = [
+            ["cluster", *names, "all"],
+            ["size", *(f"{size:,}" for size in (*self._sizes[groups], self._sizes.sum()))],
+            ["share", *map(percent, (*self._shares[groups], 1.0))],
+            *([shortened(s.name), *cells(s, [*groups, -1])] for s in shown),
+        ]
+        traits = [
+            (name, ", ".join(phrase(s, group) for s in self._traits(group)[:MOST_TRAITS]))
+            for name, group in zip(names, groups, strict=True)
+        ]
+        traits = [(name, text or "no single column") for name, text in traits]
+        return Page(rows, traits if len(groups) > 1 else [], self._notes())
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self._dominance:
+            name, variance_share, agreement = self._dominance
+            notes.append(
+                f"The scale of {name!r} dominates: it has {percent(variance_share)} of the variance"
+                + (
+                    f", and alone gives {percent(agreement)} of the labels. Unless that is meant, "
+                    "scale the columns (with StandardScaler, say) and fit again."
+                    if agreement >= SLICED_AGREEMENT
+                    else ". It would decide an unscaled fit, but does not decide these clusters."
+                )
+            )
+        if gaps := [f"{s.name} ({s.n_missing:,})" for s in self._summaries if s.n_missing]:
+            notes.append(f"Missing or infinite values are left out: {_listed(gaps)}.")
+        if self._skipped:
+            notes.append(f"Columns of nested values are left out: {_listed(self._skipped)}.")
+        cuts = []
+        if len(self._shares) > MOST_CLUSTERS:
+            cuts.append(f"the {MOST_CLUSTERS} largest of {len(self._shares):,} clusters")
+        if len(self._summaries) > MOST_COLUMNS:
+            cuts.append(f"the {MOST_COLUMNS} most telling of {len(self._summaries):,} columns")
+        if cuts:
+            notes.append(f"This shows {' and '.join(cuts)}. to_frame() has them all.")
+        return notes
+
+
+def _listed(items: list[Any]) -> str:
+    more = f" and {len(items) - MOST_LISTED:,} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(map(str, items[:MOST_LISTED])) + more

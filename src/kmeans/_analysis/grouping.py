@@ -1,0 +1,72 @@
+"""Labels of any kind, as the numbers 0, 1, 2, ..."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+OUTLIER = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """The clusters in the order of their labels, and then the outliers if there are any."""
+
+    labels: NDArray[Any]  # one for each group
+    codes: NDArray[np.intp]  # each row's place in `labels`
+    n_clusters: int  # the outliers are not one
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    @property
+    def is_clustered(self) -> NDArray[np.bool_]:
+        return self.codes < self.n_clusters
+
+    @property
+    def names(self) -> list[str]:
+        names = [str(label) for label in self.labels[: self.n_clusters]]
+        return names + ["outliers"] * (len(self.labels) - self.n_clusters)
+
+
+def factorize(values: list[Any]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
+    """The distinct values as they first appear, and each value's place among them."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    return np.fromiter(places, object, len(places)), codes
+
+
+def is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself
+        return True
+
+
+def as_grouping(labels: Any, n_rows: int) -> Grouping:
+    array = np.asarray(labels)
+    if array.shape != (n_rows,):
+        raise ValueError(
+            f"labels must hold one label for each of the {n_rows} rows. Got "
+            f"{type(labels).__name__} of shape {array.shape} instead."
+        )
+    distinct, codes = (
+        factorize(array.tolist())
+        if array.dtype == object
+        else np.unique(array, return_inverse=True)
+    )
+    values = distinct.tolist()
+    for code, value in enumerate(values):
+        if is_missing(value):
+            raise ValueError(
+                f"labels has a missing value at row {(codes == code).argmax()}. Drop such rows, or "
+                f"label them {OUTLIER}, as outliers."
+            )
+
+    def rank(code: int) -> tuple[bool, bool, Any]:
+        return values[code] == OUTLIER, isinstance(values[code], str), values[code]
+
+    order = sorted(range(len(values)), key=rank)
+    return Grouping(distinct[order], np.argsort(order)[codes], len(values) - (OUTLIER in values))

@@ -1,0 +1,110 @@
+"""A description as text and as HTML."""
+
+import math
+import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from .summaries import Means, Modes
+
+LINE_WIDTH, CELL_WIDTH = 100, 28
+NOTHING = "-"
+MICROSECONDS = {"days": 86_400e6, "h": 3_600e6, "min": 60e6, "s": 1e6, "ms": 1e3}
+TRAITS_HEADING = "What sets each apart from the other clusters"
+
+
+def shortened(value: Any) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= CELL_WIDTH else text[: CELL_WIDTH - 3] + "..."
+
+
+def percent(share: float) -> str:
+    """It never rounds to none or all."""
+    if 0 < share < 0.01:
+        return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+    if 0.99 < share < 1 - 1e-12:
+        return f"{share:.1%}" if share <= 0.999 else ">99.9%"
+    return f"{share:.0%}"
+
+
+def cells(summary: Means | Modes, groups: list[int]) -> list[str]:
+    values = summary.typical[groups]
+    if isinstance(summary, Modes):
+        return [
+            NOTHING if value is None else f"{shortened(value)} {percent(share)}"
+            for value, share in zip(values, summary.shares[groups], strict=True)
+        ]
+    return [_mean(summary, value) if np.isfinite(value) else NOTHING for value in values]
+
+
+def _mean(summary: Means, value: Any) -> str:
+    if summary.kind == "b":
+        return percent(value)
+    if summary.kind == "M":
+        is_daily = summary.deviation > MICROSECONDS["days"] or value == value.astype("M8[D]")
+        return str(np.datetime_as_string(value, "D" if is_daily else "s")).replace("T", " ")
+    if summary.kind == "m":
+        length = value / np.timedelta64(1, "us")
+        unit = next((unit for unit, size in MICROSECONDS.items() if abs(length) >= size), "ms")
+        return f"{length / MICROSECONDS[unit]:,.1f} {unit}"
+    if not summary.deviation:
+        return f"{value:,.15g}" if value.is_integer() else f"{value:,.7g}"
+    # Enough digits to tell the clusters apart, however far from zero they lie.
+    size = float(np.nanmedian(np.abs(summary.typical))) or summary.deviation
+    decimals = max(0, 1 - math.floor(math.log10(min(summary.deviation, size / 10))))
+    decimals = min(decimals, max(0, 3 - math.floor(math.log10(summary.deviation))))
+    return f"{value:z,.{decimals}f}" if decimals <= 6 and abs(value) < 1e15 else f"{value:.3g}"
+
+
+def phrase(summary: Means | Modes, group: int) -> str:
+    name = shortened(summary.name)
+    if isinstance(summary, Modes):
+        share = percent(summary.telling_shares[group])
+        return f"{name} = {shortened(summary.telling[group])} ({share})"
+    effect = summary.effects[group]
+    words = {"b": ("seldom", "often"), "M": ("early", "late"), "m": ("short", "long")}
+    word = words.get(summary.kind, ("low", "high"))[int(effect > 0)]
+    return f"{word} {name} ({effect:+.1f} sd)"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    rows: list[list[str]]  # the first row and the first column are headings
+    traits: list[tuple[str, str]]
+    notes: list[str]
+
+    def as_text(self) -> str:
+        headings, *columns = zip(*self.rows, strict=True)
+        margin = [heading.ljust(max(map(len, headings))) for heading in headings]
+        blocks = [margin]
+        for column in columns:
+            width = max(map(len, column)) + 2
+            if blocks[-1] is not margin and len(blocks[-1][0]) + width > LINE_WIDTH:
+                blocks.append(margin)
+            blocks[-1] = [a + b.rjust(width) for a, b in zip(blocks[-1], column, strict=True)]
+        if self.traits:
+            width = max(len(name) for name, _ in self.traits)
+            lines = (_wrapped(text, f"  {name:>{width}}: ") for name, text in self.traits)
+            blocks.append([TRAITS_HEADING, *lines])
+        if self.notes:
+            blocks.append([_wrapped(note) for note in self.notes])
+        return "\n\n".join("\n".join(block) for block in blocks)
+
+    def as_html(self) -> str:
+        def tagged(tag: str, texts: list[str]) -> str:
+            return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+        head, *body = self.rows
+        rows = "".join(f"<tr>{tagged('th', row[:1])}{tagged('td', row[1:])}</tr>" for row in body)
+        html = f"<table><thead><tr>{tagged('th', head)}</tr></thead><tbody>{rows}</tbody></table>"
+        if self.traits:
+            items = tagged("li", [f"{name}: {text}" for name, text in self.traits])
+            html += f"<p><b>{TRAITS_HEADING}</b></p><ul>{items}</ul>"
+        return f"<div>{html}{tagged('p', self.notes)}</div>"
+
+
+def _wrapped(text: str, lead: str = "") -> str:
+    return textwrap.fill(text, LINE_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
