@@ -4,10 +4,9 @@ The photograph ships with scikit-learn. It is by danielbuechele on Flickr, under
 With a path as its argument, the script saves its picture there.
 """
 
-import sys
-
 import matplotlib.pyplot as plt
 import numpy as np
+from _show import show
 from matplotlib.figure import Figure
 from sklearn.datasets import load_sample_image
 
@@ -44,8 +43,4 @@ def main() -> Figure:
 
 
 if __name__ == "__main__":
-    figure = main()
-    if len(sys.argv) > 1:
-        figure.savefig(sys.argv[1])
-    else:
-        plt.show()
+    show(main())

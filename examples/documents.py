@@ -9,7 +9,7 @@ from _show import show
 from matplotlib.figure import Figure
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from kmeans import KMeans
+from kmeans import SphericalKMeans
 
 MODULES = ["decimal", "logging", "mailbox", "tarfile", "threading"]
 N_TOPICS, N_TERMS = 7, 5
@@ -37,7 +37,7 @@ def main() -> Figure:
         sublinear_tf=True,
     )
     X = vectorizer.fit_transform(texts)  # sparse, and it stays so
-    model = KMeans(N_TOPICS, n_init=10, random_state=0).fit(X)
+    model = SphericalKMeans(N_TOPICS, n_init=10, random_state=0).fit(X)
 
     # A centre is a mean document, so its largest entries are the cluster's top terms.
     terms = vectorizer.get_feature_names_out()

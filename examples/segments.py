@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import StandardScaler
 
-from kmeans import KMeans, plot
-from kmeans._analysis.describe import describe
+from kmeans import KMeans, describe, plot
 
 NAMES = {
     "bp": "blood pressure",

@@ -13,8 +13,7 @@ import scipy.sparse as sp
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
-from kmeans import KMeans
-from kmeans._analysis.describe import describe
+from kmeans import KMeans, describe
 
 LABELS = [0, 0, 0, 1, 1, 1]
 

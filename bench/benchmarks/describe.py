@@ -4,7 +4,7 @@ import importlib
 
 import numpy as np
 
-from kmeans._analysis.describe import describe
+from kmeans import describe
 
 from . import data
 

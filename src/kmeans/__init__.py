@@ -1,7 +1,16 @@
 """Exact, reproducible and fast k-means clustering, with scikit-learn's interface."""
 
+from importlib import import_module
+from types import ModuleType
+
+from . import image, metrics
+from ._analysis.describe import describe
+from ._analysis.description import Description
+from ._analysis.propagate import propagate_labels
+from ._choice.choose import choose_k
+from ._choice.result import KChoice
 from ._config import __version__, show_config
-from ._estimators.bisecting import BisectingKMeans
+from ._estimators.bisecting import BisectingKMeans, SplitTree
 from ._estimators.constrained import ConstrainedKMeans
 from ._estimators.functions import k_means, kmeans_plusplus
 from ._estimators.kmeans import KMeans
@@ -14,11 +23,39 @@ from ._estimators.spherical import SphericalKMeans
 from ._estimators.trimmed import TrimmedKMeans
 
 __all__ = [
-    "BisectingKMeans", "ConstrainedKMeans", "FuzzyCMeans", "KHarmonicMeans", "KMeans", "KMeans1D", "KMedians", "KMedoids",
-    "MiniBatchKMeans", "SphericalKMeans", "TrimmedKMeans", "__version__", "k_means", "kmeans_plusplus", "show_config",
+    "BisectingKMeans",
+    "ConstrainedKMeans",
+    "Description",
+    "FuzzyCMeans",
+    "KChoice",
+    "KHarmonicMeans",
+    "KMeans",
+    "KMeans1D",
+    "KMedians",
+    "KMedoids",
+    "MiniBatchKMeans",
+    "SphericalKMeans",
+    "SplitTree",
+    "TrimmedKMeans",
+    "__version__",
+    "choose_k",
+    "describe",
+    "image",
+    "k_means",
+    "kmeans_plusplus",
+    "metrics",
+    "propagate_labels",
+    "show_config",
 ]
 
 # Pickles name the public path, so that modules can move.
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These modules need extras, so they are imported when they are first used."""
+    if name in ("dask", "plot"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,6 @@ FILTERING: int
 MOST_TREE_ROWS: int
 MOST_BALANCED_ROWS: int
 
-_Points = Rows | NDArray[Any]
 _Metric = tuple[str, float]
 
 class NotFiniteError(ValueError): ...
@@ -33,6 +32,8 @@ class Rows:
         scales: NDArray[np.float64] | None,
     ) -> Rows: ...
 
+_Points: TypeAlias = Rows | NDArray[Any]
+
 class Costs:
     inertia: NDArray[np.float64]
     sizes: NDArray[np.int64]
@@ -43,19 +44,37 @@ class Costs:
     @property
     def total(self) -> float: ...
 
-def nearest_labels(
-    rows: _Points, centers: _Points, threads: int
-) -> NDArray[np.int32]: ...
+def nearest_labels(rows: _Points, centers: _Points, threads: int) -> NDArray[np.int32]: ...
 def nearest_ranked(
     rows: _Points, centers: _Points, rank: int, threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
-def label_costs(rows: _Points, centers: NDArray[Any], labels: NDArray[np.int32], threads: int) -> Costs: ...
-def tally_costs(rows: Rows, labels: NDArray[np.int32], distances: NDArray[np.float64], k: int, threads: int) -> Costs: ...
-def draw_rows(rows: Rows, uniforms: NDArray[np.float64], distinct: bool, squared: NDArray[np.float64] | None, threads: int) -> NDArray[np.int64]: ...
-def all_distances(rows: _Points, points: _Points, as_float32: bool, threads: int, metric: _Metric = ...) -> NDArray[Any]: ...
-def closest(rows: Rows, points: _Points, metric: _Metric, threads: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
+def label_costs(
+    rows: _Points, centers: NDArray[Any], labels: NDArray[np.int32], threads: int
+) -> Costs: ...
+def tally_costs(
+    rows: Rows, labels: NDArray[np.int32], distances: NDArray[np.float64], k: int, threads: int
+) -> Costs: ...
+def draw_rows(
+    rows: Rows,
+    uniforms: NDArray[np.float64],
+    distinct: bool,
+    squared: NDArray[np.float64] | None,
+    threads: int,
+) -> NDArray[np.int64]: ...
+def all_distances(
+    rows: _Points, points: _Points, as_float32: bool, threads: int, metric: _Metric = ...
+) -> NDArray[Any]: ...
+def closest(
+    rows: Rows, points: _Points, metric: _Metric, threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
 def unit_scales(rows: Rows, threads: int) -> NDArray[np.float64]: ...
-def silhouette_means(rows: Rows, metric: _Metric, labels: NDArray[np.int32], cluster_weights: NDArray[np.float64], threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def silhouette_means(
+    rows: Rows,
+    metric: _Metric,
+    labels: NDArray[np.int32],
+    cluster_weights: NDArray[np.float64],
+    threads: int,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 
 class Dataset:
     def __init__(self, rows: Rows, threads: int) -> None: ...
@@ -75,7 +94,13 @@ class Track:
 
 class Clustering:
     def __init__(
-        self, dataset: Dataset, k: int, n_fixed: int, float_centers: bool, group_size: int, unit_centers: bool = False
+        self,
+        dataset: Dataset,
+        k: int,
+        n_fixed: int,
+        float_centers: bool,
+        group_size: int,
+        unit_centers: bool = False,
     ) -> None: ...
     @property
     def n_fixed(self) -> int: ...
@@ -106,10 +131,46 @@ def hartigan(
 def optimal_groups(
     values: NDArray[np.float64], weights: NDArray[np.float64], k: int
 ) -> NDArray[np.int64]: ...
-def medians(rows: Rows, labels: NDArray[np.int32], centers: NDArray[Any], threads: int) -> NDArray[np.float64]: ...
-def soft_step(rows: Rows, centers: NDArray[Any], softness: tuple[float, float, float, float], step: float, threads: int) -> tuple[NDArray[np.float64], float]: ...
-def memberships(rows: Rows, centers: NDArray[Any], sharpness: float, as_float32: bool, threads: int) -> NDArray[Any]: ...
-def swap_medoids(rows: Rows, metric: _Metric, start: NDArray[np.int64], candidates: NDArray[np.int64], most_passes: int, threads: int) -> tuple[NDArray[np.int64], float, int, bool]: ...
-def descend(rows: Rows, centers: NDArray[Any], children: NDArray[np.int32], threads: int) -> NDArray[np.int32]: ...
-def balance(rows: Rows, centers: NDArray[Any], least: NDArray[np.int64], most: NDArray[np.int64], prices: NDArray[np.float64], threads: int) -> tuple[NDArray[np.int32], NDArray[np.float64]]: ...
-def blend(rows: Rows, labels: NDArray[np.int32], keep: float, unit: float, means: NDArray[np.float64], masses: NDArray[np.float64], axes: NDArray[np.float64] | None, spreads: NDArray[np.float64] | None, threads: int) -> NDArray[np.float64]: ...
+def medians(
+    rows: Rows, labels: NDArray[np.int32], centers: NDArray[Any], threads: int
+) -> NDArray[np.float64]: ...
+def soft_step(
+    rows: Rows,
+    centers: NDArray[Any],
+    softness: tuple[float, float, float, float],
+    step: float,
+    threads: int,
+) -> tuple[NDArray[np.float64], float]: ...
+def memberships(
+    rows: Rows, centers: NDArray[Any], sharpness: float, as_float32: bool, threads: int
+) -> NDArray[Any]: ...
+def swap_medoids(
+    rows: Rows,
+    metric: _Metric,
+    start: NDArray[np.int64],
+    candidates: NDArray[np.int64],
+    most_passes: int,
+    threads: int,
+) -> tuple[NDArray[np.int64], float, int, bool]: ...
+def descend(
+    rows: Rows, centers: NDArray[Any], children: NDArray[np.int32], threads: int
+) -> NDArray[np.int32]: ...
+def balance(
+    rows: Rows,
+    centers: NDArray[Any],
+    least: NDArray[np.int64],
+    most: NDArray[np.int64],
+    prices: NDArray[np.float64],
+    threads: int,
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]: ...
+def blend(
+    rows: Rows,
+    labels: NDArray[np.int32],
+    keep: float,
+    unit: float,
+    means: NDArray[np.float64],
+    masses: NDArray[np.float64],
+    axes: NDArray[np.float64] | None,
+    spreads: NDArray[np.float64] | None,
+    threads: int,
+) -> NDArray[np.float64]: ...

@@ -45,11 +45,11 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def as_grouping(labels: Any, n_rows: int) -> Grouping:
+def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
     array = np.asarray(labels)
     if array.shape != (n_rows,):
         raise ValueError(
-            f"labels must hold one label for each of the {n_rows} rows. Got "
+            f"{name} must hold one label for each of the {n_rows} rows. Got "
             f"{type(labels).__name__} of shape {array.shape} instead."
         )
     distinct, codes = (
@@ -61,7 +61,7 @@ def as_grouping(labels: Any, n_rows: int) -> Grouping:
     for code, value in enumerate(values):
         if is_missing(value):
             raise ValueError(
-                f"labels has a missing value at row {(codes == code).argmax()}. Drop such rows, or "
+                f"{name} has a missing value at row {(codes == code).argmax()}. Drop such rows, or "
                 f"label them {OUTLIER}, as outliers."
             )
 

@@ -50,6 +50,10 @@ class Table:
         """The rows that have weight. No draw or decision may count the others."""
         return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
 
+    @property
+    def weights_or_ones(self) -> NDArray[np.float64]:
+        return np.ones(self.shape[0]) if self.weights is None else self.weights
+
     def stored_rows(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         return indices if self.picks is None else self.picks[indices]
 
@@ -65,7 +69,9 @@ class Table:
     def pick(self, indices: NDArray[np.int64], weights: NDArray[np.float64] | None) -> "Table":
         """A view of some rows, with these weights. No value is copied."""
         picks = np.ascontiguousarray(self.stored_rows(indices))
-        return replace(self, weights=weights, picks=picks, rows=self.rows.view(picks, weights, None))
+        return replace(
+            self, weights=weights, picks=picks, rows=self.rows.view(picks, weights, None)
+        )
 
     def subset(self, indices: NDArray[np.int64]) -> "Table":
         """The same, with the weights that they have."""

@@ -36,9 +36,13 @@ class Geometry:
 
     def costs(self, table: Table, centers: Floats, threads: int) -> native.Costs:
         distances, labels = self.ranked(table, centers, threads, 1)
-        return native.tally_costs(table.rows, labels.ravel(), distances.ravel(), len(centers), threads)
+        return native.tally_costs(
+            table.rows, labels.ravel(), distances.ravel(), len(centers), threads
+        )
 
-    def nearest_rows(self, table: Table, centers: Floats, threads: int, n: int) -> NDArray[np.int64]:
+    def nearest_rows(
+        self, table: Table, centers: Floats, threads: int, n: int
+    ) -> NDArray[np.int64]:
         """The n rows nearest each centre."""
         table, targets = self._views(table, centers, threads)
         k = len(centers)
@@ -72,7 +76,9 @@ class Euclidean(Geometry):
         return np.sqrt(squared, out=squared), indices
 
     def costs(self, table: Table, centers: Floats, threads: int) -> native.Costs:
-        return native.label_costs(table.rows, centers, self.labels(table, centers, threads), threads)
+        return native.label_costs(
+            table.rows, centers, self.labels(table, centers, threads), threads
+        )
 
 
 class Spherical(Geometry):
@@ -98,7 +104,7 @@ def directed(table: Table, threads: int) -> Table:
     assert unit.scales is not None
     if unit.scales.all():
         return unit
-    return unit.weighted((unit.scales > 0) * (1.0 if unit.weights is None else unit.weights))
+    return unit.weighted((unit.scales > 0) * unit.weights_or_ones)
 
 
 class Columns(Geometry):

@@ -33,7 +33,8 @@ Loans = NDArray[np.int64]  # each is a row, its cluster, and the cluster that bo
 
 
 class Clustering(Protocol):
-    """The steps that the loop takes. `native.Clustering` documents them, and variants have their own."""
+    """The steps that the loop takes. `native.Clustering` documents them, and variants have their
+    own."""
 
     @property
     def n_fixed(self) -> int: ...
@@ -67,9 +68,7 @@ class Solution(NamedTuple):
     outcome: Outcome
 
 
-def solution_of(
-    clustering: Clustering, outcome: Outcome, for_splits: bool = False
-) -> Solution:
+def solution_of(clustering: Clustering, outcome: Outcome, for_splits: bool = False) -> Solution:
     costs = clustering.measure(True, for_splits)
     return Solution(clustering.centers(), costs, clustering.census()[1], outcome)
 
@@ -86,9 +85,7 @@ def _loans_for_empty(clustering: Clustering, empty: list[int]) -> Loans | None:
     return loans if len(loans) else None
 
 
-def run_from(
-    clustering: Clustering, start: Floats, rules: Rules, afresh: bool = True
-) -> Outcome:
+def run_from(clustering: Clustering, start: Floats, rules: Rules, afresh: bool = True) -> Outcome:
     """Whatever stops the run, the labels belong to its last centres.
 
     Unless `afresh`, the labels and bounds of the run before give this one a head start.

@@ -44,6 +44,11 @@ class Metric:
     def spec(self) -> tuple[str, float]:
         return self.kind, self.p
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the distances come from outside the core."""
+        return self.kind in ("precomputed", "function")
+
     def view(self, table: Table, threads: int) -> Table:
         """The rows as the core measures them."""
         if self.kind == "cosine":
@@ -59,7 +64,8 @@ class Metric:
     def distances(self, table: Table, targets: Table, threads: int, narrow: bool = False) -> Floats:
         """For a precomputed matrix, the targets are picks of the square one."""
         if self.kind == "precomputed":
-            distances = _stored(table)[:, targets.stored_rows(np.arange(targets.shape[0]))]
+            rows, columns = (of.stored_rows(np.arange(of.shape[0])) for of in (table, targets))
+            distances = table.matrix[np.ix_(rows, columns)]
         elif self.function:
             distances = self.function(_stored(table), _stored(targets))
             if not ((distances >= 0) & (distances < math.inf)).all():
@@ -68,14 +74,18 @@ class Metric:
             return native.all_distances(table.rows, targets.rows, narrow, threads, self.spec)
         return np.ascontiguousarray(distances, np.float32 if narrow else np.float64)
 
-    def closest(self, table: Table, targets: Table, threads: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    def closest(
+        self, table: Table, targets: Table, threads: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """The distance to each row's nearest target, and its index."""
-        if self.kind not in ("precomputed", "function"):
+        if not self.is_foreign:
             return native.closest(table.rows, targets.rows, self.spec, threads)
         distances, labels = self.ranked(table, targets, threads, 1)
         return distances.ravel(), labels.ravel()
 
-    def ranked(self, table: Table, targets: Table, threads: int, n: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    def ranked(
+        self, table: Table, targets: Table, threads: int, n: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """The same for the n nearest."""
         distances = np.empty((table.shape[0], n))
         indices = np.empty((table.shape[0], n), np.int32)
@@ -95,14 +105,12 @@ def _stored(table: Table) -> Any:
     return table.matrix if table.picks is None else table.matrix[table.picks]
 
 
-def as_metric(metric: Any, p: Any = 2, **options: Any) -> Metric:
-    """A callable takes two rows, and the options."""
+def as_metric(metric: Any, p: Any = 2) -> Metric:
+    """A callable takes two rows."""
     if callable(metric):
-        return by_scikit_learn(metric, **options)
+        return by_scikit_learn(metric)
     if not isinstance(metric, str) or metric not in METRICS:
         refuse("metric", metric, f"one of {', '.join(map(repr, METRICS))}, or a callable")
-    if options:
-        raise TypeError(f"metric={metric!r} takes no {next(iter(options))!r}.")
     if metric == "chebyshev":
         return Metric("minkowski", math.inf)
     if metric != "minkowski":
@@ -138,7 +146,9 @@ def _on_the_globe(table: Table) -> Table:
             "beyond pi/2 or 2 pi. Use numpy.radians on degrees."
         )
     across = np.cos(latitude)
-    points = np.column_stack([across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)])
+    points = np.column_stack(
+        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
+    )
     return as_table(points, table.weights)
 
 
@@ -158,7 +168,9 @@ def _check_distances(table: Table) -> None:
 def check_square(table: Table) -> None:
     """For the distances among all rows."""
     if table.shape[0] != table.shape[1]:
-        raise ValueError(f"Precomputed distances must be a square matrix. X has shape {table.shape}.")
+        raise ValueError(
+            f"Precomputed distances must be a square matrix. X has shape {table.shape}."
+        )
     diagonal = table.matrix.diagonal()
     if diagonal.any() and diagonal.max() > 1e-5 * table.matrix.max():
         raise ValueError(

@@ -18,7 +18,9 @@ def progress_bar(job: str, unit: str, total: int | None, shown: bool, delay: flo
 
 
 @contextmanager
-def counting(job: str, unit: str, total: int | None, verbose: bool) -> Iterator[Callable[[], object]]:
+def counting(
+    job: str, unit: str, total: int | None, verbose: bool
+) -> Iterator[Callable[[], object]]:
     """What to call after each unit of work."""
     if not verbose:
         yield lambda: None

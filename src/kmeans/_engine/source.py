@@ -22,7 +22,7 @@ class Source:
     """
 
     def __init__(self, table: Table, plan: Plan, threads: int, is_sample: bool = False) -> None:
-        self.table, self.plan, self.threads = table, plan, threads
+        self.table, self.threads = table, threads
         self.n_rows, self.n_features = table.shape
         self.center_dtype = table.center_dtype
         try:
@@ -31,10 +31,16 @@ class Source:
             explain_values(table)
         if not is_sample:
             self._check_range()
+        self.following(plan)
+
+    def following(self, plan: Plan) -> Self:
+        """Later clusterings use this plan, and whatever was built for an earlier one."""
+        self.plan = plan
         if plan.group_size == native.FILTERING:
             self._dataset.add_tree()
         if plan.uses_bytes:
             self._dataset.add_bytes(plan.keeps_bytes)
+        return self
 
     @classmethod
     def automatic(cls, table: Table, k: int, threads: int, is_sample: bool = False) -> Self:
@@ -77,7 +83,9 @@ class Source:
         """A source over rows or centres that were taken from this one."""
         return Source.automatic(table, k, self.threads, is_sample=True)
 
-    def sample(self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int) -> "Source":
+    def sample(
+        self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
+    ) -> "Source":
         return self.like(self.table.pick(rows, weights), k)
 
     def draw_rows(
@@ -99,7 +107,11 @@ class Source:
         cumulative, count = self._cumulative_weights, len(uniforms)
         total = self.n_rows if cumulative is None else cumulative[-1]
         places = np.minimum((np.arange(count) + uniforms) * (total / count), np.nextafter(total, 0))
-        return places.astype(np.int64) if cumulative is None else cumulative.searchsorted(places, "right")
+        return (
+            places.astype(np.int64)
+            if cumulative is None
+            else cumulative.searchsorted(places, "right")
+        )
 
     def extend_seeds(self, given: Floats, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
         """Greedy k-means++'s next rows, one for each of `uniforms` until all lie on centres."""

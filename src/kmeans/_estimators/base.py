@@ -131,7 +131,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         labels : ndarray of shape (n_samples,)
         """
         geometry = self._geometry
-        if type(X) is np.ndarray and geometry is EUCLIDEAN and "feature_names_in_" not in self.__dict__:
+        if (
+            type(X) is np.ndarray
+            and geometry is EUCLIDEAN
+            and "feature_names_in_" not in self.__dict__
+        ):
             try:
                 return native.nearest_labels(X, self.cluster_centers_, self.n_threads or 0)
             except (AttributeError, OverflowError, TypeError, ValueError):

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from kmeans_core import native
 
 from .._checks.data import Floats, Table, as_centers
-from .._checks.parameters import as_count, as_flag, as_nonnegative, as_option, as_threads, as_verbose, refuse
+from .._checks.parameters import (
+    as_count,
+    as_flag,
+    as_nonnegative,
+    as_option,
+    as_threads,
+    as_verbose,
+    refuse,
+)
 from .._engine.family.bisecting import STRATEGIES, Bisector, Node
 from .._engine.lloyd import Rules
 from .._engine.plan import ALGORITHMS, Shape, choose_plan
@@ -36,7 +44,9 @@ class SplitTree(NamedTuple):
         ``tree.cut(3)[labels]`` are the labels that a fit with three clusters gives.
         """
         if as_count("n_clusters", n_clusters) > (n_leaves := (len(self.children) + 1) // 2):
-            raise ValueError(f"n_clusters={n_clusters} should be <= the {n_leaves} leaves of the tree.")
+            raise ValueError(
+                f"n_clusters={n_clusters} should be <= the {n_leaves} leaves of the tree."
+            )
         groups, group = np.empty(n_leaves, np.int32), -1
         waiting = [0]
         while waiting:
@@ -68,7 +78,8 @@ class BisectingKMeans(CenterModel):
     ----------
     n_clusters : int, default=8
     init : str or callable, default="random"
-        The start of each split: any of `KMeans`' names, or a callable, which is asked for 2 centres.
+        The start of each split: any of `KMeans`' names, or a callable, which is asked for 2
+        centres.
     n_init : int, default=1
         Runs for each split; the one of least inertia is kept.
     max_iter, tol, algorithm, random_state, n_threads, verbose, copy_x
@@ -101,19 +112,37 @@ class BisectingKMeans(CenterModel):
     _tree_: dict[str, Any]  # plain arrays, which any release can unpickle
 
     def __init__(
-        self, n_clusters: int = 8, *, init: Any = "random", n_init: int = 1, random_state: Any = None, max_iter: int = 300,
-        verbose: int = 0, tol: float = 1e-4, copy_x: bool = True, algorithm: str = "auto",
-        bisecting_strategy: str = "biggest_inertia", n_threads: int | None = None,
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "random",
+        n_init: int = 1,
+        random_state: Any = None,
+        max_iter: int = 300,
+        verbose: int = 0,
+        tol: float = 1e-4,
+        copy_x: bool = True,
+        algorithm: str = "auto",
+        bisecting_strategy: str = "biggest_inertia",
+        n_threads: int | None = None,
     ) -> None:
         self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
-        self.random_state, self.max_iter, self.verbose, self.tol = random_state, max_iter, verbose, tol
+        self.random_state, self.max_iter, self.verbose, self.tol = (
+            random_state,
+            max_iter,
+            verbose,
+            tol,
+        )
         self.copy_x, self.algorithm, self.bisecting_strategy = copy_x, algorithm, bisecting_strategy
         self.n_threads = n_threads
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> NoReturn:
         """Not for this estimator, whose labels come from its tree."""
-        raise TypeError("BisectingKMeans predicts by its tree, so centres do not suffice. Pickle the model, or use KMeans.from_centers.")
+        raise TypeError(
+            "BisectingKMeans predicts by its tree, so centres do not suffice. Pickle the model, "
+            "or use KMeans.from_centers."
+        )
 
     @property
     def tree_(self) -> SplitTree:
@@ -128,7 +157,11 @@ class BisectingKMeans(CenterModel):
         verbose = as_verbose(self.verbose)
         as_flag("copy_x", self.copy_x)
         if not (isinstance(self.init, str) or callable(self.init)):
-            refuse("init", self.init, "the name of a method or a callable, since each split needs its own start")
+            refuse(
+                "init",
+                self.init,
+                "the name of a method or a callable, since each split needs its own start",
+            )
         table, features = self._table_to_fit(X, sample_weight)
         check_enough_rows(table, k)
         starts = Starts(table, min(k, 2), self.init, self.n_init, self.random_state)
@@ -136,7 +169,13 @@ class BisectingKMeans(CenterModel):
         def source_of(rows: Table, is_sample: bool) -> Source:
             return Source(rows, choose_plan(Shape.of(rows, 2), algorithm), threads, is_sample)
 
-        bisector = Bisector(source_of(table, False), lambda rows: source_of(table.subset(rows), True), starts.each, rules, starts.random)
+        bisector = Bisector(
+            source_of(table, False),
+            lambda rows: source_of(table.subset(rows), True),
+            starts.each,
+            rules,
+            starts.random,
+        )
         with counting("bisecting", "splits", k - 1, verbose) as on_split:
             nodes = bisector.grow(k, priority, on_split)
         self._set_fitted({**_describe(nodes, k, table.shape[0]), **features})
@@ -167,7 +206,7 @@ class BisectingKMeans(CenterModel):
 
 def _describe(nodes: list[Node], k: int, n_rows: int) -> dict[str, Any]:
     leaves = _leaves_in_order(nodes)
-    warn_of_too_few(len(leaves), k, stacklevel=4)
+    warn_of_too_few(len(leaves), k)
     tree = SplitTree(
         np.array([node.center for node in nodes]),
         np.array([node.children for node in nodes], np.int32),

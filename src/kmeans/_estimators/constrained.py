@@ -25,8 +25,8 @@ class ConstrainedKMeans(Variant):
     ----------
     n_clusters : int, default=8
     size_min, size_max : int or array-like of shape (n_clusters,), default=None
-        Limits on the rows of every cluster, or of each. Rows count whatever their weight, 0 included.
-        Limits that no labelling can meet raise `ValueError`.
+        Limits on the rows of every cluster, or of each. Rows count whatever their weight, 0
+        included. Limits that no labelling can meet raise `ValueError`.
     init, n_init, max_iter, tol, random_state, n_threads, verbose
         As in `KMedians`.
 
@@ -35,25 +35,39 @@ class ConstrainedKMeans(Variant):
     labels_ : ndarray of shape (n_samples,)
         They keep to the limits, so a row's centre need not be its nearest. `predict` gives the
         nearest, and `allocate` keeps to the limits.
-    cluster_centers_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    cluster_centers_, inertia_, n_iter_, and the other attributes
         As in `KMeans`, for those labels.
 
     Examples
     --------
     >>> from kmeans import ConstrainedKMeans
-    >>> ConstrainedKMeans(2, size_min=2, init=[[0], [9]]).fit([[1], [2], [3], [10]]).labels_.tolist()
+    >>> model = ConstrainedKMeans(2, size_min=2, init=[[0], [9]])
+    >>> model.fit_predict([[1], [2], [3], [10]]).tolist()
     [0, 0, 1, 1]
     """
 
     def __init__(
-        self, n_clusters: int = 8, *, size_min: Any = None, size_max: Any = None, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        size_min: Any = None,
+        size_max: Any = None,
+        init: Any = "k-means",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.size_min, self.size_max = size_min, size_max
 
     def _limits(self, k: int, n_rows: int) -> SizeLimits:
-        limits = SizeLimits(_as_sizes("size_min", self.size_min, k, 0), _as_sizes("size_max", self.size_max, k, _NO_LIMIT))
+        limits = SizeLimits(
+            _as_sizes("size_min", self.size_min, k, 0),
+            _as_sizes("size_max", self.size_max, k, _NO_LIMIT),
+        )
         limits.check(n_rows)
         return limits
 
@@ -87,4 +101,6 @@ def _as_sizes(name: str, sizes: Any, k: int, default: int) -> NDArray[np.int64]:
         raise ValueError(f"{name} has {len(sizes)} sizes, but n_clusters={k}.")
     listed = sizes if np.ndim(sizes) else [sizes] * k
     alternative = ", one such for each cluster, or None"
-    return np.array([min(as_count(name, size, 0, alternative), _NO_LIMIT) for size in listed], np.int64)
+    return np.array(
+        [min(as_count(name, size, 0, alternative), _NO_LIMIT) for size in listed], np.int64
+    )

@@ -1,18 +1,27 @@
 """The KMeans estimator."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 from sklearn.utils import metadata_routing
 
-from .._checks.parameters import as_count, as_flag, as_nonnegative, as_option, as_threads, as_verbose, refuse
+from .._checks.data import Table, as_table
+from .._checks.parameters import (
+    as_count,
+    as_flag,
+    as_nonnegative,
+    as_option,
+    as_threads,
+    as_verbose,
+    refuse,
+)
+from .._checks.warn import warn
 from .._engine.lloyd import Rules
 from .._engine.plan import ALGORITHMS, Shape, choose_plan
 from .._engine.progress import Callback, observing
 from .._engine.refine import REFINERS
 from .._engine.search import search
 from .._engine.source import Source
-from .base import CenterModel
+from .base import CenterModel, features_of
 from .report import describe_clusters, describe_run
 from .starts import Starts
 
@@ -141,6 +150,12 @@ class KMeans(CenterModel):
         -------
         self : KMeans
         """
+        return self._fit(X, as_table(X, sample_weight), callback)
+
+    def _fit(
+        self, X: Any, table: Table, callback: Callback | None, shared: Source | None = None
+    ) -> Self:
+        """`shared` is a source over the table, which fits of other k also use."""
         k = as_count("n_clusters", self.n_clusters)
         max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
         target = self.target_inertia
@@ -152,11 +167,12 @@ class KMeans(CenterModel):
         if not (callback is None or callable(callback)):
             refuse("callback", callback, "a callable or None")
 
-        table, features = self._table_to_fit(X, sample_weight)
+        features = features_of(X, table)
         starts = Starts(table, k, self.init, self.n_init, self.random_state, self.fixed_centers)
         plan = choose_plan(Shape.of(table, k), algorithm)
         with observing(callback, verbose) as (observer, on_trial):
-            source, n_fixed = Source(table, plan, threads), len(starts.fixed)
+            source = shared.following(plan) if shared else Source(table, plan, threads)
+            n_fixed = len(starts.fixed)
             rules = Rules(max_iter, tol, target, observer)
             best = search(
                 source,
@@ -168,7 +184,11 @@ class KMeans(CenterModel):
                 on_trial,
             )
 
-        fitted = {**describe_clusters(best, n_fixed), **describe_run(best.outcome), **features}
+        fitted = {
+            **describe_clusters(best, n_fixed),
+            **describe_run(best.outcome),
+            **features,
+        }
         self._set_fitted({**fitted, "algorithm_": plan.algorithm})
         return self
 
@@ -176,9 +196,8 @@ class KMeans(CenterModel):
         algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)
         if algorithm != "elkan" or k > 1:
             return algorithm
-        warnings.warn(
+        warn(
             "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
             RuntimeWarning,
-            stacklevel=3,
         )
         return "lloyd"

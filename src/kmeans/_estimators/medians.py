@@ -31,19 +31,28 @@ class KMedians(Variant):
     ----------
     inertia_ : float
         The weighted sum of Manhattan distances to the centres.
-    cluster_centers_, labels_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    cluster_centers_, labels_, n_iter_, and the other attributes
         As in `KMeans`.
 
     Examples
     --------
     >>> from kmeans import KMedians
-    >>> KMedians(2, init=[[0], [50]]).fit([[1], [2], [9], [50], [52], [70]]).cluster_centers_.tolist()
+    >>> X = [[1], [2], [9], [50], [52], [70]]
+    >>> KMedians(2, init=[[0], [50]]).fit(X).cluster_centers_.tolist()
     [[2.0], [52.0]]
     """
 
     def __init__(
-        self, n_clusters: int = 8, *, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
 

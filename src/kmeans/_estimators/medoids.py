@@ -38,7 +38,8 @@ class KMedoids(CenterModel):
         "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "cosine", "haversine" (of
         latitude and longitude in radians), "precomputed", or ``metric(row, other)``. With
         "precomputed", `fit` takes the square matrix of distances, and the other methods each row's
-        distances to the training rows. By "cosine", a row of zeros is at distance 1 from other rows.
+        distances to the training rows. By "cosine", a row of zeros is at distance 1 from other
+        rows.
     p : float, default=2
         The power for "minkowski", at least 1.
     init : "random" or array-like of shape (n_clusters,), default="random"
@@ -50,8 +51,8 @@ class KMedoids(CenterModel):
         The most passes over the rows as candidates.
     sample_size : int, default=None
         Up to this many rows, the result is one that no single swap improves, in time quadratic in
-        the rows. With more, two samples of about half and all of this size are searched in turn, and
-        the rows nearest each medoid are then tried on all of X. None is 20,000, or 1,000 for a
+        the rows. With more, two samples of about half and all of this size are searched in turn,
+        and the rows nearest each medoid are then tried on all of X. None is 20,000, or 1,000 for a
         callable, and at least 20 for each cluster.
     random_state, n_threads
         As in `KMeans`.
@@ -66,7 +67,7 @@ class KMedoids(CenterModel):
         The weighted sum of distances, not squared, to the nearest medoids.
     n_iter_ : int
         The passes over the candidates.
-    labels_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    labels_, and the other attributes
         As in `KMeans`.
 
     Examples
@@ -80,11 +81,25 @@ class KMedoids(CenterModel):
     _takes_centers_as_init = False
 
     def __init__(
-        self, n_clusters: int = 8, *, metric: Any = "euclidean", p: float = 2, init: Any = "random", n_init: int | str = "auto",
-        max_iter: int = 100, sample_size: int | None = None, random_state: Any = None, n_threads: int | None = None,
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        p: float = 2,
+        init: Any = "random",
+        n_init: int | str = "auto",
+        max_iter: int = 100,
+        sample_size: int | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.p = n_clusters, metric, p
-        self.init, self.n_init, self.max_iter, self.sample_size = init, n_init, max_iter, sample_size
+        self.init, self.n_init, self.max_iter, self.sample_size = (
+            init,
+            n_init,
+            max_iter,
+            sample_size,
+        )
         self.random_state, self.n_threads = random_state, n_threads
 
     @property
@@ -132,10 +147,15 @@ class KMedoids(CenterModel):
         self._set_fitted({**fitted, **stop, "medoid_indices_": medoids, **features})
         return self
 
-    def _search(self, table: Table, k: int, metric: Metric, random: Random, threads: int) -> Medoids:
+    def _search(
+        self, table: Table, k: int, metric: Metric, random: Random, threads: int
+    ) -> Medoids:
         n, passes = table.shape[0], min(as_count("max_iter", self.max_iter), 1 << 30)
         if self.sample_size is None:
-            size = max(_SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE, _SAMPLE_PER_CLUSTER * k)
+            size = max(
+                _SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE,
+                _SAMPLE_PER_CLUSTER * k,
+            )
         else:
             size = as_count("sample_size", self.sample_size, k, ", which is n_clusters, or None")
         if isinstance(self.n_init, str) and self.n_init == "auto":
@@ -151,7 +171,10 @@ class KMedoids(CenterModel):
             swaps = Swaps(table, metric, passes, threads)
             runs = (swaps.run(start, random) for start in starts)
         else:
-            runs = (search_by_samples(table, metric, start, size, passes, random, threads) for start in starts)
+            runs = (
+                search_by_samples(table, metric, start, size, passes, random, threads)
+                for start in starts
+            )
         return min(runs, key=lambda run: run.cost)
 
     def __sklearn_tags__(self) -> Tags:
@@ -164,7 +187,12 @@ class KMedoids(CenterModel):
 def _as_start(init: Any, weighty: Table, k: int) -> NDArray[np.int64]:
     """Positions in X, as positions among its rows that have weight."""
     rows, stored = np.asarray(init), weighty.stored_rows(np.arange(weighty.shape[0]))
-    if rows.dtype.kind not in "iu" or rows.shape != (k,) or len(np.unique(rows)) < k or not np.isin(rows, stored).all():
+    if (
+        rows.dtype.kind not in "iu"
+        or rows.shape != (k,)
+        or len(np.unique(rows)) < k
+        or not np.isin(rows, stored).all()
+    ):
         raise ValueError(
             f"init must be 'random', or the positions of {k} different rows of X that have weight."
         )

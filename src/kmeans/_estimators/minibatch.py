@@ -1,13 +1,21 @@
 """The MiniBatchKMeans estimator."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
 
 from .._checks.data import Floats, Table, as_centers
-from .._checks.parameters import Random, as_count, as_flag, as_nonnegative, as_random, as_threads, as_verbose
+from .._checks.parameters import (
+    Random,
+    as_count,
+    as_flag,
+    as_nonnegative,
+    as_random,
+    as_threads,
+    as_verbose,
+)
+from .._checks.warn import warn
 from .._engine.family.minibatch import Schedule, default_batch_size, descend
 from .._engine.family.repair import repaired
 from .._engine.family.steps import solution_at
@@ -25,10 +33,11 @@ _LEAST_INIT_SIZE = 3072
 
 
 class MiniBatchKMeans(CenterModel):
-    """K-means on small batches of rows: the quickest way to good centres, and the one for streams.
+    """K-means on batches of rows: the quickest way to good centres, and the one for streams.
 
     Centres are moving averages. Those that are of least use are moved to split others, and when the
-    cost has stopped falling a last stretch of batches is averaged. `labels_` and `inertia_` are exact.
+    cost has stopped falling a last stretch of batches is averaged. `labels_` and `inertia_` are
+    exact.
 
     Parameters
     ----------
@@ -86,26 +95,52 @@ class MiniBatchKMeans(CenterModel):
     _seen_: dict[str, Any]  # the Summary that `partial_fit` goes on from, and a seed for its draws
 
     def __init__(
-        self, n_clusters: int = 8, *, init: Any = "k-means++", max_iter: int = 100, batch_size: int | None = None,
-        verbose: int = 0, compute_labels: bool = True, random_state: Any = None, tol: float = 0.0,
-        max_no_improvement: int | None = 10, init_size: int | None = None, n_init: int | str = "auto",
-        reassignment_ratio: float = 0.01, n_threads: int | None = None,
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        max_iter: int = 100,
+        batch_size: int | None = None,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        n_threads: int | None = None,
     ) -> None:
-        self.n_clusters, self.init, self.max_iter, self.batch_size = n_clusters, init, max_iter, batch_size
-        self.verbose, self.compute_labels, self.random_state, self.tol = verbose, compute_labels, random_state, tol
+        self.n_clusters, self.init, self.max_iter, self.batch_size = (
+            n_clusters,
+            init,
+            max_iter,
+            batch_size,
+        )
+        self.verbose, self.compute_labels, self.random_state, self.tol = (
+            verbose,
+            compute_labels,
+            random_state,
+            tol,
+        )
         self.max_no_improvement, self.init_size, self.n_init = max_no_improvement, init_size, n_init
         self.reassignment_ratio, self.n_threads = reassignment_ratio, n_threads
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
         k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
-        verbose, with_labels = as_verbose(self.verbose), as_flag("compute_labels", self.compute_labels)
+        verbose, with_labels = (
+            as_verbose(self.verbose),
+            as_flag("compute_labels", self.compute_labels),
+        )
         table, features = self._table_to_fit(X, sample_weight)
         starts = Starts(table, k, self.init, self.n_init, self.random_state, erratic_runs=3)
         schedule, init_size = self._schedule(table, k), self._init_size_for(k)
         source = Source(table, PLAIN, threads)
         with counting("k-means", "batches", None, verbose) as on_step:
-            found = descend(source, _best_start(source, starts, k, init_size), schedule, starts.random, on_step)
+            found = descend(
+                source, _best_start(source, starts, k, init_size), schedule, starts.random, on_step
+            )
         total_weight = table.shape[0] if table.weights is None else math.fsum(table.weights)
         if with_labels:
             fitted = describe_clusters(repaired(source, found.centers, schedule.eagerness > 0), 0)
@@ -113,22 +148,27 @@ class MiniBatchKMeans(CenterModel):
         else:
             fitted = {"cluster_centers_": found.centers, "inertia_": found.mean_cost * total_weight}
             weights = found.masses * (total_weight / found.masses.sum())
-        summary = Summary(fitted["cluster_centers_"].astype(np.float64), weights, fitted["inertia_"])
-        self._set_fitted({
-            **fitted, **features,
-            "n_steps_": found.n_steps,
-            "n_iter_": -(-found.n_steps * schedule.batch_size // source.n_weighty),
-            "converged_": found.stop_reason != "max_iter",
-            "stop_reason_": found.stop_reason,
-            "_seen_": _saved(summary, starts.random),
-        })
+        summary = Summary(
+            fitted["cluster_centers_"].astype(np.float64), weights, fitted["inertia_"]
+        )
+        self._set_fitted(
+            {
+                **fitted,
+                **features,
+                "n_steps_": found.n_steps,
+                "n_iter_": -(-found.n_steps * schedule.batch_size // source.n_weighty),
+                "converged_": found.stop_reason != "max_iter",
+                "stop_reason_": found.stop_reason,
+                "_seen_": _saved(summary, starts.random),
+            }
+        )
         return self
 
     def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Take one more batch into the centres, which are the means of all the rows that they have had.
+        """Take one more batch into the centres, which are the means of all their rows so far.
 
-        Batches may come in any order, even sorted by cluster. Unless `init` has the centres, the first
-        needs at least `n_clusters` rows. The parameters are those of `fit`.
+        Batches may come in any order, even sorted by cluster. Unless `init` has the centres, the
+        first needs at least `n_clusters` rows. The parameters are those of `fit`.
         """
         with_labels = as_flag("compute_labels", self.compute_labels)
         revives = self._eagerness > 0
@@ -137,20 +177,35 @@ class MiniBatchKMeans(CenterModel):
             summary, random = self._recalled(centers)
             return advanced(Source(table, PLAIN, threads), summary, random, centers.dtype)
 
-        def advanced(source: Source, summary: Summary, random: Random, dtype: Any) -> dict[str, Any]:
+        def advanced(
+            source: Source, summary: Summary, random: Random, dtype: Any
+        ) -> dict[str, Any]:
             summary = absorb(source, summary, random if revives else None)
             centers = as_centers(summary.means, "X", dtype.type)
             fitted = describe_solution(solution_at(source, centers)) if with_labels else {}
             n_steps = getattr(self, "n_steps_", 0) + 1
-            return {**fitted, "cluster_centers_": centers, "n_steps_": n_steps, "_seen_": _saved(summary, random)}
+            return {
+                **fitted,
+                "cluster_centers_": centers,
+                "n_steps_": n_steps,
+                "_seen_": _saved(summary, random),
+            }
 
         if hasattr(self, "cluster_centers_"):
-            vars(self).update(self._ask(go_on, X, sample_weight))
+            self.__dict__.update(self._ask(go_on, X, sample_weight))
             return self
         k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
         table, features = self._table_to_fit(X, sample_weight)
         has_centers = not (isinstance(self.init, str) or callable(self.init))
-        starts = Starts(table, k, self.init, self.n_init, self.random_state, erratic_runs=3, needs_rows=not has_centers)
+        starts = Starts(
+            table,
+            k,
+            self.init,
+            self.n_init,
+            self.random_state,
+            erratic_runs=3,
+            needs_rows=not has_centers,
+        )
         source = Source(table, PLAIN, threads)
         start = _best_start(source, starts, k, self._init_size_for(k))
         if starts.is_named and revives:
@@ -163,13 +218,17 @@ class MiniBatchKMeans(CenterModel):
         """The centres are taken as they are now, in case they were made or changed by hand."""
         seen = getattr(self, "_seen_", None)
         if seen is None or seen["means"].shape != centers.shape:
-            return Summary(centers.astype(np.float64, order="C"), np.zeros(len(centers)), 0.0), as_random(self.random_state)
+            return Summary(
+                centers.astype(np.float64, order="C"), np.zeros(len(centers)), 0.0
+            ), as_random(self.random_state)
         means = np.where(seen["means"].astype(centers.dtype) == centers, seen["means"], centers)
         return Summary(means, seen["weights"], seen["inertia"]), np.random.default_rng(seen["seed"])
 
     @property
     def _eagerness(self) -> float:
-        return min(1.0, 4 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio)))
+        return min(
+            1.0, 4 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio))
+        )
 
     def _schedule(self, table: Table, k: int) -> Schedule:
         n, patience = table.n_weighty, self.max_no_improvement
@@ -179,17 +238,18 @@ class MiniBatchKMeans(CenterModel):
         if patience is not None:
             patience = max(1, as_count("max_no_improvement", patience, 0, ", or None"))
         most_steps = as_count("max_iter", self.max_iter) * n // size
-        return Schedule(size, most_steps, patience, as_nonnegative("tol", self.tol), self._eagerness)
+        return Schedule(
+            size, most_steps, patience, as_nonnegative("tol", self.tol), self._eagerness
+        )
 
     def _init_size_for(self, k: int) -> int:
         if self.init_size is None:
             return max(3 * k, _LEAST_INIT_SIZE)
         if (size := as_count("init_size", self.init_size, alternative=", or None")) >= k:
             return size
-        warnings.warn(
+        warn(
             f"init_size={size} should be larger than n_clusters={k}. Using 3 * n_clusters instead.",
             RuntimeWarning,
-            stacklevel=3,
         )
         return 3 * k
 

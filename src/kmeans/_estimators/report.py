@@ -1,21 +1,20 @@
 """A solution as fitted attributes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._checks.warn import warn
 from .._engine.lloyd import CONVERGED, HISTORY_DTYPE, Outcome, Solution
 
 
-def warn_of_too_few(n_found: int, k: int, stacklevel: int, other_cause: str = "") -> None:
+def warn_of_too_few(n_found: int, k: int, other_cause: str = "") -> None:
     if n_found < k:
-        warnings.warn(
+        warn(
             f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). "
             f"Possibly due to duplicate points in X.{other_cause}",
             ConvergenceWarning,
-            stacklevel=stacklevel,
         )
 
 
@@ -24,7 +23,8 @@ def describe_clusters(solution: Solution, n_fixed: int) -> dict[str, Any]:
     reason = solution.outcome.stop_reason
     is_early = solution.costs.total > 0 and reason not in CONVERGED
     warn_of_too_few(
-        n_fixed + int(np.count_nonzero(solution.weights[n_fixed:])), len(solution.weights), 4,
+        n_fixed + int(np.count_nonzero(solution.weights[n_fixed:])),
+        len(solution.weights),
         f" The fit also ended early, by {reason}." if is_early else "",
     )
     return describe_solution(solution)

@@ -1,6 +1,5 @@
 """The estimators in which every row has a share in every cluster."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +10,15 @@ from kmeans_core import native
 
 from .._checks.data import Floats, Table
 from .._checks.parameters import as_number, as_threads
+from .._checks.warn import warn
 from .._engine.family.soft import Soft, Softness
 from .._engine.family.steps import Steps
 from .._engine.source import Source
 from .base import result_dtype
 from .variant import Variant
 
-# Centres have run together if their squared gap is under this share of a row's mean squared distance.
+# Centres have run together if their squared gap is under this share of a row's mean squared
+# distance.
 _COLLAPSED = 1e-6
 
 
@@ -36,11 +37,11 @@ class SoftVariant(Variant):
             return
         gaps = native.nearest_ranked(centers, centers, 2, as_threads(self.n_threads))[0][:, 1]
         if n_collapsed := np.count_nonzero(gaps < _COLLAPSED * mean_cost):
-            warnings.warn(
-                f"{n_collapsed} of the {len(centers)} centres have run together, as soft clusters do "
+            warn(
+                f"{n_collapsed} of the {len(centers)} centres have run together, as soft clusters "
+                "do "
                 f"where they overlap in many dimensions. {self._remedy}",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
     def predict_proba(self, X: Any) -> Floats:
@@ -58,7 +59,9 @@ class SoftVariant(Variant):
 
         def shares(table: Table, centers: Floats, threads: int) -> Floats:
             narrow = result_dtype(table, centers) is np.float32
-            return native.memberships(table.rows, centers, self._softness().membership, narrow, threads)
+            return native.memberships(
+                table.rows, centers, self._softness().membership, narrow, threads
+            )
 
         return self._ask(shares, X)
 
@@ -83,7 +86,7 @@ class FuzzyCMeans(SoftVariant):
     ----------
     objective_ : float
         The weighted sum of squared distances times memberships to the power `m`.
-    cluster_centers_, labels_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    cluster_centers_, labels_, inertia_, n_iter_, and the other attributes
         As in `KMeans`: each row counts for its nearest centre, where its membership is greatest.
 
     Examples
@@ -96,18 +99,29 @@ class FuzzyCMeans(SoftVariant):
     _remedy = "Lower m toward 1, or ask for fewer clusters."
 
     def __init__(
-        self, n_clusters: int = 8, *, m: float = 2.0, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-7, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        m: float = 2.0,
+        init: Any = "k-means",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-7,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.m = m
 
     def _softness(self) -> Softness:
-        return Softness.fuzzy(as_number("m", self.m, lambda m: 1 < m <= 50, "a number above 1 and at most 50"))
+        return Softness.fuzzy(
+            as_number("m", self.m, lambda m: 1 < m <= 50, "a number above 1 and at most 50")
+        )
 
 
 class KHarmonicMeans(SoftVariant):
-    """K-harmonic means, in which rows far from every centre pull hardest, so the start matters less.
+    """K-harmonic means: rows far from every centre pull hardest, so the start matters less.
 
     Parameters
     ----------
@@ -121,7 +135,7 @@ class KHarmonicMeans(SoftVariant):
     ----------
     objective_ : float
         The weighted sum of each row's harmonic mean of distances to the power `p`.
-    cluster_centers_, labels_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    cluster_centers_, labels_, inertia_, n_iter_, and the other attributes
         As in `KMeans`: each row counts for its nearest centre.
 
     Examples
@@ -135,11 +149,22 @@ class KHarmonicMeans(SoftVariant):
     _remedy = "Raise p, or ask for fewer clusters."
 
     def __init__(
-        self, n_clusters: int = 8, *, p: float = 3.5, init: Any = "k-means", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-7, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        p: float = 3.5,
+        init: Any = "k-means",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-7,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.p = p
 
     def _softness(self) -> Softness:
-        return Softness.harmonic(as_number("p", self.p, lambda p: 2 <= p <= 10, "a number from 2 to 10"), self.n_clusters)
+        return Softness.harmonic(
+            as_number("p", self.p, lambda p: 2 <= p <= 10, "a number from 2 to 10"), self.n_clusters
+        )

@@ -22,7 +22,9 @@ def _at_unit_length(centers: Floats, name: str) -> Floats:
     unit = as_table(centers).at_unit_length(1)
     assert unit.scales is not None
     if not unit.scales.all():
-        raise ValueError(f"Row {unit.scales.argmin()} of {name} is all zeros, and has no direction.")
+        raise ValueError(
+            f"Row {unit.scales.argmin()} of {name} is all zeros, and has no direction."
+        )
     is_unit = np.abs(unit.scales - 1) <= 4 * np.finfo(centers.dtype).eps
     return np.where(is_unit[:, None], centers, unit.take(np.arange(len(centers))))
 
@@ -30,10 +32,10 @@ def _at_unit_length(centers: Floats, name: str) -> Floats:
 class SphericalKMeans(CenterModel):
     """K-means by cosine similarity, for embeddings and TF-IDF.
 
-    Only the direction of a row matters. Rows are scaled to length 1 as they are read, so X need not be
-    normalised and is not copied. A row of zeros has no direction: it counts as having weight 0, gets
-    label 0, and is at distance 1 from every centre. `transform` and the other methods use the cosine
-    distance, which is 1 minus the similarity.
+    Only the direction of a row matters. Rows are scaled to length 1 as they are read, so X need not
+    be normalised and is not copied. A row of zeros has no direction: it counts as having weight 0,
+    gets label 0, and is at distance 1 from every centre. `transform` and the other methods use the
+    cosine distance, which is 1 minus the similarity.
 
     Parameters
     ----------
@@ -48,7 +50,7 @@ class SphericalKMeans(CenterModel):
         The mean directions, at length 1.
     inertia_ : float
         The weighted sum of cosine distances to them.
-    labels_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    labels_, n_iter_, and the other attributes
         As in `KMeans`.
 
     Examples
@@ -60,8 +62,17 @@ class SphericalKMeans(CenterModel):
     """
 
     def __init__(
-        self, n_clusters: int = 8, *, init: Any = "k-means++", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-4, refine: str = "auto", random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        refine: str = "auto",
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
         self.max_iter, self.tol, self.refine = max_iter, tol, refine
@@ -95,11 +106,16 @@ class SphericalKMeans(CenterModel):
         refiner = REFINERS[starts.refinement(refine)]
         with observing(None, verbose) as (observer, on_trial):
             source = Source.automatic(unit, k, threads)
-            directions = (start if starts.is_named else _at_unit_length(start, "init") for start in starts.each(source))
+            directions = (
+                start if starts.is_named else _at_unit_length(start, "init")
+                for start in starts.each(source)
+            )
             rules = Rules(max_iter, tol, None, observer)
             best = search(source, directions, 0, rules, refiner, lambda: starts.random, on_trial)
         fitted = describe_clusters(best, 0)
-        fitted["inertia_"] /= 2  # between unit vectors, the squared distance is twice the cosine one
+        fitted["inertia_"] /= (
+            2  # between unit vectors, the squared distance is twice the cosine one
+        )
         fitted["cluster_inertia_"] /= 2
         fitted["labels_"][unit.scales == 0] = 0
         fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=k)

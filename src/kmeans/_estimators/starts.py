@@ -1,6 +1,5 @@
 """From `init`, `n_init` and `fixed_centers` to the centres that each run starts from."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ import scipy.sparse as sp
 
 from .._checks.data import Floats, Table, as_centers
 from .._checks.parameters import Random, as_count, as_option, as_random, check_seed
+from .._checks.warn import warn
 from .._engine.seeding import SEEDERS, Seeder
 from .._engine.source import Source
 
@@ -42,8 +42,16 @@ class Starts:
     """Everything is checked on construction, before the rows are read."""
 
     def __init__(
-        self, table: Table, k: int, init: Any, n_init: Any, random_state: Any, fixed_centers: Any = None,
-        seeders: Mapping[str, Seeder] = SEEDERS, erratic_runs: int = 10, needs_rows: bool = True,
+        self,
+        table: Table,
+        k: int,
+        init: Any,
+        n_init: Any,
+        random_state: Any,
+        fixed_centers: Any = None,
+        seeders: Mapping[str, Seeder] = SEEDERS,
+        erratic_runs: int = 10,
+        needs_rows: bool = True,
     ) -> None:
         self._seeders, self._erratic_runs = seeders, erratic_runs
         self._table, self._k, self._random_state = table, k, random_state
@@ -77,11 +85,10 @@ class Starts:
             return self._erratic_runs if is_erratic else 1
         count = as_count("n_init", n_init, alternative=", or 'auto'")
         if count > 1 and isinstance(self._init, np.ndarray):
-            warnings.warn(
+            warn(
                 "Explicit initial center position passed: performing only one init "
                 f"instead of n_init={count}.",
                 RuntimeWarning,
-                stacklevel=4,
             )
             return 1
         return count
@@ -115,7 +122,9 @@ class Starts:
             return self._seeders[self._init](source, n_free, self.fixed, random)
         if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
             random = np.random.RandomState(int(random.random() * 2**32))
-        return self._free_centers(self._init(_private_rows(source.table), n_free, random_state=random))
+        return self._free_centers(
+            self._init(_private_rows(source.table), n_free, random_state=random)
+        )
 
     def each(self, source: Source) -> Iterator[Floats]:
         if len(self.fixed) == self._k:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from .variant import Variant
 
 
 class TrimmedKMeans(Variant):
-    """K-means that sets the farthest rows aside, so that outliers neither drag a centre nor take one.
+    """K-means that sets far rows aside, so that outliers neither drag a centre nor take one.
 
     Parameters
     ----------
@@ -40,10 +41,11 @@ class TrimmedKMeans(Variant):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre, or -1 for an outlier. Among rows equally far, later ones go first.
+        Each row's nearest centre, or -1 for an outlier. Among rows equally far, later ones go
+        first.
     threshold_ : float
         The greatest distance of a row that was kept. `predict` gives -1 beyond it.
-    cluster_centers_, inertia_, n_iter_, converged_, stop_reason_, cluster_sizes_, cluster_weights_, cluster_inertia_
+    cluster_centers_, inertia_, n_iter_, and the other attributes
         As in `KMeans`, for the rows that were kept.
 
     Examples
@@ -57,8 +59,17 @@ class TrimmedKMeans(Variant):
     threshold_: float
 
     def __init__(
-        self, n_clusters: int = 8, *, trim: float = 0.05, init: Any = "dense", n_init: int | str = "auto", max_iter: int = 300,
-        tol: float = 1e-4, random_state: Any = None, n_threads: int | None = None, verbose: int = 0,
+        self,
+        n_clusters: int = 8,
+        *,
+        trim: float = 0.05,
+        init: Any = "dense",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.trim = trim
@@ -67,12 +78,16 @@ class TrimmedKMeans(Variant):
     def from_centers(cls, centers: Any, threshold: float = math.inf, **params: Any) -> Self:
         """Make a model that predicts from saved centres, and -1 beyond a saved `threshold_`."""
         model = super().from_centers(centers, **params)
-        model.threshold_ = as_number("threshold", threshold, lambda t: t >= 0, "a number of at least 0")
+        model.threshold_ = as_number(
+            "threshold", threshold, lambda t: t >= 0, "a number of at least 0"
+        )
         return model
 
     @property
     def _share(self) -> float:
-        return as_number("trim", self.trim, lambda trim: 0 <= trim < 1, "a number of at least 0 and below 1")
+        return as_number(
+            "trim", self.trim, lambda trim: 0 <= trim < 1, "a number of at least 0 and below 1"
+        )
 
     def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
         share, n = self._share, table.shape[0]
@@ -97,7 +112,7 @@ class TrimmedKMeans(Variant):
         -------
         labels : ndarray of shape (n_samples,)
         """
-        distances, labels = self._ask(lambda *question: EUCLIDEAN.ranked(*question, 1), X)
+        distances, labels = self._ask(partial(EUCLIDEAN.ranked, n=1), X)
         labels[distances > self.threshold_] = -1
         return labels.ravel()
 

@@ -22,8 +22,15 @@ def _by_kmeans(source: Source, count: int, fixed: Floats, random: Random) -> Flo
 
 class Variant(CenterModel):
     def __init__(
-        self, n_clusters: int, init: Any, n_init: int | str, max_iter: int, tol: float, random_state: Any,
-        n_threads: int | None, verbose: int,
+        self,
+        n_clusters: int,
+        init: Any,
+        n_init: int | str,
+        max_iter: int,
+        tol: float,
+        random_state: Any,
+        n_threads: int | None,
+        verbose: int,
     ) -> None:
         self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
         self.max_iter, self.tol = max_iter, tol
@@ -57,9 +64,13 @@ class Variant(CenterModel):
         starts = self._starts(table, k, {"k-means": _by_kmeans, **SEEDERS})
         with observing(None, verbose) as (observer, _):
             source = Source.automatic(table, k, threads)
-            best, findings = best_run(steps_for(source), starts.each(source), Rules(max_iter, tol, None, observer))
+            best, findings = best_run(
+                steps_for(source), starts.each(source), Rules(max_iter, tol, None, observer)
+            )
         self._review(best.centers, best.costs.total / best.weights.sum())
-        self._set_fitted({**describe_clusters(best, 0), **describe_stop(best.outcome), **findings, **features})
+        self._set_fitted(
+            {**describe_clusters(best, 0), **describe_stop(best.outcome), **findings, **features}
+        )
         return self
 
     def _review(self, centers: Floats, mean_cost: float) -> None:

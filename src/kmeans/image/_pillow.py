@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from pathlib import Path
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks.parameters import as_option
+from .._checks.warn import warn
 from ._colors import Colors, as_bytes, is_all_opaque, widened
 
 if TYPE_CHECKING:
@@ -109,10 +109,10 @@ def _with_one_clear_entry(picture: "Image") -> "Image":
     """GIF knows no other transparency."""
     alpha = np.frombuffer(picture.info.pop("transparency"), np.uint8)
     if ((alpha > 0) & (alpha < 255)).any():
-        warnings.warn(
+        warn(
             "GIF has no partial transparency, so each pixel became either opaque or fully "
             "transparent, whichever is nearer. PNG keeps it.",
-            stacklevel=4,
+            UserWarning,
         )
     clearest = int(alpha.argmin())
     if alpha[clearest] < 128:

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._analysis.grouping import OUTLIER, Grouping, as_grouping
+from .._analysis.sample import sample_rows
 from .._checks.data import Table
 from .._checks.parameters import as_count, as_random
 from . import _style
-from ._sample import sample_rows
 from ._view import Doubles, group_means, read_rows, view_of
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._analysis.grouping import as_grouping
+from .._analysis.sample import sample_rows
 from .._checks.parameters import as_count, as_random
 from ..metrics import silhouette_samples
 from . import _style
-from ._sample import sample_rows
 from ._view import read_rows
 
 GAPS = 0.12  # all those between clusters, against the height of all rows

@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from .._analysis.sample import sample_rows
 from .._checks.parameters import as_count, as_random, refuse
 from . import _style
-from ._sample import sample_rows
 from ._view import Doubles, View, group_means, read_rows, view_of
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from .._analysis.sample import sample_rows
 from .._checks.data import Table, as_table
 from .._checks.parameters import Random
-from ._sample import sample_rows
 
 Doubles = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ typedef struct {
     bool failed;
 } km_pool;
 
-/* Uninitialised, cache-line aligned, and safe to read one vector past the end. NULL on failure. */
+/* Uninitialised, cache-line aligned, and safe to read 128 bytes past the end. NULL on failure. */
 void *km_pool_take(km_pool *pool, int64_t count, size_t size);
 void *km_pool_take_zeros(km_pool *pool, int64_t count, size_t size);
 void km_pool_free(km_pool *pool);

@@ -74,7 +74,8 @@ static void measure_block(void *context, int64_t task, int thread) {
         const int32_t *labels = self->labels + first;
         double measured[RUN];
         const double *squared = self->given ? self->given + first : measured;
-        if (!self->given) km_distances(&own->reader, self->centers, first, NULL, labels, count, measured);
+        if (!self->given)
+            km_distances(&own->reader, self->centers, first, NULL, labels, count, measured);
         if (self->costs->labels)
             memcpy(self->costs->labels + first, labels, count * sizeof *labels);
         if (self->costs->squared)

@@ -1,7 +1,7 @@
 #include "family/balance.h"
 
-/* Node k is the sink. Each cluster passes it a `quota` of rows within the limits, and holds the rest
-   as its excess. */
+/* Node k is the sink. Each cluster passes it a `quota` of rows within the limits, and holds the
+   rest as its excess. */
 typedef struct {
     km_moves moves;
     int k;
@@ -26,15 +26,18 @@ static int find_path(flow *self, int source) {
     int k = self->k, count = 0;
     for (int j = 0; j <= k; j++) self->open[j] = INFINITY, self->blocked[j] = 0;
     self->open[source] = 0;
-    for (int node = source; self->open[node] < INFINITY; node = km_simd->least_at(self->open, k + 1)) {
+    for (int node = source; self->open[node] < INFINITY;
+         node = km_simd->least_at(self->open, k + 1)) {
         double length = self->length[node] = self->open[node], offset = length - self->prices[node];
         self->settled[count++] = node;
         self->open[node] = self->blocked[node] = INFINITY;
         if (self->excess[node] < 0) return count;
         const double *costs = node == k ? self->from_sink : self->moves.least + (int64_t)node * k;
-        km_simd->relax_paths(costs, self->prices, self->blocked, k, offset, length, node, self->open, self->before);
+        km_simd->relax_paths(costs, self->prices, self->blocked, k, offset, length, node,
+                             self->open, self->before);
         if (node < k)
-            km_simd->relax_paths(self->to_sink + node, self->prices + k, self->blocked + k, 1, offset, length, node, self->open + k, self->before + k);
+            km_simd->relax_paths(self->to_sink + node, self->prices + k, self->blocked + k, 1,
+                                 offset, length, node, self->open + k, self->before + k);
     }
     return 0;
 }
@@ -85,8 +88,10 @@ static km_status drain(flow *self, km_team *team, int source) {
 
 static km_status balance(flow *self, km_pool *pool, km_team *team, double *prices) {
     int k = self->k;
-    double **vectors[] = {&self->prices, &self->open, &self->length, &self->blocked, &self->to_sink, &self->from_sink};
-    for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++) KM_TAKE_ZEROS(pool, *vectors[v], k + 1);
+    double **vectors[] = {&self->prices,  &self->open,    &self->length,
+                          &self->blocked, &self->to_sink, &self->from_sink};
+    for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
+        KM_TAKE_ZEROS(pool, *vectors[v], k + 1);
     KM_TAKE_ZEROS(pool, self->quota, k);
     KM_TAKE(pool, self->excess, k + 1);
     KM_TAKE(pool, self->before, k + 1);
@@ -95,9 +100,13 @@ static km_status balance(flow *self, km_pool *pool, km_team *team, double *price
     KM_TRY(km_pool_status(pool));
     self->excess[k] = -self->moves.rows->n;
     for (int j = 0; j < k; j++) {
-        int64_t size = self->excess[j] = self->moves.sizes[j], least = self->least_sizes[j], most = self->most_sizes[j];
+        int64_t size = self->excess[j] = self->moves.sizes[j], least = self->least_sizes[j],
+                most = self->most_sizes[j];
         self->prices[j] = prices[j];
-        set_quota(self, j, prices[j] > 0 ? most : prices[j] < 0 ? least : km_max(least, km_min(size, most)));
+        set_quota(self, j,
+                  prices[j] > 0   ? most
+                  : prices[j] < 0 ? least
+                                  : km_max(least, km_min(size, most)));
     }
     for (int source = 0; source <= k; source++) KM_TRY(drain(self, team, source));
     for (int j = 0; j < k; j++) {
@@ -108,8 +117,9 @@ static km_status balance(flow *self, km_pool *pool, km_team *team, double *price
     return KM_OK;
 }
 
-km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points, const int64_t *least_sizes,
-                     const int64_t *most_sizes, double *prices, int32_t *labels) {
+km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points,
+                     const int64_t *least_sizes, const int64_t *most_sizes, double *prices,
+                     int32_t *labels) {
     km_pool pool = {0};
     flow self = {.k = (int)points->n, .least_sizes = least_sizes, .most_sizes = most_sizes};
     km_status status = km_moves_init(&self.moves, &pool, team, rows, points, prices, labels);

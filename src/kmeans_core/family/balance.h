@@ -2,8 +2,8 @@
    Bennett and Demiriz, 2000), as a flow of least cost by successive shortest paths.
 
    Each cluster has a price, and every row is always where its cost plus the price is least. A full
-   cluster may have a positive price, and one at its minimum a negative one; once the sizes agree with
-   the prices, no labelling is cheaper. Paths run over the k clusters, not the n rows, and last
+   cluster may have a positive price, and one at its minimum a negative one; once the sizes agree
+   with the prices, no labelling is cheaper. Paths run over the k clusters, not the n rows, and last
    iteration's prices leave few rows to move. */
 #pragma once
 
@@ -12,5 +12,6 @@
 enum { KM_MOST_BALANCED_ROWS = INT32_MAX };
 
 /* The limits, [k], must allow for the rows. `prices`, [k], may start anywhere, and end optimal. */
-km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points, const int64_t *least_sizes,
-                     const int64_t *most_sizes, double *prices, int32_t *labels);
+km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points,
+                     const int64_t *least_sizes, const int64_t *most_sizes, double *prices,
+                     int32_t *labels);

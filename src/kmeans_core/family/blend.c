@@ -6,8 +6,9 @@ enum { CLUSTERS_PER_TASK = 4 };
 
 typedef struct {
     _Alignas(64) km_reader reader;
-    double *mean, *axis; /* copies, which may be read past and share no cache line */
-    double *shift, *turn; /* weighted sums of the rows less the mean, and of those times their place on the axis */
+    double *mean, *axis;  /* copies, which may be read past and share no cache line */
+    double *shift, *turn; /* weighted sums of the rows less the mean, and of those times their place
+                             on the axis */
 } worker;
 
 typedef struct {
@@ -39,24 +40,28 @@ static void guess_axis(worker *own, int64_t row, const double *mean, double unit
 }
 
 /* Returns the cost. */
-static double sum_dense(worker *own, km_list members, const double *mean, const double *axis, double unit) {
+static double sum_dense(worker *own, km_list members, const double *mean, const double *axis,
+                        double unit) {
     const km_rows *rows = own->reader.rows;
     double cost = 0;
     for (int64_t i = 0; i < members.count; i++) {
         km_batch batch;
         if (i + 2 < members.count) km_expect_row(rows, members.rows[i + 2]);
         km_fetch(&own->reader, members.rows[i], km_consecutive, 1, &batch);
-        cost += km_simd->add_residual(batch.row[0], batch.wide, mean, axis, rows->d,
-                                      km_weight(rows, members.rows[i]), unit, own->shift, own->turn);
+        cost +=
+            km_simd->add_residual(batch.row[0], batch.wide, mean, axis, rows->d,
+                                  km_weight(rows, members.rows[i]), unit, own->shift, own->turn);
     }
     return cost;
 }
 
 /* Sums the stored entries, and takes the mean off at the end. */
-static double sum_sparse(worker *own, km_list members, const double *mean, const double *axis, double unit) {
+static double sum_sparse(worker *own, km_list members, const double *mean, const double *axis,
+                         double unit) {
     const km_rows *rows = own->reader.rows;
     int d = (int)rows->d;
-    double norm = km_simd->weighted_sum(mean, mean, d), offset = axis ? km_simd->weighted_sum(mean, axis, d) : 0;
+    double norm = km_simd->weighted_sum(mean, mean, d),
+           offset = axis ? km_simd->weighted_sum(mean, axis, d) : 0;
     double cost = 0, total = 0, total_along = 0;
     for (int64_t i = 0; i < members.count; i++) {
         km_sparse_row row = km_fetch_sparse(&own->reader, members.rows[i]);
@@ -90,22 +95,28 @@ static void blend_cluster(job *self, worker *own, int64_t j) {
 
     memcpy(mean, averages->means + j * d, d * sizeof *mean);
     if (axis) memcpy(axis, averages->axes + j * d, d * sizeof *axis);
-    if (axis && averages->spreads[j] == 0) guess_axis(own, members.rows[members.count / 2], mean, unit, axis);
-    if (axis) km_simd->scale_run(axis, d, averages->spreads[j] * unit * unit, true, false, own->turn);
+    if (axis && averages->spreads[j] == 0)
+        guess_axis(own, members.rows[members.count / 2], mean, unit, axis);
+    if (axis)
+        km_simd->scale_run(axis, d, averages->spreads[j] * unit * unit, true, false, own->turn);
     memset(own->shift, 0, d * sizeof *own->shift);
-    averages->costs[j] = (km_is_sparse(self->rows) ? sum_sparse : sum_dense)(own, members, mean, axis, unit);
+    averages->costs[j] =
+        (km_is_sparse(self->rows) ? sum_sparse : sum_dense)(own, members, mean, axis, unit);
     km_simd->add_scaled(own->shift, d, 1 / averages->masses[j], averages->means + j * d);
-    if (axis) averages->spreads[j] = point_along(averages->axes + j * d, own->turn, d, &length) ? length / unit / unit : 0;
+    if (axis)
+        averages->spreads[j] =
+            point_along(averages->axes + j * d, own->turn, d, &length) ? length / unit / unit : 0;
 }
 
 static void blend_clusters(void *context, int64_t task, int thread) {
     job *self = context;
     km_span clusters = km_block(task, CLUSTERS_PER_TASK, self->averages->k);
-    for (int j = 0; j < clusters.count; j++) blend_cluster(self, &self->workers[thread], clusters.first + j);
+    for (int j = 0; j < clusters.count; j++)
+        blend_cluster(self, &self->workers[thread], clusters.first + j);
 }
 
-km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep, double unit,
-                   km_averages *averages) {
+km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
+                   double unit, km_averages *averages) {
     km_pool pool = {0};
     job self = {rows, km_members_of(&pool, labels, rows->n, averages->k), averages, keep, unit};
     KM_TAKE(&pool, self.workers, team->threads);
@@ -119,7 +130,8 @@ km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, do
     km_status status = km_pool_status(&pool);
     if (status == KM_OK)
         status = km_for(team, km_ceil_div(averages->k, CLUSTERS_PER_TASK),
-                        rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d, blend_clusters, &self);
+                        rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d,
+                        blend_clusters, &self);
     km_pool_free(&pool);
     return status;
 }

@@ -1,4 +1,5 @@
-/* Takes a batch of labelled rows into moving averages. One thread takes each cluster's rows, in order. */
+/* Takes a batch of labelled rows into moving averages. One thread takes each cluster's rows, in
+ * order. */
 #pragma once
 
 #include "base/team.h"
@@ -16,5 +17,5 @@ typedef struct {
 
 /* What was there counts for `keep` of its weight. `unit` is a power of two, about one over the
    rows' spread. */
-km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep, double unit,
-                   km_averages *averages);
+km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
+                   double unit, km_averages *averages);

@@ -25,7 +25,8 @@ static void descend_run(job *self, km_reader *reader, int64_t first, int count) 
         for (int side = 0; side < 2; side++) {
             /* A root that is a leaf is measured all the same, to notice bad values. */
             for (int i = 0; i < count; i++)
-                which[side][i] = (int32_t)km_max(0, self->children[2 * (int64_t)nodes[ids[i]] + side]);
+                which[side][i] =
+                    (int32_t)km_max(0, self->children[2 * (int64_t)nodes[ids[i]] + side]);
             km_distances(reader, &self->centers, first, ids, which[side], count, squared[side]);
         }
         for (int i = left = 0; i < count; i++) {
@@ -42,7 +43,8 @@ static void descend_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, self->block_rows, self->rows->n);
     for (int at = 0; at < block.count; at += RUN)
-        descend_run(self, &self->readers[thread], block.first + at, (int)km_min(RUN, block.count - at));
+        descend_run(self, &self->readers[thread], block.first + at,
+                    (int)km_min(RUN, block.count - at));
 }
 
 km_status km_descend(km_team *team, const km_rows *rows, const km_rows *points,
@@ -53,7 +55,8 @@ km_status km_descend(km_team *team, const km_rows *rows, const km_rows *points,
                 .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
     km_status status = km_centers_at(&self.centers, &pool, team, points, rows);
     if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, descend_block, &self);
+        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n,
+                        descend_block, &self);
     km_pool_free(&pool);
     return status == KM_OK && atomic_load(&self.not_finite) ? KM_NOT_FINITE : status;
 }

@@ -55,7 +55,7 @@ KM_INLINE void deal(sample from, double pivot, sample sides[2], double weights[3
             below += weight * (value < pivot), above += weight * (value > pivot);
             equal += weight * (value == pivot);
         }
-        n_below += value < pivot, n_above += value > pivot;
+        n_below += value<pivot, n_above += value> pivot;
     }
     sides[0].count = n_below, sides[1].count = n_above;
     weights[0] = weighted ? below : n_below, weights[1] = weighted ? above : n_above;
@@ -103,12 +103,14 @@ static void dense_medians(job *self, worker *own, km_list members, km_span colum
                           double *medians) {
     int32_t listed[MOST_COLUMNS];
     for (int c = 0; c < columns.count; c++) listed[c] = (int32_t)columns.first + c;
-    int64_t count = 0, stride = members.count | 8; /* no power of two, which would crowd the cache */
+    int64_t count = 0,
+            stride = members.count | 8; /* no power of two, which would crowd the cache */
     double total = 0, values[MOST_COLUMNS];
     for (const int64_t *row = members.rows; row < members.rows + members.count; row++) {
         double weight = km_weight(self->rows, *row);
         if (weight == 0) continue;
-        if (row + 8 < members.rows + members.count) km_expect_entry(self->rows, row[8], columns.first);
+        if (row + 8 < members.rows + members.count)
+            km_expect_entry(self->rows, row[8], columns.first);
         km_copy_entries(self->rows, *row, listed, columns.count, values);
         for (int c = 0; c < columns.count; c++) own->values[c * stride + count] = values[c];
         if (own->weights) own->weights[count] = weight;
@@ -143,7 +145,8 @@ static void sparse_medians(job *self, worker *own, km_list members, double *medi
         for (int64_t i = 0; i < column.count; i++) stored += column.weights[i];
         if (column.count < count)
             column.values[column.count] = 0, column.weights[column.count++] = total - stored;
-        medians[j] = stored < 0.49 * total ? 0 : median_of(own, column, slack_for(self->rows, total, count));
+        medians[j] =
+            stored < 0.49 * total ? 0 : median_of(own, column, slack_for(self->rows, total, count));
     }
 }
 
@@ -164,9 +167,11 @@ static km_status medians_by_cluster(job *self, km_pool *pool, km_team *team, int
     const km_rows *rows = self->rows;
     KM_TRY(km_pool_status(pool));
     int64_t most_rows = 1;
-    for (int j = 0; j < k; j++) most_rows = km_max(most_rows, km_members_in(self->members, j).count);
+    for (int j = 0; j < k; j++)
+        most_rows = km_max(most_rows, km_members_in(self->members, j).count);
     bool is_sparse = km_is_sparse(rows);
-    self->width = (int)km_max(1, km_min(km_min(MOST_COLUMNS, rows->d), VALUES_PER_THREAD / most_rows));
+    self->width =
+        (int)km_max(1, km_min(km_min(MOST_COLUMNS, rows->d), VALUES_PER_THREAD / most_rows));
     self->n_groups = is_sparse ? 1 : km_ceil_div(rows->d, self->width);
     int64_t room = is_sparse ? km_min(most_rows * rows->longest, km_stored_values(rows)) + rows->d
                              : (most_rows + 8) * self->width;

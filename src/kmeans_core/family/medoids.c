@@ -36,7 +36,8 @@ static int meet_new_medoid(job *self, int thread, km_span tile, int32_t *orphans
     double *distances = self->distances + thread * self->room;
     int changed = self->changed, count = 0;
     km_measure_some(&self->gauges[thread], tile.first, km_consecutive, tile.count, &self->medoids,
-                    changed / KM_TILE * KM_TILE, changed + 1, (km_outlet){distances, KM_TILE, true});
+                    changed / KM_TILE * KM_TILE, changed + 1,
+                    (km_outlet){distances, KM_TILE, true});
     for (int64_t r = 0, row = tile.first; r < tile.count; r++, row++) {
         double distance = distances[r * KM_TILE + changed % KM_TILE];
         if (self->nearest[row] == changed || self->runner_up[row] == changed) {
@@ -69,7 +70,8 @@ static void update_block(void *context, int64_t task, int thread) {
 
 static km_status update(job *self, km_team *team, int changed, double *cost) {
     self->changed = changed;
-    double cycles = km_measure_cycles(self->rows, self->medoids.metric, changed < 0 ? self->k : KM_TILE);
+    double cycles =
+        km_measure_cycles(self->rows, self->medoids.metric, changed < 0 ? self->k : KM_TILE);
     KM_TRY(km_for(team, self->n_blocks, self->rows->n * cycles, update_block, self));
     *cost = 0;
     for (int64_t block = 0; block < self->n_blocks; block++) *cost += self->costs[block];
@@ -79,13 +81,16 @@ static km_status update(job *self, km_team *team, int changed, double *cost) {
 static void price_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, self->block_rows, self->rows->n);
-    double *distances = self->distances + thread * self->room, *part = self->parts + task * self->part_size;
+    double *distances = self->distances + thread * self->room,
+           *part = self->parts + task * self->part_size;
     const double *weights = self->rows->weights;
     memset(part, 0, self->part_size * sizeof *part);
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
-        int count = km_measure(&self->gauges[thread], first, end, &self->candidates, distances, KM_TILE);
-        km_simd->add_swap_costs(distances, count, weights ? weights + first : NULL, self->nearest + first,
-                                self->first + first, self->second + first, part + (int64_t)self->k * KM_TILE, part);
+        int count =
+            km_measure(&self->gauges[thread], first, end, &self->candidates, distances, KM_TILE);
+        km_simd->add_swap_costs(distances, count, weights ? weights + first : NULL,
+                                self->nearest + first, self->first + first, self->second + first,
+                                part + (int64_t)self->k * KM_TILE, part);
     }
 }
 
@@ -94,9 +99,11 @@ typedef struct {
     int medoid, candidate;
 } swap;
 
-static km_status best_swap(job *self, km_team *team, const int64_t *candidates, int count, swap *best) {
+static km_status best_swap(job *self, km_team *team, const int64_t *candidates, int count,
+                           swap *best) {
     self->candidates.count = count;
-    for (int c = 0; c < count; c++) km_set_target(&self->candidates, c, self->gauges, candidates[c]);
+    for (int c = 0; c < count; c++)
+        km_set_target(&self->candidates, c, self->gauges, candidates[c]);
     double cycles = km_measure_cycles(self->rows, self->medoids.metric, KM_TILE);
     KM_TRY(km_for(team, self->n_blocks, self->rows->n * cycles, price_block, self));
     double *losses = self->parts, *gains = losses + (int64_t)self->k * KM_TILE;

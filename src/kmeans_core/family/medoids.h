@@ -1,8 +1,8 @@
 /* Swaps of medoids, after FasterPAM (Schubert and Rousseeuw, 2021).
 
-   One pass over the rows prices the swap of a candidate with every medoid. Here it does so for a tile
-   of candidates, with distances taken on demand, and the best swap among them is made at once. Rows
-   are summed in blocks that depend on the shape alone, and the blocks in order. */
+   One pass over the rows prices the swap of a candidate with every medoid. Here it does so for a
+   tile of candidates, with distances taken on demand, and the best swap among them is made at once.
+   Rows are summed in blocks that depend on the shape alone, and the blocks in order. */
 #pragma once
 
 #include "metric/gauge.h"

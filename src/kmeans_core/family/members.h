@@ -13,7 +13,8 @@ static inline km_members km_members_of(km_pool *pool, const int32_t *labels, int
     km_members members;
     KM_TAKE_ZEROS(pool, members.starts, (int64_t)k + 2);
     if (!KM_TAKE(pool, members.rows, n)) return members;
-    for (int64_t row = 0; row < n; row++) members.starts[(int64_t)labels[row] + 2] += labels[row] >= 0;
+    for (int64_t row = 0; row < n; row++)
+        members.starts[(int64_t)labels[row] + 2] += labels[row] >= 0;
     for (int j = 0; j < k; j++) members.starts[j + 2] += members.starts[j + 1];
     for (int64_t row = 0; row < n; row++) {
         if (labels[row] >= 0) members.rows[members.starts[labels[row] + 1]++] = row;

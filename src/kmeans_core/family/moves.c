@@ -43,7 +43,8 @@ static void label_block(void *context, int64_t task, int thread) {
         int count = km_measure(&self->gauges[thread], first, end, &self->targets, squared, k);
         for (int64_t r = 0, row = first; r < count; r++, row++) {
             double weight = km_weight(self->rows, row), *to = squared + r * k;
-            int label = km_simd->cheapest_with_prices(to, self->k, weight, job->prices, squared + KM_TILE * k);
+            int label = km_simd->cheapest_with_prices(to, self->k, weight, job->prices,
+                                                      squared + KM_TILE * k);
             self->labels[row] = label, self->own[row] = to[label];
             km_simd->lower_to_margins(to, self->k, weight, label, least + label * k);
         }
@@ -67,7 +68,8 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     int64_t k = points->n, n = rows->n;
     double cycles = km_measure_cycles(rows, SQUARED, k);
     *self = (km_moves){rows, (int)k, labels, .pool = pool};
-    labelling job = {self, prices, km_block_rows(team, n, cycles, 2048), km_round_up((KM_TILE + 1) * k, 8)};
+    labelling job = {self, prices, km_block_rows(team, n, cycles, 2048),
+                     km_round_up((KM_TILE + 1) * k, 8)};
     self->gauges = km_gauges_for(rows, SQUARED, team->threads, pool);
     self->least = KM_TAKE(pool, job.least, team->threads * k * k);
     KM_TAKE(pool, self->squared, team->threads * job.room);
@@ -80,12 +82,15 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     for (int64_t i = 0; i < team->threads * k * k; i++) job.least[i] = INFINITY;
     KM_TRY(km_for(team, km_ceil_div(n, job.block_rows), cycles * n, label_block, &job));
     KM_TRY(km_gauges_status(self->gauges, team->threads));
-    for (const double *part = job.least + k * k; part < job.least + team->threads * k * k; part += k * k) {
-        for (int64_t i = 0; i < k * k; i++) self->least[i] = part[i] < self->least[i] ? part[i] : self->least[i];
+    for (const double *part = job.least + k * k; part < job.least + team->threads * k * k;
+         part += k * k) {
+        for (int64_t i = 0; i < k * k; i++)
+            self->least[i] = part[i] < self->least[i] ? part[i] : self->least[i];
     }
     for (int64_t row = 0; row < n; row++) self->sizes[labels[row]]++;
     for (int j = 0; j < k; j++)
-        KM_TAKE(pool, self->rosters[j].rows, self->rosters[j].room = self->sizes[j] + self->sizes[j] / 8);
+        KM_TAKE(pool, self->rosters[j].rows,
+                self->rosters[j].room = self->sizes[j] + self->sizes[j] / 8);
     KM_TRY(km_pool_status(pool));
     for (int32_t row = 0; row < n; row++) KM_TRY(enrol(self, row, labels[row]));
     return KM_OK;
@@ -143,7 +148,8 @@ static km_status refill(km_moves *self, int from, int to, km_offers *offers) {
         int n_ids = (int)km_min(RUN, roster->count - first);
         km_distances(&self->gauges->reader, &self->centers, 0, ids, which, n_ids, squared);
         for (int i = 0; i < n_ids; i++) {
-            km_offer offer = {km_weight(self->rows, ids[i]) * (squared[i] - self->own[ids[i]]), ids[i]};
+            km_offer offer = {km_weight(self->rows, ids[i]) * (squared[i] - self->own[ids[i]]),
+                              ids[i]};
             if (count < depth) {
                 heap[count++] = offer;
                 if (count == depth) make_heap(heap, count, -1);
@@ -187,7 +193,8 @@ km_status km_move(km_moves *self, int32_t row, int to) {
     self->sizes[self->labels[row]]--, self->sizes[to]++;
     self->labels[row] = to, self->own[row] = squared[to];
     km_simd->lower_to_margins(squared, self->k, weight, to, self->least + to * k);
-    for (km_offers *offers = self->offers + to * k; offers < self->offers + (to + 1) * k; offers++) {
+    for (km_offers *offers = self->offers + to * k; offers < self->offers + (to + 1) * k;
+         offers++) {
         km_offer offer = {weight * (*squared++ - self->own[row]), row};
         if (offers->count && offer.cost < offers->cutoff) KM_TRY(add_offer(self, offers, offer));
     }

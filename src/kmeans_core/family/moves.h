@@ -21,7 +21,7 @@ typedef struct {
     km_targets targets;
     km_gauge *gauges;
     double *squared, *own; /* scratch; each row's squared distance to its own centre */
-    km_offers *offers; /* [from][to] */
+    km_offers *offers;     /* [from][to] */
     km_roster *rosters;
     km_pool *pool;
 } km_moves;

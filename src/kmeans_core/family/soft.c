@@ -27,7 +27,8 @@ static km_status prepare(job *self, km_pool *pool, km_team *team, const km_rows 
     self->cycles_per_row = 2 * km_measure_cycles(rows, SQUARED, points->n);
     /* Sparse blocks must be long enough to repay the adding of a dense part. */
     double length = km_row_length(rows) + 1, longest = 2e7 / (self->stride * length);
-    self->block_rows = (int)km_round_up((int64_t)fmax(fmin(longest, 1024), fmin(32 * rows->d / length, 1 << 20)) + 1, KM_TILE);
+    self->block_rows = (int)km_round_up(
+        (int64_t)fmax(fmin(longest, 1024), fmin(32 * rows->d / length, 1 << 20)) + 1, KM_TILE);
     self->gauges = km_gauges_for(rows, SQUARED, team->threads, pool);
     KM_TAKE(pool, self->forces, team->threads * KM_TILE * self->stride);
     return km_targets_at(&self->centers, pool, team, points, rows, SQUARED);
@@ -36,8 +37,10 @@ static km_status prepare(job *self, km_pool *pool, km_team *team, const km_rows 
 static void add_tile(job *self, int thread, int64_t first, int64_t end, double *part) {
     km_gauge *gauge = &self->gauges[thread];
     int64_t stride = self->stride, d = self->rows->d;
-    double *forces = self->forces + thread * KM_TILE * stride, weights[KM_TILE] = {0}, costs[KM_TILE];
-    int k = self->centers.count, count = km_measure(gauge, first, end, &self->centers, forces, stride);
+    double *forces = self->forces + thread * KM_TILE * stride, weights[KM_TILE] = {0},
+           costs[KM_TILE];
+    int k = self->centers.count,
+        count = km_measure(gauge, first, end, &self->centers, forces, stride);
     for (int r = 0; r < count; r++) weights[r] = km_weight(self->rows, first + r);
     km_simd->soften(forces, count, k, stride, &self->softness, weights, costs);
     for (int r = 0; r < count; r++) {
@@ -46,11 +49,13 @@ static void add_tile(job *self, int thread, int64_t first, int64_t end, double *
         if (!km_is_sparse(self->rows)) continue;
         km_sparse_row row = km_fetch_sparse(&gauge->reader, first + r);
         for (int64_t e = 0; e < row.count; e++)
-            km_simd->add_scaled(forces + r * stride, stride, row.value[e], part + row.column[e] * stride);
+            km_simd->add_scaled(forces + r * stride, stride, row.value[e],
+                                part + row.column[e] * stride);
     }
     for (int j = 0; !km_is_sparse(self->rows) && j < k; j += KM_TILE) {
         km_columns tile = km_target_tile(&self->centers, j);
-        km_simd->add_pulls(&tile, (int)km_min(KM_TILE, k - j), gauge->points, count, forces + j, stride, part + j);
+        km_simd->add_pulls(&tile, (int)km_min(KM_TILE, k - j), gauge->points, count, forces + j,
+                           stride, part + j);
     }
 }
 
@@ -69,20 +74,24 @@ static void add_parts(void *context, int64_t task, int thread) {
     job *self = context;
     km_span span = km_block(task, VALUES_PER_TASK, self->part_size);
     for (int64_t p = 0; p < self->n_parts; p++)
-        km_simd->add_scaled(self->parts + p * self->part_size + span.first, span.count, 1, self->total + span.first);
+        km_simd->add_scaled(self->parts + p * self->part_size + span.first, span.count, 1,
+                            self->total + span.first);
 }
 
 static km_status sum_pulls(job *self, km_pool *pool, km_team *team) {
     int64_t n_blocks = km_ceil_div(self->rows->n, self->block_rows);
     self->part_size = (self->rows->d + 1) * self->stride + 8;
-    int64_t at_once = km_min(n_blocks, team->threads * km_max(1, BYTES_FOR_PARTS / (8 * self->part_size)));
+    int64_t at_once =
+        km_min(n_blocks, team->threads * km_max(1, BYTES_FOR_PARTS / (8 * self->part_size)));
     KM_TAKE(pool, self->parts, at_once * self->part_size);
     KM_TAKE_ZEROS(pool, self->total, self->part_size);
     KM_TRY(km_pool_status(pool));
     for (self->first_block = 0; self->first_block < n_blocks; self->first_block += at_once) {
         self->n_parts = km_min(at_once, n_blocks - self->first_block);
-        KM_TRY(km_for(team, self->n_parts, self->n_parts * self->block_rows * self->cycles_per_row, sum_block, self));
-        KM_TRY(km_for(team, km_ceil_div(self->part_size, VALUES_PER_TASK), 0.3 * self->n_parts * self->part_size, add_parts, self));
+        KM_TRY(km_for(team, self->n_parts, self->n_parts * self->block_rows * self->cycles_per_row,
+                      sum_block, self));
+        KM_TRY(km_for(team, km_ceil_div(self->part_size, VALUES_PER_TASK),
+                      0.3 * self->n_parts * self->part_size, add_parts, self));
         KM_TRY(km_poll(team));
     }
     return km_gauges_status(self->gauges, team->threads);
@@ -114,9 +123,11 @@ static void share_block(void *context, int64_t task, int thread) {
     double *shares = self->forces + thread * KM_TILE * self->stride;
     int k = self->centers.count;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
-        int count = km_measure(&self->gauges[thread], first, end, &self->centers, shares, self->stride);
+        int count =
+            km_measure(&self->gauges[thread], first, end, &self->centers, shares, self->stride);
         km_simd->soften(shares, count, k, self->stride, &self->softness, NULL, NULL);
-        for (int r = 0; r < count; r++) km_emit(km_outlet_at(self->memberships, first + r, 0), shares + r * self->stride, k);
+        for (int r = 0; r < count; r++)
+            km_emit(km_outlet_at(self->memberships, first + r, 0), shares + r * self->stride, k);
     }
 }
 
@@ -127,7 +138,8 @@ km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *poin
     km_status status = prepare(&self, &pool, team, points);
     self.block_rows = km_block_rows(team, rows->n, self.cycles_per_row, 2048);
     if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), rows->n * self.cycles_per_row, share_block, &self);
+        status = km_for(team, km_ceil_div(rows->n, self.block_rows), rows->n * self.cycles_per_row,
+                        share_block, &self);
     if (status == KM_OK) status = km_gauges_status(self.gauges, team->threads);
     km_pool_free(&pool);
     return status;

@@ -88,7 +88,8 @@ km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan
                                int64_t n_loans, double *shift, bool *any_moved) {
     KM_TRY(lend(self, team, loans, n_loans, false));
     int k = self->centers.k;
-    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 1.5 * self->centers.d), take_means, self));
+    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 1.5 * self->centers.d),
+                  take_means, self));
     *shift = km_motion_shift(&self->motion, any_moved);
     return lend(self, team, loans, n_loans, true);
 }

@@ -17,7 +17,7 @@ typedef struct {
     bool unit_centers;  /* whether they are then scaled to length 1; the caller may set it */
     bool is_assigned;
     km_motion motion;
-    double *means;      /* one for each thread */
+    double *means; /* one for each thread */
     km_reader *reader;
 } km_clustering;
 

@@ -36,10 +36,10 @@ static void measure_gaps(void *context, int64_t task, int thread) {
 
 static km_status relative_shift(km_motion *self, km_team *team, double *sum) {
     int k = self->centers->k;
-    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 0.3 * self->centers->d), measure_gaps, self));
+    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 0.3 * self->centers->d),
+                  measure_gaps, self));
     *sum = 0;
-    for (int j = 0; j < k; j++)
-        *sum += self->shifts[j] ? self->shifts[j] / self->gaps[j] : 0;
+    for (int j = 0; j < k; j++) *sum += self->shifts[j] ? self->shifts[j] / self->gaps[j] : 0;
     return KM_OK;
 }
 
@@ -58,8 +58,7 @@ static km_status find_neighbors(km_motion *self, km_team *team) {
     return status;
 }
 
-km_status km_has_settled(km_motion *self, km_team *team, double tolerance,
-                                    bool *settled) {
+km_status km_has_settled(km_motion *self, km_team *team, double tolerance, bool *settled) {
     *settled = true;
     if (self->centers->k == 1) return KM_OK;
     /* Any other centre gives a sum that is no greater, so most calls need no search. */

@@ -31,7 +31,8 @@ void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km
 
 km_columns km_target_tile(const km_targets *targets, int first) {
     int64_t d = targets->d;
-    return (km_columns){targets->tiles + first / KM_TILE * tile_size(d), tile_stride(d), d, true, KM_TILE};
+    return (km_columns){targets->tiles + first / KM_TILE * tile_size(d), tile_stride(d), d, true,
+                        KM_TILE};
 }
 
 km_gauge *km_gauges_for(const km_rows *rows, km_metric metric, int threads, km_pool *pool) {
@@ -85,7 +86,8 @@ void km_set_target(km_targets *targets, int j, km_gauge *gauge, int64_t row) {
     if (!targets->norms) return;
     km_tile_norms *norms = &targets->norms[j / KM_TILE];
     double norm[2];
-    norms->nonzeros[j % KM_TILE] = km_simd->extended_norm(point.value, point.count, targets->metric.kind == KM_MANHATTAN, norm);
+    norms->nonzeros[j % KM_TILE] = km_simd->extended_norm(
+        point.value, point.count, targets->metric.kind == KM_MANHATTAN, norm);
     norms->high[j % KM_TILE] = norm[0], norms->low[j % KM_TILE] = norm[1];
 }
 
@@ -106,7 +108,8 @@ km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const
     km_targets_init(targets, pool, rows, metric, (int)points->n);
     job self = {targets, km_gauges_for(points, metric, team->threads, pool)};
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_for(team, km_ceil_div(points->n, KM_TILE), 3.0 * km_stored_values(points), set_tile, &self));
+    KM_TRY(km_for(team, km_ceil_div(points->n, KM_TILE), 3.0 * km_stored_values(points), set_tile,
+                  &self));
     return km_gauges_status(self.gauges, team->threads);
 }
 
@@ -130,9 +133,9 @@ static void measure_sparse(km_gauge *gauge, int64_t row, const km_targets *targe
     }
     for (int j = begin; j < end; j += KM_TILE) {
         km_columns tile = km_target_tile(targets, j);
-        km_simd->sparse_distances(&tile, &targets->norms[j / KM_TILE], (int)km_min(KM_TILE, end - j),
-                                  entries.column, entries.value, entries.count, targets->metric,
-                                  km_outlet_at(out, 0, j - begin));
+        km_simd->sparse_distances(&tile, &targets->norms[j / KM_TILE],
+                                  (int)km_min(KM_TILE, end - j), entries.column, entries.value,
+                                  entries.count, targets->metric, km_outlet_at(out, 0, j - begin));
     }
 }
 
@@ -169,7 +172,8 @@ int km_measure_some(km_gauge *gauge, int64_t first, const int32_t *ids, int64_t 
 
 double km_measure_cycles(const km_rows *rows, km_metric metric, int64_t n_targets) {
     double per_target = metric.kind == KM_PRECOMPUTED ? 1
-                        : metric.kind == KM_MINKOWSKI ? 3.0 * rows->d
-                                                      : km_row_length(rows) * (km_is_sparse(rows) ? 1 : 0.12);
+                        : metric.kind == KM_MINKOWSKI
+                            ? 3.0 * rows->d
+                            : km_row_length(rows) * (km_is_sparse(rows) ? 1 : 0.12);
     return 20 + km_round_up(n_targets, 16) * (1.5 + per_target);
 }

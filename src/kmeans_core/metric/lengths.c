@@ -39,7 +39,8 @@ static void scale_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, BLOCK_ROWS, self->rows->n);
     double *scales = self->scales + block.first;
-    km_distances(&self->readers[thread], &self->origin, block.first, NULL, FIRST, block.count, scales);
+    km_distances(&self->readers[thread], &self->origin, block.first, NULL, FIRST, block.count,
+                 scales);
     for (int i = 0; i < block.count; i++) {
         bool is_safe = scales[i] > 0x1p-900 && scales[i] < INFINITY;
         scales[i] = is_safe ? 1 / sqrt(scales[i]) : careful_scale(self, thread, block.first + i);

@@ -4,7 +4,7 @@ enum { MOST_BLOCK_ROWS = 256, DENSE_VALUES_PER_BLOCK = 1 << 17, SPARSE_VALUES_PE
 
 /* What the rows have met on one side. */
 typedef struct {
-    double *open;    /* the sum for the cluster that they are passing through */
+    double *open;     /* the sum for the cluster that they are passing through */
     int32_t *cluster; /* which that is, by block */
     double *within, *between;
 } side;
@@ -46,7 +46,8 @@ static void look_ahead(job *self, const double *distances, km_span tile, km_span
             } else if (labels[begin] != open) {
                 close_sum(self, &self->ahead, row, open);
             }
-            self->ahead.open[row] += km_simd->weighted_sum(distances + r * self->block_rows + begin,
+            self->ahead.open[row] +=
+                km_simd->weighted_sum(distances + r * self->block_rows + begin,
                                       self->weights + targets.first + begin, end - begin);
         }
     }
@@ -103,7 +104,8 @@ static void join_sides(job *self) {
 
 static km_status silhouette(job *self, km_pool *pool, km_team *team, km_metric metric) {
     const km_rows *rows = self->rows;
-    int64_t n = rows->n, values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
+    int64_t n = rows->n,
+            values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
     self->block_rows = (int)km_round_up(km_min(MOST_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
     self->n_blocks = km_ceil_div(n, self->block_rows);
     self->gauges = km_gauges_for(rows, metric, team->threads, pool);
@@ -119,7 +121,8 @@ static km_status silhouette(job *self, km_pool *pool, km_team *team, km_metric m
         KM_TAKE_ZEROS(pool, sides[s]->open, n);
         KM_TAKE(pool, sides[s]->cluster, self->n_blocks);
         KM_TRY(km_pool_status(pool));
-        for (int64_t row = 0; row < n; row++) sides[s]->within[row] = 0, sides[s]->between[row] = INFINITY;
+        for (int64_t row = 0; row < n; row++)
+            sides[s]->within[row] = 0, sides[s]->between[row] = INFINITY;
         for (int64_t block = 0; block < self->n_blocks; block++)
             sides[s]->cluster[block] = self->labels[block * self->block_rows];
     }

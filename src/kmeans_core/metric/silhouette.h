@@ -8,7 +8,8 @@
 
 #include "metric/gauge.h"
 
-/* `labels` ascend, and every one of `cluster_weights` is positive. `within` gets each row's weighted
-   sum of distances to its own cluster, and `between` its least mean distance to another. */
+/* `labels` ascend, and every one of `cluster_weights` is positive. `within` gets each row's
+   weighted sum of distances to its own cluster, and `between` its least mean distance to another.
+ */
 km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, const int32_t *labels,
                         const double *cluster_weights, double *within, double *between);

@@ -4,7 +4,7 @@
 
 typedef struct {
     const km_rows *rows;
-    km_outlet out;     /* all distances, or with `labels` a tile of them for each thread */
+    km_outlet out; /* all distances, or with `labels` a tile of them for each thread */
     int32_t *labels;
     double *distances;
     int block_rows;
@@ -35,7 +35,8 @@ static km_status measure(km_team *team, km_pool *pool, const km_rows *points, km
     self->block_rows = km_block_rows(team, rows->n, cycles, 2048);
     self->gauges = km_gauges_for(rows, metric, team->threads, pool);
     KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, metric));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, measure_block, self));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, measure_block,
+                  self));
     return km_gauges_status(self->gauges, team->threads);
 }
 

@@ -16,7 +16,8 @@ static int64_t staged_row_bytes(const km_rows *rows) {
 }
 
 static bool is_by_column(const km_rows *rows) {
-    return !km_is_view(rows) && rows->d > 1 && magnitude(rows->row_stride) < magnitude(rows->column_stride);
+    return !km_is_view(rows) && rows->d > 1 &&
+           magnitude(rows->row_stride) < magnitude(rows->column_stride);
 }
 
 km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
@@ -202,6 +203,7 @@ void km_copy_row(km_reader *reader, int64_t row, double *out) {
         for (int64_t e = 0; e < entries.count; e++) out[entries.column[e]] = entries.value[e];
     } else {
         row = km_stored_row(rows, row);
-        read_run(rows, row, rows->values + row * rows->row_stride, rows->column_stride, rows->d, out, true);
+        read_run(rows, row, rows->values + row * rows->row_stride, rows->column_stride, rows->d,
+                 out, true);
     }
 }

@@ -42,7 +42,8 @@ static inline void km_expect_row(const km_rows *rows, int64_t row) {
 
 /* The same, for a line or two of a dense row of any type. */
 static inline void km_expect_entry(const km_rows *rows, int64_t row, int64_t column) {
-    const char *entry = rows->values + km_stored_row(rows, row) * rows->row_stride + column * rows->column_stride;
+    const char *entry =
+        rows->values + km_stored_row(rows, row) * rows->row_stride + column * rows->column_stride;
     km_prefetch_near(entry);
     km_prefetch_near(entry + 63);
 }

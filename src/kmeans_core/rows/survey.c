@@ -111,7 +111,8 @@ static km_status survey_rows(km_team *team, km_rows rows, const double *origin, 
     km_pool pool = {0};
     double cycles = 4 + 0.5 * km_row_length(&rows), *zeros;
     job self = {&rows, origin, km_block_rows(team, rows.n, cycles, 4096), NULL, NULL};
-    if (!origin) self.origin = KM_TAKE_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.longest : rows.d);
+    if (!origin)
+        self.origin = KM_TAKE_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.longest : rows.d);
     self.readers = km_readers_for(&rows, team->threads, &pool);
     KM_TAKE(&pool, self.by_thread, team->threads);
     km_status status = km_pool_status(&pool);
@@ -129,12 +130,12 @@ km_status km_survey(km_team *team, const km_rows *rows, const double *origin, km
     *extent = NOTHING;
     km_rows rest = *rows;
     int64_t joined = RUN / rest.d;
-    bool is_flat = !km_is_sparse(rows) && !km_is_view(rows) && rest.row_stride == rest.d * rest.column_stride;
+    bool is_flat =
+        !km_is_sparse(rows) && !km_is_view(rows) && rest.row_stride == rest.d * rest.column_stride;
     if (joined >= 8 && rest.n >= 4 * RUN && is_flat) {
         /* Short rows that lie end to end fill the vectors better as one long row. */
         double repeated[RUN + 8] = {0};
-        for (int64_t j = 0; origin && j < joined * rest.d; j++)
-            repeated[j] = origin[j % rest.d];
+        for (int64_t j = 0; origin && j < joined * rest.d; j++) repeated[j] = origin[j % rest.d];
         km_rows runs = km_dense_rows(rest.values, rest.dtype, rest.n / joined, joined * rest.d,
                                      joined * rest.row_stride, rest.column_stride);
         KM_TRY(survey_rows(team, runs, repeated, extent));

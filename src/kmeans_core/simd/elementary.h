@@ -23,10 +23,11 @@ KM_INLINE vdouble binary_log(vdouble x) {
 /* Saturates at 0 and at 2^1023. */
 KM_INLINE vdouble binary_exp(vdouble y) {
     y = min_doubles(max_doubles(y, doubles(-1023)), doubles(1023));
-    vdouble shifted = y + INTEGER_SHIFT, rest = (y - (shifted - INTEGER_SHIFT)) * LN_2, series = {0};
+    vdouble shifted = y + INTEGER_SHIFT, rest = (y - (shifted - INTEGER_SHIFT)) * LN_2,
+            series = {0};
     double coefficient = 1 / 6227020800.0; /* 1 / 13! */
-    UNROLL_SERIES for (int n = 13; n >= 0; coefficient *= n--)
-        series = series * rest + (n > 1 ? coefficient : 1);
+    UNROLL_SERIES for (int n = 13; n >= 0; coefficient *= n--) series =
+        series * rest + (n > 1 ? coefficient : 1);
     return series * (vdouble)(((vlong)shifted - (vlong)doubles(INTEGER_SHIFT) + 1023) << 52);
 }
 

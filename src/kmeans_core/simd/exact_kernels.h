@@ -40,7 +40,9 @@ static km_extent survey(const km_batch *rows, int64_t d, const double *origin) {
     return WITH_FLAG(rows->wide, survey_as, rows, d, origin);
 }
 
-KM_INLINE vdouble term_of(vdouble gap, bool absolute) { return absolute ? abs_doubles(gap) : gap * gap; }
+KM_INLINE vdouble term_of(vdouble gap, bool absolute) {
+    return absolute ? abs_doubles(gap) : gap * gap;
+}
 
 /* Adds partial sums in the order that every vector width can keep. */
 KM_INLINE double fold_partials(vdouble partial[PARTIAL_VECTORS]) {

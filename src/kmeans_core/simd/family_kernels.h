@@ -1,4 +1,5 @@
-/* The inner loops of the variants. Each lane adds its rows in order, so the vector width does not show in the result. */
+/* The inner loops of the variants. Each lane adds its rows in order, so the vector width does not
+ * show in the result. */
 #pragma once
 
 #include "simd/metric_kernels.h"
@@ -51,10 +52,11 @@ KM_INLINE void add_pulls_in(const km_columns *tile, int at, int64_t first, int n
     }
     for (int r = 0; r < n_points; r++) {
         vdouble force = load_vdouble(forces + r * stride + at);
-        UNROLL for (int j = 0; j < n_features; j++)
-            sum[j] += force * (points[r * tile->d + first + j] - center[j]);
+        UNROLL for (int j = 0; j < n_features; j++) sum[j] +=
+            force * (points[r * tile->d + first + j] - center[j]);
     }
-    UNROLL for (int j = 0; j < n_features; j++) store_vdouble(pulls + (first + j) * stride + at, sum[j]);
+    UNROLL for (int j = 0; j < n_features; j++)
+        store_vdouble(pulls + (first + j) * stride + at, sum[j]);
 }
 
 /* pulls[j][c] += forces[r][c] * (points[r][j] - centre c's feature j), for a tile of centres.
@@ -85,7 +87,8 @@ static void add_swap_costs(const double *distances, int n_rows, const double *we
         UNROLL for (int v = 0; v < VECTORS; v++, loss += DOUBLES) {
             vdouble change = load_vdouble(distances + r * KM_TILE + v * DOUBLES) - now;
             gain[v] -= weight * min_doubles(change, zero);
-            store_vdouble(loss, load_vdouble(loss) + weight * min_doubles(max_doubles(change, zero), most));
+            store_vdouble(loss, load_vdouble(loss) +
+                                    weight * min_doubles(max_doubles(change, zero), most));
         }
     }
     UNROLL for (int v = 0; v < VECTORS; v++) store_vdouble(gains + v * DOUBLES, gain[v]);
@@ -120,14 +123,16 @@ static void relax_paths(const double *restrict costs, const double *restrict pri
 }
 
 KM_INLINE double add_residual_as(const void *row, const double *mean, const double *axis, int64_t d,
-                                 double weight, double unit, double *shift, double *turn, bool wide) {
+                                 double weight, double unit, double *shift, double *turn,
+                                 bool wide) {
     vdouble squares[PARTIAL_VECTORS] = {{0}}, along[PARTIAL_VECTORS] = {{0}};
     for (int64_t first = 0; first < d; first += PARTIALS) {
         UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
             int64_t at = first + v * DOUBLES;
             if (at >= d) break;
             vlong lanes = first_lanes(km_min(d - at, DOUBLES));
-            vdouble gap = keep_lanes(lanes, load_as_doubles(row, at, wide) - load_vdouble(mean + at));
+            vdouble gap =
+                keep_lanes(lanes, load_as_doubles(row, at, wide) - load_vdouble(mean + at));
             squares[v] += gap * gap;
             if (axis) along[v] += gap * keep_lanes(lanes, load_vdouble(axis + at));
             store_vdouble(shift + at, load_vdouble(shift + at) + weight * gap);
@@ -144,7 +149,7 @@ KM_INLINE double add_residual_as(const void *row, const double *mean, const doub
 
 /* With r the row less the mean: adds weight * r to `shift`, and if there is an axis, that times
    unit^2 (r . axis) to `turn`. Returns weight * |r|^2. All allow a vector past their ends. */
-static double add_residual(const void *row, bool wide, const double *mean, const double *axis, int64_t d,
-                           double weight, double unit, double *shift, double *turn) {
+static double add_residual(const void *row, bool wide, const double *mean, const double *axis,
+                           int64_t d, double weight, double unit, double *shift, double *turn) {
     return WITH_FLAG(wide, add_residual_as, row, mean, axis, d, weight, unit, shift, turn);
 }

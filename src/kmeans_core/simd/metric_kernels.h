@@ -73,7 +73,8 @@ static void tile_distances(const km_columns *tile, int count, const double *poin
     if (metric.kind == KM_MINKOWSKI) {
         for (int r = 0; r < n_points; r++) {
             for (int at = 0; at < count; at += DOUBLES)
-                store_distances(minkowski(tile, at, points + r * tile->d, metric.p), out, r, at, count);
+                store_distances(minkowski(tile, at, points + r * tile->d, metric.p), out, r, at,
+                                count);
         }
     } else if (metric.kind == KM_MANHATTAN) {
         WITH_D(tile, true, summed_distances, true, count, points, n_points, KM_MANHATTAN, out);
@@ -106,7 +107,8 @@ static void sparse_distances(const km_columns *tile, const km_tile_norms *norms,
 KM_INLINE double least_of(const double *values, int count) {
     vdouble least = doubles(INFINITY);
     int at = 0;
-    for (; at + DOUBLES <= count; at += DOUBLES) least = min_doubles(load_vdouble(values + at), least);
+    for (; at + DOUBLES <= count; at += DOUBLES)
+        least = min_doubles(load_vdouble(values + at), least);
     if (at < count) {
         vdouble last = choose_doubles(first_lanes(count - at), load_vdouble(values + at), least);
         least = min_doubles(last, least);

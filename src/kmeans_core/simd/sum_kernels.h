@@ -83,7 +83,8 @@ static void mean(const double *sums, int n_bins, int64_t stride, int64_t d, cons
     }
 }
 
-/* The sum of the rounded squares, or sizes, as norm[0] + norm[1]. Returns how many values are not zero. */
+/* The sum of the rounded squares, or sizes, as norm[0] + norm[1]. Returns how many values are not
+ * zero. */
 static int64_t extended_norm(const double *point, int64_t d, bool absolute, double norm[2]) {
     vextended partial[PARTIAL_VECTORS] = {{{0}, {0}}}, total = {{0}, {0}};
     vlong nonzeros = {0};

@@ -1,4 +1,4 @@
-"""Bisecting k-means (Steinbach, Karypis and Kumar, 2000): one cluster after another is split in two."""
+"""Bisecting k-means (Steinbach, Karypis and Kumar, 2000): one split after another."""
 
 import heapq
 from collections.abc import Callable, Iterable
@@ -12,7 +12,8 @@ from ..._checks.parameters import Random
 from ..lloyd import Rules, Solution, run_from, solution_of
 from ..source import Source
 
-# A large cluster's split is first run on this many of its rows, which leaves few steps for them all.
+# A large cluster's split is first run on this many of its rows, which leaves few steps for them
+# all.
 _SAMPLE = 2048
 
 
@@ -42,11 +43,16 @@ class Bisector:
     random: Random
     nodes: list[Node] = field(default_factory=list)
 
-    def grow(self, k: int, priority: Callable[[Node], float], on_split: Callable[[], object]) -> list[Node]:
+    def grow(
+        self, k: int, priority: Callable[[Node], float], on_split: Callable[[], object]
+    ) -> list[Node]:
         """Stops short of k leaves if none is left that can be split."""
         whole = self.source.clustering(1, 0)
         first_row = self.source.take(np.zeros(1, np.int64))
-        self._adopt(solution_of(whole, run_from(whole, first_row, Rules(1, 0))), np.arange(self.source.n_rows))
+        self._adopt(
+            solution_of(whole, run_from(whole, first_row, Rules(1, 0))),
+            np.arange(self.source.n_rows),
+        )
         del whole
         waiting = [(0.0, 0)]
         while waiting and len(self.nodes) < 2 * k - 1:
@@ -61,7 +67,9 @@ class Bisector:
         costs = solution.costs
         for j, center in enumerate(solution.centers):
             members = rows.compress(costs.labels == j)
-            self.nodes.append(Node(center, len(members), solution.weights[j], costs.inertia[j], members))
+            self.nodes.append(
+                Node(center, len(members), solution.weights[j], costs.inertia[j], members)
+            )
 
     def _split(self, node: Node) -> bool:
         assert node.rows is not None
@@ -82,7 +90,10 @@ class Bisector:
         best = min(map(run, self.starts(source)), key=lambda solution: solution.costs.total)
         if not best.weights.all():
             return False
-        node.children, node.n_iter = (len(self.nodes), len(self.nodes) + 1), len(best.outcome.history)
+        node.children, node.n_iter = (
+            (len(self.nodes), len(self.nodes) + 1),
+            len(best.outcome.history),
+        )
         self._adopt(best, node.rows)
         node.rows = None
         return True

@@ -26,9 +26,13 @@ class SizeLimits:
             j = int((self.least > self.most).argmax())
             raise ValueError(f"size_min={self.least[j]} is more than size_max={self.most[j]}.")
         if (least := sum(self.least.tolist())) > n_rows:
-            raise ValueError(f"size_min needs {least} rows for {k} clusters, but n_samples={n_rows}.")
+            raise ValueError(
+                f"size_min needs {least} rows for {k} clusters, but n_samples={n_rows}."
+            )
         if (most := sum(self.most.tolist())) < n_rows:
-            raise ValueError(f"size_max allows {most} rows in {k} clusters, but n_samples={n_rows}.")
+            raise ValueError(
+                f"size_max allows {most} rows in {k} clusters, but n_samples={n_rows}."
+            )
         if not memory.fits(_BYTES_PER_PAIR * k * k):
             raise memory.NotEnoughMemoryError(
                 f"Limiting the sizes of {k} clusters needs {_BYTES_PER_PAIR * k * k / 1e9:.1f} GB "
@@ -45,7 +49,9 @@ class SizeLimits:
             least, most = self.least * len(rows) // n, -(-np.minimum(self.most, n) * len(rows) // n)
             prices = SizeLimits(least, most).allocate(table.subset(rows), centers, threads)[1]
         prices = np.zeros(len(centers)) if prices is None else prices
-        return native.balance(table.rows, centers, self.least, np.minimum(self.most, n), prices, threads)
+        return native.balance(
+            table.rows, centers, self.least, np.minimum(self.most, n), prices, threads
+        )
 
 
 class Constrained(Steps):
@@ -58,7 +64,9 @@ class Constrained(Steps):
         self._prices: NDArray[np.float64] | None = None
 
     def assign(self) -> tuple[int, int, int]:
-        labels, self._prices = self._limits.allocate(self.table, self.centers(), self.threads, self._prices)
+        labels, self._prices = self._limits.allocate(
+            self.table, self.centers(), self.threads, self._prices
+        )
         return self.relabel(labels)
 
     def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:

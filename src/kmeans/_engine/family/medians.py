@@ -16,11 +16,15 @@ class Medians(Steps):
         self._summarised = self.labels  # whose medians the centres are
 
     def assign(self) -> tuple[int, int, int]:
-        self._distances, labels = native.closest(self.table.rows, self.centers(), MANHATTAN.metric.spec, self.threads)
+        self._distances, labels = native.closest(
+            self.table.rows, self.centers(), MANHATTAN.metric.spec, self.threads
+        )
         return self.relabel(labels)
 
     def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
-        return native.tally_costs(self.table.rows, self.labels, self._distances, self.k, self.threads)
+        return native.tally_costs(
+            self.table.rows, self.labels, self._distances, self.k, self.threads
+        )
 
     def next_centers(self, loans: Loans | None) -> Floats:
         labels, before = self.labels_with(loans), self._summarised

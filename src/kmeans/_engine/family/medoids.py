@@ -32,10 +32,6 @@ class Medoids(NamedTuple):
     converged: bool
 
 
-def _weights_of(table: Table) -> NDArray[np.float64]:
-    return np.ones(table.shape[0]) if table.weights is None else table.weights
-
-
 def draw(table: Table, count: int, random: Random) -> Rows:
     """Distinct rows, by weight."""
     return native.draw_rows(table.rows, random.random(count), True, None, 1)
@@ -46,15 +42,32 @@ class Swaps:
 
     def __init__(self, table: Table, metric: Metric, most_passes: int, threads: int) -> None:
         if metric.function or _matrix_pays(table, metric):
-            table, metric = as_table(metric.distances(table, table, threads), table.weights), _PRECOMPUTED
-        self._table, self._metric, self._most_passes, self._threads = table, metric, most_passes, threads
+            table, metric = (
+                as_table(metric.distances(table, table, threads), table.weights),
+                _PRECOMPUTED,
+            )
+        self._table, self._metric, self._most_passes, self._threads = (
+            table,
+            metric,
+            most_passes,
+            threads,
+        )
 
     def run(self, start: Rows, random: Random) -> Medoids:
         # Neighbouring rows are often alike, so tiles of them are tried in a random order.
         n = self._table.shape[0]
         order = random.random(-(-n // 32)).argsort(kind="stable")
         candidates = (32 * order[:, None] + np.arange(32)).ravel()
-        return Medoids(*native.swap_medoids(self._table.rows, self._metric.spec, start, candidates[candidates < n], self._most_passes, self._threads))
+        return Medoids(
+            *native.swap_medoids(
+                self._table.rows,
+                self._metric.spec,
+                start,
+                candidates[candidates < n],
+                self._most_passes,
+                self._threads,
+            )
+        )
 
 
 def _matrix_pays(table: Table, metric: Metric) -> bool:
@@ -62,30 +75,43 @@ def _matrix_pays(table: Table, metric: Metric) -> bool:
     is_dear = d * (16 if metric.kind == "minkowski" else 1) >= _LEAST_FEATURES_FOR_A_MATRIX
     n_bytes = 8 * n * (n + d)
     return (
-        is_dear and not table.is_sparse and metric != _PRECOMPUTED
-        and n_bytes <= _MOST_MATRIX_BYTES and memory.fits(2 * n_bytes)
+        is_dear
+        and not table.is_sparse
+        and metric != _PRECOMPUTED
+        and n_bytes <= _MOST_MATRIX_BYTES
+        and memory.fits(2 * n_bytes)
     )
 
 
-def _sample(table: Table, chances: NDArray[np.float64], sure: Rows, random: Random) -> tuple[Rows, Table]:
+def _sample(
+    table: Table, chances: NDArray[np.float64], sure: Rows, random: Random
+) -> tuple[Rows, Table]:
     """Rows by their chances, which may pass 1, and weighted to stand for all the rows."""
     chances = np.minimum(chances, 1)
     chances[sure] = 1
     rows = np.flatnonzero(random.random(len(chances)) < chances)
-    return rows, table.pick(rows, _weights_of(table)[rows] / chances[rows])
+    return rows, table.pick(rows, table.weights_or_ones[rows] / chances[rows])
 
 
 def search_by_samples(
-    table: Table, metric: Metric, start: Rows, size: int, most_passes: int, random: Random, threads: int
+    table: Table,
+    metric: Metric,
+    start: Rows,
+    size: int,
+    most_passes: int,
+    random: Random,
+    threads: int,
 ) -> Medoids:
     """As in CLARA, but the second sample favours far rows and small clusters, so that the first
     cannot hide them, and the last swaps are priced on every row."""
-    weights, k = _weights_of(table), len(start)
+    weights, k = table.weights_or_ones, len(start)
     chances = weights / weights.sum() * size / 2
     medoids = start
     for is_last in (False, True):
         rows, sample = _sample(table, chances, medoids, random)
-        found = Swaps(sample, metric, most_passes, threads).run(np.searchsorted(rows, medoids), random)
+        found = Swaps(sample, metric, most_passes, threads).run(
+            np.searchsorted(rows, medoids), random
+        )
         medoids = rows[found.rows]
         distances, labels = metric.closest(table, table.pick(medoids, None), threads)
         costs = weights * distances
@@ -96,11 +122,15 @@ def search_by_samples(
 
     per_cluster = max(_LEAST_POLISHING_ROWS, int(_POLISHING_DISTANCES / len(labels) / k))
     candidates = _nearest_members(distances, labels, k, 1 + per_cluster)
-    medoids, cost, _, _ = native.swap_medoids(table.rows, metric.spec, medoids, candidates, _MOST_POLISHING_PASSES, threads)
+    medoids, cost, _, _ = native.swap_medoids(
+        table.rows, metric.spec, medoids, candidates, _MOST_POLISHING_PASSES, threads
+    )
     return found._replace(rows=medoids, cost=cost)
 
 
-def _nearest_members(distances: NDArray[np.float64], labels: NDArray[np.int32], k: int, count: int) -> Rows:
+def _nearest_members(
+    distances: NDArray[np.float64], labels: NDArray[np.int32], k: int, count: int
+) -> Rows:
     """Each cluster's nearest rows, the nearest of all the clusters first."""
     order = np.lexsort((distances, labels))
     ranks = np.arange(len(order)) - np.searchsorted(labels[order], np.arange(k))[labels[order]]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core import native
 
@@ -55,13 +56,23 @@ class Averages:
         self._unit, self._threads = source.unit, source.threads
         self.means = start.astype(np.float64, order="C")
         self.masses = np.zeros(len(start))
-        self._axes: Floats | None = np.zeros_like(self.means)
+        self._axes: NDArray[np.float64] | None = np.zeros_like(self.means)
         self._spreads = np.zeros(len(start))
 
     def take_in(self, batch: Table, keep: float) -> float:
         """Returns the batch's cost for each unit of weight."""
         labels = native.nearest_labels(batch.rows, self.means, self._threads)
-        costs = native.blend(batch.rows, labels, keep, self._unit, self.means, self.masses, self._axes, self._spreads, self._threads)
+        costs = native.blend(
+            batch.rows,
+            labels,
+            keep,
+            self._unit,
+            self.means,
+            self.masses,
+            self._axes,
+            self._spreads,
+            self._threads,
+        )
         return math.fsum(costs) / (len(labels) if batch.weights is None else batch.weights.sum())
 
     def close(self, keep: float) -> None:
@@ -128,7 +139,9 @@ class Descent(NamedTuple):
     stop_reason: str
 
 
-def descend(source: Source, start: Floats, schedule: Schedule, random: Random, on_step: Callable[[], object]) -> Descent:
+def descend(
+    source: Source, start: Floats, schedule: Schedule, random: Random, on_step: Callable[[], object]
+) -> Descent:
     k, n, size = len(start), source.n_weighty, schedule.batch_size
     rounds_per_step = size / default_batch_size(source.table, k)
     steps_per_round = math.ceil(1 / rounds_per_step)
@@ -154,7 +167,8 @@ def descend(source: Source, start: Floats, schedule: Schedule, random: Random, o
         if k > 2 and schedule.eagerness and n_rounds % _ROUNDS_BETWEEN_REVIVALS == 0:
             if averages.revive(schedule.eagerness, row_weight * (size < n) / n_rounds * UNSEEN):
                 idle_rounds = min(idle_rounds, IDLE)
-        if VERB: print(n_steps, cost, idle_rounds)
+        if VERB:
+            print(n_steps, cost, idle_rounds)
 
     reason = "max_iter"
     if schedule.patience is not None and idle_rounds >= schedule.patience:
@@ -171,9 +185,13 @@ def descend(source: Source, start: Floats, schedule: Schedule, random: Random, o
         if track and (not track.move(averages.means)[1] or track.has_settled(schedule.tol)):
             reason = "centers_stable"
             break
-    return Descent(averages.means.astype(source.center_dtype), averages.masses, cost, n_steps, reason)
+    return Descent(
+        averages.means.astype(source.center_dtype), averages.masses, cost, n_steps, reason
+    )
+
 
 UNSEEN, IDLE, VERB = 1.0, 10, 0
+
 
 def _halving(rounds: float) -> float:
     """About 2**-rounds, by arithmetic that is the same on every processor."""

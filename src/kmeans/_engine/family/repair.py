@@ -29,7 +29,11 @@ def _may_miss_a_cluster(solution: Solution, threads: int) -> bool:
 def repaired(source: Source, centers: Floats, may_move: bool) -> Solution:
     """Unless something is amiss, the centres stay as they are."""
     solution = solution_at(source, centers)
-    if not may_move or solution.costs.total == 0 or (solution.weights.all() and not _may_miss_a_cluster(solution, source.threads)):
+    if (
+        not may_move
+        or solution.costs.total == 0
+        or (solution.weights.all() and not _may_miss_a_cluster(solution, source.threads))
+    ):
         return solution
     source = source.like(source.table, len(centers))
     clustering = source.clustering(len(centers), 0)

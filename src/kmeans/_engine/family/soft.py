@@ -73,4 +73,7 @@ class Soft(Steps):
     def findings(self) -> dict[str, Any]:
         with np.errstate(over="ignore"):
             units = np.float64(self._unit) ** -self._softness.reach
-            return {"objective_": self._objective and float(self._objective * self._softness.factor * units)}
+            return {
+                "objective_": self._objective
+                and float(self._objective * self._softness.factor * units)
+            }

@@ -15,7 +15,9 @@ from ..lloyd import Loans, Outcome, Rules, Solution, run_from, solution_of
 from ..source import Source
 
 
-def census_of(table: Table, labels: NDArray[np.int32], k: int, threads: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def census_of(
+    table: Table, labels: NDArray[np.int32], k: int, threads: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Each cluster's number of rows with weight, and its exact weight."""
     if table.weights is None:
         counts = np.bincount(labels + 1, minlength=k + 1)[1:]
@@ -96,7 +98,9 @@ class Steps(ABC):
         return {}
 
 
-def best_run(steps: Steps, starts: Iterable[Floats], rules: Rules) -> tuple[Solution, dict[str, Any]]:
+def best_run(
+    steps: Steps, starts: Iterable[Floats], rules: Rules
+) -> tuple[Solution, dict[str, Any]]:
     """The solution of least objective, and its findings."""
 
     def run(start: Floats) -> tuple[float, Solution, dict[str, Any]]:

@@ -51,11 +51,17 @@ def absorb(source: Source, summary: Summary, random: Random | None) -> Summary:
     if not unexplained > 0:
         return plain
     merges = cheapest_merges(summary.means, summary.weights, 0, threads)
-    count = len({merge.freed for merge in takewhile(lambda merge: merge.cost < unexplained, merges)})
+    count = len(
+        {merge.freed for merge in takewhile(lambda merge: merge.cost < unexplained, merges)}
+    )
     if not count:
         return plain
     rows = source.extend_seeds(summary.means, random.random((min(count, source.n_weighty), 2, 3)))
-    means = np.concatenate([summary.means, source.take(rows)])
-    wider, _ = _blended(source.table, Summary(means, np.pad(summary.weights, (0, len(rows))), summary.inertia), threads)
+    means = np.concatenate([summary.means, source.take(rows)], dtype=np.float64)
+    wider, _ = _blended(
+        source.table,
+        Summary(means, np.pad(summary.weights, (0, len(rows))), summary.inertia),
+        threads,
+    )
     means, weights = merge_away(wider.means, wider.weights, len(rows), 0, threads, _MERGING_LEEWAY)
     return Summary(means, weights, wider.inertia)

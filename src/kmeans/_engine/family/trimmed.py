@@ -1,4 +1,4 @@
-"""Trimmed k-means (Cuesta-Albertos, Gordaliza and Matran, 1997): the farthest rows are set aside."""
+"""Trimmed k-means (Cuesta-Albertos et al., 1997): the farthest rows are set aside."""
 
 import math
 from itertools import cycle
@@ -17,8 +17,11 @@ from ..source import Source
 from .steps import Steps
 
 
-def farthest_share(squared: NDArray[np.float64], weights: NDArray[np.float64] | None, share: float) -> NDArray[np.int64]:
-    """The farthest rows that together weigh at most this share. Among equals, later rows go first."""
+def farthest_share(
+    squared: NDArray[np.float64], weights: NDArray[np.float64] | None, share: float
+) -> NDArray[np.int64]:
+    """The farthest rows that together weigh at most this share. Among equals, later rows go
+    first."""
     share *= 1 + 1e-12  # so that 0.29 of 100 rows is 29
     n = len(squared)
     if weights is None:
@@ -27,7 +30,9 @@ def farthest_share(squared: NDArray[np.float64], weights: NDArray[np.float64] | 
         rows = np.flatnonzero(squared > limit)
         if len(rows) == count:
             return rows
-        return np.sort(np.concatenate([rows, np.flatnonzero(squared == limit)[len(rows) - count :]]))
+        return np.sort(
+            np.concatenate([rows, np.flatnonzero(squared == limit)[len(rows) - count :]])
+        )
     weighty = np.flatnonzero(weights)
     squared, weights = squared[weighty], weights[weighty]
     n, allowed = len(weighty), share * weights.sum()
@@ -39,10 +44,12 @@ def farthest_share(squared: NDArray[np.float64], weights: NDArray[np.float64] | 
             break
         count *= 4
     rows = rows[squared[rows].argsort(kind="stable")[::-1]][: n - 1]
-    return weighty[np.sort(rows[weights[rows].cumsum() <= allowed])]
+    return weighty.take(np.sort(rows[weights[rows].cumsum() <= allowed]))
 
 
-def trim_labels(table: Table, squared: NDArray[np.float64], labels: NDArray[np.int32], share: float) -> float:
+def trim_labels(
+    table: Table, squared: NDArray[np.float64], labels: NDArray[np.int32], share: float
+) -> float:
     """Label the outliers -1, in place, and return the greatest squared distance of the others."""
     labels[farthest_share(squared, table.weights, share)] = -1
     if table.weights is None:
@@ -87,7 +94,8 @@ _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 3000, 60
 _LANDMARKS_PER_CLUSTER = 40
 
 # The neighbours by which a row is judged, as shares of an average cluster, and the rows that are
-# left out, as multiples of `trim`. Few neighbours spare small clusters; many expose clumps of outliers.
+# left out, as multiples of `trim`. Few neighbours spare small clusters; many expose clumps of
+# outliers.
 _SCREENINGS = ((0.25, 1.25), (0.05, 1.0), (0.6, 1.1))
 N_SCREENINGS = len(_SCREENINGS)
 
@@ -105,7 +113,9 @@ class DenseSeeder:
         landmarks = source.spaced_rows(random.random(_LANDMARKS_PER_CLUSTER * count + 100))
         rank = 2 + int(neighborhood * len(landmarks) / count)
         rank += len(landmarks) // source.n_weighty  # a row may be drawn this often itself
-        squared = _squared_to_neighbor(sample, source.table.pick(landmarks, None), min(rank, len(landmarks)), source.threads)
+        squared = _squared_to_neighbor(
+            sample, source.table.pick(landmarks, None), min(rank, len(landmarks)), source.threads
+        )
         share = min(self._share * excess, (1 + self._share) / 2)
         kept = np.delete(np.arange(len(squared)), farthest_share(squared, sample.weights, share))
         if len(kept) < count:
@@ -119,15 +129,21 @@ def _sample(source: Source, size: int, random: Random) -> Table:
     return source.table.pick(source.spaced_rows(random.random(size)), None)
 
 
-def _squared_to_neighbor(table: Table, landmarks: Table, rank: int, threads: int) -> NDArray[np.float64]:
+def _squared_to_neighbor(
+    table: Table, landmarks: Table, rank: int, threads: int
+) -> NDArray[np.float64]:
     """To each row's rank-th nearest landmark."""
     if not table.is_sparse and rank <= 32:
         return native.nearest_ranked(table.rows, landmarks.rows, rank, threads)[0][:, -1]
     # Sparse landmarks become dense to be measured, so a few go at a time.
     at_once = max(32, (1 << 23) // max(table.shape))
     least = np.empty((table.shape[0], 0))
-    for rows in np.split(np.arange(landmarks.shape[0]), range(at_once, landmarks.shape[0], at_once)):
-        more = native.all_distances(table.rows, landmarks.pick(rows, None).rows, False, threads, ("squared", 2))
+    for rows in np.split(
+        np.arange(landmarks.shape[0]), range(at_once, landmarks.shape[0], at_once)
+    ):
+        more = native.all_distances(
+            table.rows, landmarks.pick(rows, None).rows, False, threads, ("squared", 2)
+        )
         least = np.hstack([least, more])
         if least.shape[1] > rank:
             least = np.partition(least, rank - 1)[:, :rank]

@@ -47,11 +47,17 @@ def apply_merge(merge: Merge, centers: Floats, weights: NDArray[np.float64], n_f
 
 
 def merge_away(
-    centers: Floats, weights: NDArray[np.float64], count: int, n_fixed: int, threads: int, leeway: float = math.inf
+    centers: Floats,
+    weights: NDArray[np.float64],
+    count: int,
+    n_fixed: int,
+    threads: int,
+    leeway: float = math.inf,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The centres and weights after this many cheap merges.
 
-    A round takes merges that share no cluster, at up to `leeway` times the cost of one that must wait.
+    A round takes merges that share no cluster, at up to `leeway` times the cost of one that must
+    wait.
     """
     centers, weights = centers.astype(np.float64), weights.copy()
     while count:

@@ -1,0 +1,1 @@
+"""Questions about clusters that are already there."""

@@ -1,0 +1,70 @@
+"""From a few labels to many."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
+
+from .._checks.data import as_table
+from .._checks.parameters import as_number, refuse
+from .grouping import as_grouping
+
+
+def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArray[Any]:
+    """Give each unlabelled row the label of the labelled row nearest its cluster's centre.
+
+    To make the most of a few labels, fit about as many clusters, and label
+    `model.representatives(X)`.
+
+    Parameters
+    ----------
+    model : fitted estimator of this library
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+        -1 for a row without a label. For labels that are text, use the dtype object.
+    fraction : float, default=1.0
+        Only this share of each cluster's rows, the nearest to its centre, is labelled. Rows on the
+        borders are the likeliest to be wrong.
+
+    Returns
+    -------
+    labels : ndarray of shape (n_samples,)
+        A copy of `y`. Its own labels stand, and rows beyond `fraction` or outliers keep -1.
+
+    Examples
+    --------
+    >>> from kmeans import KMeans, propagate_labels
+    >>> X = [[1], [2], [10], [12]]
+    >>> propagate_labels(KMeans(2).fit(X), X, [7, -1, -1, 8]).tolist()
+    [7, 7, 8, 8]
+    """
+    fraction = as_number(
+        "fraction", fraction, lambda share: 0 < share <= 1, "above 0 and at most 1"
+    )
+    if not hasattr(model, "representatives"):
+        refuse("model", model, "a fitted estimator of this library")
+    clusters = np.asarray(model.predict(X))
+    labels = np.array(y, object if np.asarray(y).dtype.kind in "US" else None)
+    is_known = as_grouping(labels, len(clusters), "y").is_clustered
+    if "-1" in labels[is_known].tolist():
+        raise ValueError(
+            "y has the text '-1'. Mark rows without a label by the number, in an array of dtype "
+            "object."
+        )
+    known = np.flatnonzero(is_known)
+    if not len(known):
+        raise ValueError("y has no label to propagate: every entry is -1.")
+    table = as_table(X)
+    labelled = table.matrix[known] if table.columns is None else _safe_indexing(X, known)
+    of_cluster = labels[known[model.representatives(labelled)[:, 0]]]
+
+    is_reached = clusters >= 0
+    if fraction < 1:
+        order = np.lexsort((-model.score_samples(X), clusters))
+        sizes = np.bincount(clusters + 1)
+        ends = sizes.cumsum() - sizes + np.ceil(fraction * sizes * (1 - 1e-12))
+        is_reached[order] &= np.arange(len(order)) < ends.repeat(sizes)
+    rows = is_reached & ~is_known
+    labels[rows] = of_cluster[clusters[rows]]
+    return labels

@@ -1,0 +1,38 @@
+"""Rows without clusters, to compare with."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks.parameters import Random
+
+REFERENCES = ("pca", "uniform")
+
+
+class Box:
+    """The least box around some rows, along their features or their principal axes."""
+
+    def __init__(self, matrix: Any, reference: str) -> None:
+        rows = matrix.astype(np.float64)
+        self._origin = rows.mean(axis=0)
+        rows -= self._origin
+        self._axes = None
+        if reference == "pca":
+            self._axes = (
+                np.linalg.svd(rows, full_matrices=False)[2]
+                if len(rows) < rows.shape[1]
+                else np.linalg.eigh(rows.T @ rows)[1].T
+            )
+            self._axes *= np.sign(
+                self._axes[np.arange(len(self._axes)), np.abs(self._axes).argmax(axis=1)]
+            )[:, None]
+            rows = rows @ self._axes.T
+        self._low, self._high = rows.min(axis=0), rows.max(axis=0)
+
+    def draw(self, n_rows: int, random: Random) -> NDArray[np.float64]:
+        rows = self._low + (self._high - self._low) * random.random((n_rows, len(self._low)))
+        noise: NDArray[np.float64] = self._origin + (
+            rows if self._axes is None else rows @ self._axes
+        )
+        return noise

@@ -1,0 +1,141 @@
+"""Measures of a clustering."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from ._analysis.grouping import as_grouping
+from ._analysis.silhouette import Codes, mean_silhouette, silhouettes
+from ._checks.data import Table, as_centers, as_table
+from ._checks.parameters import as_count, as_random, as_threads
+from ._engine.metric import METRICS, Metric, as_metric, by_scikit_learn, check_square
+
+__all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
+
+
+def _prepared(
+    X: Any, labels: Any, metric: Any, sample_weight: Any, threads: int, options: dict[str, Any]
+) -> tuple[Table, Codes, Metric]:
+    for name in ("n_jobs", "working_memory"):  # scikit-learn's, of no use here
+        options.pop(name, None)
+    if callable(metric) or (
+        isinstance(metric, str) and (metric not in METRICS or set(options) - {"p"})
+    ):
+        measure = by_scikit_learn(metric, **options)
+    else:
+        measure = as_metric(metric, **options)
+    table = as_table(X, sample_weight)
+    codes = as_grouping(labels, table.shape[0]).codes
+    n_labels = np.count_nonzero(np.bincount(codes, table.weights))
+    if n_labels < 2 or (table.weights is None and n_labels == len(codes)):
+        raise ValueError(
+            f"Number of labels is {n_labels}. Valid values are 2 to n_samples - 1 (inclusive)."
+        )
+    view = measure.view(table, threads)
+    if measure.kind == "precomputed":
+        check_square(table)
+    return view, codes, measure
+
+
+def silhouette_samples(
+    X: Any,
+    labels: Any,
+    *,
+    metric: Any = "euclidean",
+    sample_weight: Any = None,
+    n_threads: int | None = None,
+    **kwds: Any,
+) -> NDArray[np.float64]:
+    """Measure every row's silhouette exactly, in memory linear in the rows.
+
+    With a the row's mean distance to the rest of its cluster, and b its least mean distance to
+    another, it is (b - a) / max(a, b). A row that is alone in its cluster has 0.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        Or the distances between all rows, for ``metric="precomputed"``.
+    labels : array-like of shape (n_samples,)
+        Numbers or text. As in scikit-learn, -1 is a cluster like any other.
+    metric : str or callable, default="euclidean"
+        Any of `KMedoids`. Other names go to scikit-learn's `pairwise_distances`, at its speed.
+    sample_weight : array-like of shape (n_samples,), default=None
+        A row counts as that many copies. For its own a, one copy is left out, or the whole row if
+        it weighs less than 1.
+    n_threads : int, default=None
+    **kwds
+        Parameters of the metric, such as `p`.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+    """
+    threads = as_threads(n_threads)
+    return silhouettes(*_prepared(X, labels, metric, sample_weight, threads, kwds), threads)
+
+
+def silhouette_score(
+    X: Any,
+    labels: Any,
+    *,
+    metric: Any = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    n_threads: int | None = None,
+    **kwds: Any,
+) -> float:
+    """The weighted mean of `silhouette_samples`, from -1 to 1. Its time is quadratic in the rows.
+
+    Parameters
+    ----------
+    X, labels, metric, sample_weight, n_threads, **kwds
+        As in `silhouette_samples`.
+    sample_size : int, default=None
+        Estimate it from about this many rows. The sample keeps every cluster, however small.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Returns
+    -------
+    score : float
+
+    Examples
+    --------
+    >>> from kmeans.metrics import silhouette_score
+    >>> round(silhouette_score([[0], [1], [10], [11]], ["a", "a", "b", "b"]), 3)
+    0.9
+    """
+    threads, random = as_threads(n_threads), as_random(random_state)
+    size = None if sample_size is None else as_count("sample_size", sample_size, 1, ", or None")
+    table, codes, measure = _prepared(X, labels, metric, sample_weight, threads, kwds)
+    table, codes = table.weighty(), codes[table.weights_or_ones > 0]
+    return mean_silhouette(table, codes, measure, size or len(codes), random, threads).value
+
+
+def centroid_index(centers: Any, other_centers: Any) -> int:
+    """Count the clusters by which two clusterings differ (Fränti, Rezaei and Zhao, 2014).
+
+    Each centre points to its nearest in the other set, and those that none points to are counted.
+    The index is the greater of the two counts, so 0 means that the centres pair up.
+
+    Parameters
+    ----------
+    centers : array-like of shape (n_clusters, n_features)
+    other_centers : array-like of shape (n_other_clusters, n_features)
+
+    Returns
+    -------
+    index : int
+    """
+    ours, theirs = as_centers(centers, "centers"), as_centers(other_centers, "other_centers")
+    if ours.shape[1] != theirs.shape[1]:
+        raise ValueError(
+            f"centers has {ours.shape[1]} features, and other_centers has {theirs.shape[1]}."
+        )
+    return max(
+        len(b) - len(np.unique(native.nearest_labels(a, b, 0)))
+        for a, b in ((ours, theirs), (theirs, ours))
+    )
