@@ -1,9 +1,19 @@
 cc = meson.get_compiler('c')
+if cc.get_id() == 'msvc'
+  error('The core uses GNU vector extensions, which MSVC lacks. Set CC=clang-cl.')
+endif
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 math = cc.find_library('m', required: false)
 
-# Results must not depend on whether the compiler fuses a product into a sum.
-core_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing']
+# clang-cl ignores most GCC options unless they have this prefix.
+gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
+
+core_args = [
+  gnu + '-ffp-contract=off',  # results must not depend on whether a product is fused into a sum
+  gnu + '-fno-math-errno',
+  gnu + '-fno-trapping-math',
+  gnu + '-fno-strict-aliasing',
+]
 core_args += cc.get_supported_arguments(
   '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-psabi',
 )
@@ -27,7 +37,11 @@ endif
 
 kernels = []
 compiled_levels = []
-foreach level, flags : levels
+foreach level, gnu_flags : levels
+  flags = []
+  foreach flag : gnu_flags
+    flags += gnu + flag
+  endforeach
   if flags.length() == 0 or cc.has_multi_arguments(flags)
     kernels += static_library(
       'kernels_' + level,
@@ -80,6 +94,20 @@ core = static_library(
   link_with: kernels,
   gnu_symbol_visibility: 'hidden',
 )
+
+core_dependency = declare_dependency(
+  include_directories: '.',
+  compile_args: core_args,
+  dependencies: [openmp, math],
+  link_with: core,
+)
+
+if get_option('driver')
+  subdir_done()
+endif
+
+add_languages('cython', native: false)
+python = import('python').find_installation(pure: false)
 
 numpy_include = run_command(
   python, '-c', 'import numpy; print(numpy.get_include())', check: true,
