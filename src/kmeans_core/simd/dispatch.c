@@ -13,19 +13,36 @@ extern const km_kernels km_kernels_baseline, km_kernels_avx2, km_kernels_avx2vnn
 const km_kernels *km_simd = &km_kernels_baseline;
 
 #if defined(__x86_64__)
-static inline bool has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi");
-}
-
-static inline bool has_avx512(void) {
-    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-}
-
-static inline bool has_avx_vnni(void) {
+/* CPUID is read directly: __builtin_cpu_supports needs a runtime that clang-cl does not link. */
+typedef struct {
     unsigned eax, ebx, ecx, edx;
-    return has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax >> 4 & 1);
+} registers;
+
+static registers read_cpuid(unsigned leaf, unsigned subleaf) {
+    registers found = {0}; /* stays zero if there is no such leaf */
+    __get_cpuid_count(leaf, subleaf, &found.eax, &found.ebx, &found.ecx, &found.edx);
+    return found;
+}
+
+static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+typedef struct {
+    bool avx2, avx2vnni, avx512, avx512vnni;
+} features;
+
+static features find_features(void) {
+    enum { YMM_STATE = 0x06, ZMM_STATE = 0xe0, AVX_VNNI = 1 << 4, AVX512_VNNI = 1 << 11 };
+    features has = {0};
+    if (!has_all(read_cpuid(1, 0).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT)) return has;
+    unsigned saved_by_system;
+    __asm__ volatile("xgetbv" : "=a"(saved_by_system) : "c"(0) : "edx");
+    registers extended = read_cpuid(7, 0);
+    has.avx2 = has_all(saved_by_system, YMM_STATE) && has_all(extended.ebx, bit_AVX2 | bit_BMI);
+    has.avx2vnni = has.avx2 && extended.eax >= 1 && has_all(read_cpuid(7, 1).eax, AVX_VNNI);
+    has.avx512 = has.avx2 && has_all(saved_by_system, ZMM_STATE) &&
+                 has_all(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+    has.avx512vnni = has.avx512 && has_all(extended.ecx, AVX512_VNNI);
+    return has;
 }
 #elif defined(__aarch64__)
 static inline bool has_dot_product(void) {
@@ -46,16 +63,16 @@ const km_kernels *km_simd_level(int index, bool *runs_here) {
     } levels[] = {
         {&km_kernels_baseline, true},
 #ifdef KM_HAS_avx2
-        {&km_kernels_avx2, has_avx2()},
+        {&km_kernels_avx2, find_features().avx2},
 #endif
 #ifdef KM_HAS_avx2vnni
-        {&km_kernels_avx2vnni, has_avx_vnni()},
+        {&km_kernels_avx2vnni, find_features().avx2vnni},
 #endif
 #ifdef KM_HAS_avx512
-        {&km_kernels_avx512, has_avx512()},
+        {&km_kernels_avx512, find_features().avx512},
 #endif
 #ifdef KM_HAS_avx512vnni
-        {&km_kernels_avx512vnni, has_avx512() && __builtin_cpu_supports("avx512vnni")},
+        {&km_kernels_avx512vnni, find_features().avx512vnni},
 #endif
 #ifdef KM_HAS_neondot
         {&km_kernels_neondot, has_dot_product()},
