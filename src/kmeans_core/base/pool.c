@@ -6,7 +6,24 @@
 #include <sys/mman.h>
 #endif
 
-enum { CACHE_LINE = 64, TAIL = 256, HUGE_PAGE = 2 << 20 };
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#endif
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+/* Kernels may read two of the widest vectors past the end. The rest of the tail is a margin. */
+enum { OVERREAD = 128, TAIL = 256 };
+
+/* ASan knows only malloc's bounds, so it would miss a stray access to the padding. */
+static void forbid(const void *begin, const void *end) {
+    ASAN_POISON_MEMORY_REGION(begin, (const char *)end - (const char *)begin);
+}
 
 static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
     size_t bytes;
@@ -30,6 +47,8 @@ static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
     if (alignment == HUGE_PAGE) madvise(start, bytes, MADV_HUGEPAGE);
 #endif
     memset(start + bytes, 0, TAIL);
+    forbid(block + 1, start);
+    forbid(start + bytes + OVERREAD, (char *)block + total);
     return start;
 }
 
