@@ -70,8 +70,10 @@ repaired-wheel: $(VENV)/has-wheel
 	$(BIN)/auditwheel repair --wheel-dir dist $(WHEEL_DIR)/raw/*.whl
 	mv $(WHEEL_DIR)/raw/*.tar.gz dist
 
-SANITIZE_SETUP := -Db_sanitize=address,undefined -Doptimization=1
+SANITIZE_SETUP := -Db_sanitize=address,undefined -Doptimization=2
 SANITIZE_CFLAGS := -g1 -fsanitize=float-cast-overflow -fno-sanitize-recover=all
+# These checks force the kernels' accumulators out of registers, which makes them far slower.
+SANITIZE_CFLAGS += -fno-sanitize=null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope
 
 sanitize:
 	CC=gcc CFLAGS='$(SANITIZE_CFLAGS)' $(MAKE) sanitized-tests VENV=build/sanitize/venv \
@@ -79,11 +81,11 @@ sanitize:
 
 # Python is not built with ASan, so the runtime is preloaded, with the C++ library that it hooks.
 # Python also leaks by design at exit. Capturing at the level of files would swallow a report.
-sanitized-tests: install $(VENV)/has-test
+sanitized-tests: install $(VENV)/has-sanitize
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1 \
 	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 OMP_WAIT_POLICY=passive \
-	    $(BIN)/python -m pytest --capture=sys $(SANITIZE_TESTS)
+	    $(BIN)/python -m pytest --capture=sys -n auto --maxfail=1 $(SANITIZE_TESTS)
 
 oldest:
 	$(MAKE) oldest-tests VENV=build/oldest/venv BUILD_DIR=build/oldest/core
@@ -92,9 +94,9 @@ oldest:
 oldest-tests: $(VENV)/created
 	$(BIN)/python scripts/lower_bounds.py build >$(VENV)/build.txt
 	$(BIN)/python scripts/lower_bounds.py run >$(VENV)/run.txt
-	$(BIN)/python -m pip install --quiet --group build -r $(VENV)/build.txt
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --group build -r $(VENV)/build.txt
 	$(MAKE) install BUILD_ARGS='--no-deps $(BUILD_ARGS)'
-	$(BIN)/python -m pip install --quiet --group test -r $(VENV)/run.txt
+	$(BIN)/python -m pip install --quiet --group oldest -r $(VENV)/run.txt
 	$(BIN)/python -m pytest $(OLDEST_TESTS)
 
 $(VENV)/created:
