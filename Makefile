@@ -85,7 +85,7 @@ sanitized-tests: install $(VENV)/has-sanitize
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1 \
 	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 OMP_WAIT_POLICY=passive \
-	    $(BIN)/python -m pytest --capture=sys -n auto --maxfail=1 $(SANITIZE_TESTS)
+	    $(BIN)/python -m pytest --capture=sys -n auto --max-worker-restart=0 $(SANITIZE_TESTS)
 
 oldest:
 	$(MAKE) oldest-tests VENV=build/oldest/venv BUILD_DIR=build/oldest/core
