@@ -83,7 +83,8 @@ class BisectingKMeans(CenterModel):
     n_init : int, default=1
         Runs for each split; the one of least inertia is kept.
     max_iter, tol, algorithm, random_state, n_threads, verbose, copy_x
-        As in `KMeans`, for each split. A split of over 8,192 rows is first run on a sample.
+        As in `KMeans`, for each split. Unless `init` is a callable, a split of over 4,096 rows is
+        first tried several times on a sample.
     bisecting_strategy : {"biggest_inertia", "largest_cluster"}, default="biggest_inertia"
         Which cluster is split next; the largest is the one of most weight. A cluster whose rows are
         all equal is passed over.
@@ -175,6 +176,7 @@ class BisectingKMeans(CenterModel):
             starts.each,
             rules,
             starts.random,
+            starts.is_named,
         )
         with counting("bisecting", "splits", k - 1, verbose) as on_split:
             nodes = bisector.grow(k, priority, on_split)

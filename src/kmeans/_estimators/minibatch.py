@@ -59,7 +59,7 @@ class MiniBatchKMeans(CenterModel):
         Above 0, ends the last stretch once a batch moves the centres this little, as in `KMeans`.
     max_no_improvement : int or None, default=10
         Start the last stretch after this many batches in which the smoothed cost has not fallen by
-        half a percent. Batches under the default size count in proportion. With None, the averaging
+        0.3%. Batches under the default size count in proportion. With None, the averaging
         goes on to `max_iter` or `tol`.
     init_size : int, default=None
         None is 3 rows a cluster, and at least 3,072.
@@ -227,7 +227,7 @@ class MiniBatchKMeans(CenterModel):
     @property
     def _eagerness(self) -> float:
         return min(
-            1.0, 4 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio))
+            1.0, 6 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio))
         )
 
     def _schedule(self, table: Table, k: int) -> Schedule:

@@ -2,7 +2,7 @@
 
 #include "family/members.h"
 
-enum { CLUSTERS_PER_TASK = 4 };
+enum { CLUSTERS_PER_TASK = 4, ROWS_AHEAD = 3 };
 
 typedef struct {
     _Alignas(64) km_reader reader;
@@ -40,17 +40,18 @@ static void guess_axis(worker *own, int64_t row, const double *mean, double unit
 }
 
 /* Returns the cost. */
-static double sum_dense(worker *own, km_list members, const double *mean, const double *axis,
-                        double unit) {
+static double sum_dense(worker *own, km_list members, const int64_t *end, const double *mean,
+                        const double *axis, double unit) {
     const km_rows *rows = own->reader.rows;
     double cost = 0;
     for (int64_t i = 0; i < members.count; i++) {
         km_batch batch;
-        if (i + 2 < members.count) km_expect_row(rows, members.rows[i + 2]);
+        /* The next cluster's members follow these. */
+        const int64_t *upcoming = members.rows + km_min(i + ROWS_AHEAD, end - members.rows - 1);
         km_fetch(&own->reader, members.rows[i], km_consecutive, 1, &batch);
-        cost +=
-            km_simd->add_residual(batch.row[0], batch.wide, mean, axis, rows->d,
-                                  km_weight(rows, members.rows[i]), unit, own->shift, own->turn);
+        cost += km_simd->add_residual(batch.row[0], km_address_of(rows, *upcoming, 0), batch.wide,
+                                      mean, axis, rows->d, km_weight(rows, members.rows[i]), unit,
+                                      own->shift, own->turn);
     }
     return cost;
 }
@@ -101,7 +102,9 @@ static void blend_cluster(job *self, worker *own, int64_t j) {
         km_simd->scale_run(axis, d, averages->spreads[j] * unit * unit, true, false, own->turn);
     memset(own->shift, 0, d * sizeof *own->shift);
     averages->costs[j] =
-        (km_is_sparse(self->rows) ? sum_sparse : sum_dense)(own, members, mean, axis, unit);
+        km_is_sparse(self->rows)
+            ? sum_sparse(own, members, mean, axis, unit)
+            : sum_dense(own, members, self->members.rows + self->rows->n, mean, axis, unit);
     km_simd->add_scaled(own->shift, d, 1 / averages->masses[j], averages->means + j * d);
     if (axis)
         averages->spreads[j] =

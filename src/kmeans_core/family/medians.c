@@ -109,8 +109,10 @@ static void dense_medians(job *self, worker *own, km_list members, km_span colum
     for (const int64_t *row = members.rows; row < members.rows + members.count; row++) {
         double weight = km_weight(self->rows, *row);
         if (weight == 0) continue;
-        if (row + 8 < members.rows + members.count)
-            km_expect_entry(self->rows, row[8], columns.first);
+        if (row + 8 < members.rows + members.count) {
+            km_prefetch_near(km_address_of(self->rows, row[8], listed[0]));
+            km_prefetch_near(km_address_of(self->rows, row[8], listed[columns.count - 1]));
+        }
         km_copy_entries(self->rows, *row, listed, columns.count, values);
         for (int c = 0; c < columns.count; c++) own->values[c * stride + count] = values[c];
         if (own->weights) own->weights[count] = weight;

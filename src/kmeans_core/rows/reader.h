@@ -40,12 +40,10 @@ static inline void km_expect_row(const km_rows *rows, int64_t row) {
     km_prefetch_far(start + bytes - 1);
 }
 
-/* The same, for a line or two of a dense row of any type. */
-static inline void km_expect_entry(const km_rows *rows, int64_t row, int64_t column) {
-    const char *entry =
-        rows->values + km_stored_row(rows, row) * rows->row_stride + column * rows->column_stride;
-    km_prefetch_near(entry);
-    km_prefetch_near(entry + 63);
+/* Where an entry of a dense row lies, to ask for it early. */
+static inline const char *km_address_of(const km_rows *rows, int64_t row, int64_t column) {
+    return rows->values + km_stored_row(rows, row) * rows->row_stride +
+           column * rows->column_stride;
 }
 
 typedef struct {

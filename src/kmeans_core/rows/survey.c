@@ -62,8 +62,8 @@ km_status km_middle(const km_rows *rows, double *middle) {
     double *scratch;
     if (KM_TAKE(&pool, scratch, 2 * levels * rows->d)) {
         remedian(&reader, 0, rows->n, levels, middle, scratch);
-        int64_t sample = km_min(MOST_AVERAGED, rows->n / 16);
-        if (sample >= LEAST_AVERAGED && rows->d >= 16)
+        int64_t sample = km_min(MOST_AVERAGED, km_max(LEAST_AVERAGED, rows->n / 96));
+        if (rows->n >= 16 * LEAST_AVERAGED && rows->d >= 16)
             move_to_mean(&reader, sample, middle, scratch);
     }
     km_pool_free(&pool);

@@ -122,14 +122,16 @@ static void relax_paths(const double *restrict costs, const double *restrict pri
     }
 }
 
-KM_INLINE double add_residual_as(const void *row, const double *mean, const double *axis, int64_t d,
-                                 double weight, double unit, double *shift, double *turn,
-                                 bool wide) {
+KM_INLINE double add_residual_as(const void *row, const char *upcoming, const double *mean,
+                                 const double *axis, int64_t d, double weight, double unit,
+                                 double *shift, double *turn, bool wide) {
     vdouble squares[PARTIAL_VECTORS] = {{0}}, along[PARTIAL_VECTORS] = {{0}};
     for (int64_t first = 0; first < d; first += PARTIALS) {
         UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
             int64_t at = first + v * DOUBLES;
             if (at >= d) break;
+            if (v * DOUBLES * (wide ? 8 : 4) % 64 == 0)
+                km_prefetch_far(upcoming + at * (wide ? 8 : 4));
             vlong lanes = first_lanes(km_min(d - at, DOUBLES));
             vdouble gap =
                 keep_lanes(lanes, load_as_doubles(row, at, wide) - load_vdouble(mean + at));
@@ -148,8 +150,11 @@ KM_INLINE double add_residual_as(const void *row, const double *mean, const doub
 }
 
 /* With r the row less the mean: adds weight * r to `shift`, and if there is an axis, that times
-   unit^2 (r . axis) to `turn`. Returns weight * |r|^2. All allow a vector past their ends. */
-static double add_residual(const void *row, bool wide, const double *mean, const double *axis,
-                           int64_t d, double weight, double unit, double *shift, double *turn) {
-    return WITH_FLAG(wide, add_residual_as, row, mean, axis, d, weight, unit, shift, turn);
+   unit^2 (r . axis) to `turn`. Returns weight * |r|^2. All allow a vector past their ends.
+   `upcoming` is asked of memory meanwhile. */
+static double add_residual(const void *row, const void *upcoming, bool wide, const double *mean,
+                           const double *axis, int64_t d, double weight, double unit, double *shift,
+                           double *turn) {
+    return WITH_FLAG(wide, add_residual_as, row, upcoming, mean, axis, d, weight, unit, shift,
+                     turn);
 }

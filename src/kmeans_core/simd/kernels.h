@@ -177,8 +177,9 @@ typedef struct {
     int32_t (*cheapest_with_prices)(const double *squared, int k, double weight,
                                     const double *prices, double *scratch);
     void (*lower_to_margins)(const double *squared, int k, double weight, int own, double *least);
-    double (*add_residual)(const void *row, bool wide, const double *mean, const double *axis,
-                           int64_t d, double weight, double unit, double *shift, double *turn);
+    double (*add_residual)(const void *row, const void *upcoming, bool wide, const double *mean,
+                           const double *axis, int64_t d, double weight, double unit, double *shift,
+                           double *turn);
     void (*relax_paths)(const double *costs, const double *prices, const double *blocked, int count,
                         double offset, double length, int32_t node, double *open, int32_t *before);
 

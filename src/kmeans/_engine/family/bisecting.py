@@ -1,7 +1,7 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar, 2000): one split after another."""
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,9 +12,10 @@ from ..._checks.parameters import Random
 from ..lloyd import Rules, Solution, run_from, solution_of
 from ..source import Source
 
-# A large cluster's split is first run on this many of its rows, which leaves few steps for them
-# all.
-_SAMPLE = 2048
+# A large cluster's split is first tried on this many of its rows, from its start and some random
+# ones. The best leaves few steps for all the rows.
+_SAMPLE, _LEAST_SAMPLED = 1024, 4096
+_MORE_TRIES = 5
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class Bisector:
     starts: Callable[[Source], Iterable[Floats]]
     rules: Rules
     random: Random
+    may_sample: bool
     nodes: list[Node] = field(default_factory=list)
 
     def grow(
@@ -76,18 +78,12 @@ class Bisector:
         source = self.source if node is self.nodes[0] else self.source_for(node.rows)
         if source.n_weighty < 2:
             return False
-        clustering, rehearsal = source.clustering(2, 0), None
-        if source.n_weighty > 4 * _SAMPLE:
-            rows = source.spaced_rows(self.random.random(_SAMPLE))
-            rehearsal = source.sample(rows, None, 2).clustering(2, 0)
-
-        def run(start: Floats) -> Solution:
-            if rehearsal:
-                run_from(rehearsal, start, self.rules)
-                start = rehearsal.centers()
-            return solution_of(clustering, run_from(clustering, start, self.rules))
-
-        best = min(map(run, self.starts(source)), key=lambda solution: solution.costs.total)
+        clustering = source.clustering(2, 0)
+        runs = (
+            solution_of(clustering, run_from(clustering, start, self.rules))
+            for start in self._starts_for(source)
+        )
+        best = min(runs, key=lambda solution: solution.costs.total)
         if not best.weights.all():
             return False
         node.children, node.n_iter = (
@@ -97,3 +93,17 @@ class Bisector:
         self._adopt(best, node.rows)
         node.rows = None
         return True
+
+    def _starts_for(self, source: Source) -> Iterator[Floats]:
+        if source.n_weighty <= _LEAST_SAMPLED or not self.may_sample:
+            yield from self.starts(source)
+            return
+        sample = source.sample(source.spaced_rows(self.random.random(_SAMPLE)), None, 2)
+        rehearsal = sample.clustering(2, 0)
+        for start in self.starts(source):
+            tries = [
+                start,
+                *(sample.take(sample.draw_rows(self.random.random(2))) for _ in range(_MORE_TRIES)),
+            ]
+            runs = (solution_of(rehearsal, run_from(rehearsal, each, self.rules)) for each in tries)
+            yield min(runs, key=lambda solution: solution.costs.total).centers

@@ -24,10 +24,15 @@ from ..source import Source
 _ROUND_PER_CLUSTER, _LEAST_ROUND = 12, 4096
 _ROUND_PER_SPARSE_COLUMN = 8  # a step passes over every column of the centres
 
-_ROUNDS_BETWEEN_REVIVALS = 3
+_ROUNDS_OF_EAGERNESS = 20  # it has halved by then, since late moves have no time to pay
+
+# In many dimensions a removed centre's rows scatter to several others, which then adapt. So one
+# that is far less useful than most is moved even if it seems to lose this many times the gain.
+_HOPE = 4
 
 # The share by which the cost must fall to count as progress.
-_PROGRESS = 0.005
+_PROGRESS = 0.003
+_PATIENCE = 10
 
 # A mean of this many rows has an inertia about 1 / this above the best.
 _CLOSING_ROWS_PER_CLUSTER, _LEAST_CLOSING_ROWS = 2000, 50_000
@@ -75,48 +80,45 @@ class Averages:
         )
         return math.fsum(costs) / (len(labels) if batch.weights is None else batch.weights.sum())
 
-    def close(self, keep: float) -> None:
+    def close(self) -> None:
+        """The search's last batches count for little in the averages that follow."""
         self._axes = None
-        self.masses *= keep
+        self.masses *= 0.3
 
-    def revive(self, eagerness: float, unseen_mass: float) -> int:
+    def revive(self, eagerness: float, unseen_mass: float) -> None:
         """Move centres that are of little use to split those with the longest axes.
 
         A centre is taken to have `unseen_mass` more than it has met, since its rows may be rare.
-        Returns how many of the moves were sure to pay.
         """
         means, masses, k = self.means, self.masses, len(self.means)
+        if k < 3:
+            return
         assert self._axes is not None
         squared, nearest = native.nearest_ranked(means, means, 2, self._threads)
-        neighbors = np.where(nearest[:, 0] == np.arange(k), nearest[:, 1], nearest[:, 0]).tolist()
-        losses = (masses + unseen_mass) * squared[:, 1]  # if its rows all went to its neighbour
+        neighbors = np.where(nearest[:, 0] == np.arange(k), nearest[:, 1], nearest[:, 0])
+        own, other = masses + unseen_mass, masses[neighbors] + unseen_mass
+        losses = own * squared[:, 1]  # if its rows all went to its neighbour
+        merges = losses * np.divide(other, own + other, out=np.zeros(k), where=own > 0)
         gains = self._spreads * (2 / math.pi)  # for a Gaussian cut across its axis
-        useless = eagerness * np.sort(losses)[k // 2]
+        # The least gain for which each centre goes.
+        prices = np.where(losses < eagerness * np.sort(losses)[k // 2], losses / _HOPE, merges)
+        prices = np.minimum(prices, merges)
         donors = iter((-gains).argsort(kind="stable").tolist())
         busy: set[int] = set()
-        n_sure = 0
-        for freed in losses.argsort(kind="stable")[: 2 + k // 6].tolist():
-            if freed in busy or neighbors[freed] in busy:
+        for freed in prices.argsort(kind="stable")[: 2 + k // 6].tolist():
+            pair = {freed, int(neighbors[freed])}
+            if not busy.isdisjoint(pair):
                 continue
-            busy |= {freed, neighbors[freed]}
+            busy |= pair
             donor = next((j for j in donors if j not in busy), None)
-            if donor is None:
-                break
-            # Rows scatter to several centres and those adapt, so the true loss is far less.
-            is_sure = losses[freed] < gains[donor] * SURE
-            if not (is_sure or losses[freed] < min(useless, gains[donor] * HOPE)):
+            if donor is None or not prices[freed] < gains[donor]:
                 break
             busy.add(donor)
-            n_sure += is_sure
             offset = self._axes[donor] * math.sqrt(gains[donor] / masses[donor])
             means[freed] = means[donor] + offset
             means[donor] -= offset
             masses[freed] = masses[donor] = masses[donor] / 2
             self._spreads[freed] = self._spreads[donor] = 0
-        return n_sure
-
-
-SURE, HOPE, CLOSE, HALF = 1.0, 4.0, 0.3, 0.5
 
 
 def _batches(source: Source, size: int, random: Random) -> Iterator[Table]:
@@ -139,60 +141,79 @@ class Descent(NamedTuple):
     stop_reason: str
 
 
+class _Run:
+    def __init__(
+        self,
+        source: Source,
+        start: Floats,
+        schedule: Schedule,
+        random: Random,
+        on_step: Callable[[], object],
+    ) -> None:
+        self._source, self._schedule, self._random, self._on_step = (
+            source,
+            schedule,
+            random,
+            on_step,
+        )
+        self.averages = Averages(source, start)
+        self.n_steps, self.cost = 0, math.nan
+        self._is_sampled = schedule.batch_size < source.n_weighty
+        self._rounds_per_step = schedule.batch_size / default_batch_size(source.table, len(start))
+        self._keep = self._is_sampled / (1 + self._rounds_per_step)
+
+    def _steps(self, last_step: int, keep: float) -> Iterator[None]:
+        batches = _batches(self._source, self._schedule.batch_size, self._random)
+        while self.n_steps < last_step:
+            latest = self.averages.take_in(next(batches), keep)
+            self.cost = (
+                self._keep * self.cost + (1 - self._keep) * latest if self.n_steps else latest
+            )
+            self.n_steps += 1
+            self._on_step()
+            yield
+
+    def search(self, last_step: int) -> bool:
+        """Returns whether the cost stopped falling."""
+        patience, eagerness = self._schedule.patience or _PATIENCE, self._schedule.eagerness
+        steps_per_round, costs = math.ceil(1 / self._rounds_per_step), []
+        for _ in self._steps(last_step, self._keep):
+            if self.n_steps % steps_per_round:
+                continue
+            costs.append(self.cost)
+            if len(costs) > patience and min(costs[-patience:]) >= (1 - _PROGRESS) * min(
+                costs[:-patience]
+            ):
+                return True
+            # One round is too little to judge a centre by, and a move needs one to settle.
+            if eagerness and len(costs) > 1 and self.n_steps + steps_per_round <= last_step:
+                age = len(costs) / _ROUNDS_OF_EAGERNESS
+                self.averages.revive(eagerness / (1 + age * age), self._is_sampled / len(costs))
+        return False
+
+    def close(self, last_step: int) -> bool:
+        """Returns whether the centres came to rest."""
+        averages, tol = self.averages, self._schedule.tol
+        averages.close()
+        track = native.Track(averages.means, self._source.threads) if tol else None
+        return any(
+            track and (not track.move(averages.means)[1] or track.has_settled(tol))
+            for _ in self._steps(last_step, self._is_sampled)
+        )
+
+
 def descend(
     source: Source, start: Floats, schedule: Schedule, random: Random, on_step: Callable[[], object]
 ) -> Descent:
-    k, n, size = len(start), source.n_weighty, schedule.batch_size
-    rounds_per_step = size / default_batch_size(source.table, k)
-    steps_per_round = math.ceil(1 / rounds_per_step)
-    keep = 0.0 if size >= n else _halving(rounds_per_step)
-    closing_rows = min(n, max(_CLOSING_ROWS_PER_CLUSTER * k, _LEAST_CLOSING_ROWS))
-    closing_steps = min(-(-closing_rows // size), schedule.most_steps // 2)
-    row_weight = 1.0 if size < n or source.table.weights is None else source.table.weights.sum() / n
-
-    averages, batches = Averages(source, start), _batches(source, size, random)
-    n_steps = idle_rounds = 0
-    cost = record = math.inf
-    while idle_rounds < (schedule.patience or 10) and n_steps < schedule.most_steps - closing_steps:
-        latest = averages.take_in(next(batches), keep)
-        cost = latest if n_steps == 0 else keep * cost + (1 - keep) * latest
-        n_steps += 1
-        on_step()
-        n_rounds, within_round = divmod(n_steps, steps_per_round)
-        if within_round:
-            continue
-        idle_rounds += 1
-        if cost < record * (1 - _PROGRESS):
-            record, idle_rounds = cost, 0
-        if k > 2 and schedule.eagerness and n_rounds % _ROUNDS_BETWEEN_REVIVALS == 0:
-            if averages.revive(schedule.eagerness, row_weight * (size < n) / n_rounds * UNSEEN):
-                idle_rounds = min(idle_rounds, IDLE)
-        if VERB:
-            print(n_steps, cost, idle_rounds)
-
-    reason = "max_iter"
-    if schedule.patience is not None and idle_rounds >= schedule.patience:
-        reason, last_step = "no_improvement", n_steps + closing_steps
-    else:
-        last_step = schedule.most_steps
-    averages.close(CLOSE)
-    track = native.Track(averages.means, source.threads) if schedule.tol else None
-    batches = _batches(source, size, random)
-    while n_steps < last_step:
-        cost = keep * cost + (1 - keep) * averages.take_in(next(batches), float(size < n))
-        n_steps += 1
-        on_step()
-        if track and (not track.move(averages.means)[1] or track.has_settled(schedule.tol)):
-            reason = "centers_stable"
-            break
-    return Descent(
-        averages.means.astype(source.center_dtype), averages.masses, cost, n_steps, reason
+    closing_rows = min(
+        source.n_weighty, max(_CLOSING_ROWS_PER_CLUSTER * len(start), _LEAST_CLOSING_ROWS)
     )
-
-
-UNSEEN, IDLE, VERB = 1.0, 10, 0
-
-
-def _halving(rounds: float) -> float:
-    """About 2**-rounds, by arithmetic that is the same on every processor."""
-    return 1 / (1 + rounds * (1 / HALF - 1))
+    closing_steps = min(-(-closing_rows // schedule.batch_size), schedule.most_steps // 2)
+    run = _Run(source, start, schedule, random, on_step)
+    reason, last_step = "max_iter", schedule.most_steps
+    if run.search(last_step - closing_steps) and schedule.patience is not None:
+        reason, last_step = "no_improvement", run.n_steps + closing_steps
+    if run.close(last_step):
+        reason = "centers_stable"
+    centers = run.averages.means.astype(source.center_dtype)
+    return Descent(centers, run.averages.masses, run.cost, run.n_steps, reason)
