@@ -6,11 +6,12 @@ from unittest import mock
 import numpy as np
 import pytest
 import sklearn.cluster
+from family import FAMILY
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmeans
 
-REPLACED = ["KMeans", "k_means", "kmeans_plusplus"]
+REPLACED = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "k_means", "kmeans_plusplus"]
 
 LEFT_OUT = {
     "they call scikit-learn's private functions or attributes": [
@@ -22,39 +23,32 @@ LEFT_OUT = {
         "test_is_same_clustering",
         "test_sample_weight_init",
         "test_sample_weight_zero",
+        "test_minibatch_update_consistency",
+        "test_minibatch_reassign",
+        "test_minibatch_kmeans_init_size",
     ],
-    "verbose shows a progress bar, not scikit-learn's text": ["test_kmeans_verbose"],
+    "verbose shows a progress bar, not scikit-learn's text": ["test_kmeans_verbose", "test_minibatch_declared_convergence"],
 }
 
 
 def adapted_tests(module_name):
     spec = importlib.util.find_spec(module_name)
     module = importlib.util.module_from_spec(spec)
-    with mock.patch.multiple(sklearn.cluster, **{name: getattr(kmeans, name) for name in REPLACED}):
+    replacements = {name: getattr(kmeans, name) for name in REPLACED}
+    with mock.patch.multiple(sklearn.cluster, **replacements):
         spec.loader.exec_module(module)
-    assert module.KMeans is kmeans.KMeans
+    assert all(vars(module).get(name, ours) is ours for name, ours in replacements.items())
     left_out = {name for names in LEFT_OUT.values() for name in names}
+    prefix = "test_bisecting_" if "bisect" in module_name else "test_"
     return {
-        name: without_their_estimators(test)
+        name.replace("test_", prefix, 1): test
         for name, test in vars(module).items()
-        if name.startswith("test_") and "minibatch" not in name and name not in left_out
+        if name.startswith("test_") and name not in left_out
     }
 
 
-def without_their_estimators(test):
-    """Drop the parameters that would test a class which we do not replace."""
-
-    def is_theirs(case):
-        values = case if isinstance(case, tuple) else (case,)
-        return any(value is sklearn.cluster.MiniBatchKMeans for value in values)
-
-    for mark in getattr(test, "pytestmark", []):
-        if mark.name == "parametrize" and any(map(is_theirs, mark.args[1])):
-            mark.args[1][:] = [case for case in mark.args[1] if not is_theirs(case)]
-    return test
-
-
 globals().update(adapted_tests("sklearn.cluster.tests.test_k_means"))
+globals().update(adapted_tests("sklearn.cluster.tests.test_bisect_k_means"))
 
 
 @pytest.fixture(params=[42, 0, 1])
@@ -68,14 +62,24 @@ def global_dtype(request):
 
 
 def expected_failures(estimator):
-    reason = "draws follow row order, and this check shuffles the weighted rows"
-    return {
-        "check_sample_weight_equivalence_on_dense_data": reason,
-        "check_sample_weight_equivalence_on_sparse_data": reason,
-    }
+    failures = dict.fromkeys(
+        ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+        "draws follow row order, and this check shuffles the weighted rows",
+    )
+    if hasattr(estimator, "predict_proba"):
+        failures |= dict.fromkeys(
+            ["check_estimator_sparse_array", "check_estimator_sparse_matrix"],
+            "this check takes whatever has predict_proba for a classifier",
+        )
+    if getattr(estimator, "metric", None) == "precomputed":
+        failures |= dict.fromkeys(
+            ["check_clustering", "check_estimators_nan_inf"],
+            "this check passes coordinates, not distances",
+        )
+    return failures
 
 
-@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
-@parametrize_with_checks([kmeans.KMeans(3, n_init=2)], expected_failed_checks=expected_failures)
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters", "ignore:.*run together")
+@parametrize_with_checks([kmeans.KMeans(3, n_init=2), kmeans.KMedoids(3, metric="precomputed"), *(cls(3) for cls in FAMILY)], expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -11,7 +11,7 @@ from ._analysis.grouping import as_grouping
 from ._analysis.silhouette import Codes, mean_silhouette, silhouettes
 from ._checks.data import Table, as_centers, as_table
 from ._checks.parameters import as_count, as_random, as_threads
-from ._engine.metric import METRICS, Metric, as_metric, by_scikit_learn, check_square
+from ._engine.metric import METRICS, Metric, as_metric, by_scikit_learn
 
 __all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
 
@@ -34,10 +34,7 @@ def _prepared(
         raise ValueError(
             f"Number of labels is {n_labels}. Valid values are 2 to n_samples - 1 (inclusive)."
         )
-    view = measure.view(table, threads)
-    if measure.kind == "precomputed":
-        check_square(table)
-    return view, codes, measure
+    return measure.view_among(table, threads), codes, measure
 
 
 def silhouette_samples(

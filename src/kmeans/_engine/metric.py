@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table, as_table, check_values
+from .._checks.data import Floats, Table, as_table, check_spread, check_values, explain_values
 from .._checks.parameters import as_number, refuse
 
 _NATIVE_NAMES = {
@@ -60,6 +60,18 @@ class Metric:
         elif self.function:
             check_values(table.matrix, "X", table.columns)
         return table
+
+    def view_among(self, table: Table, threads: int) -> Table:
+        """The same, for distances among the rows themselves."""
+        view = self.view(table, threads)
+        if self.kind == "precomputed":
+            _check_square(table)
+        elif self.kind in ("euclidean", "squared"):
+            try:
+                check_spread(native.Dataset(table.rows, threads).spread, "X")
+            except native.NotFiniteError:
+                explain_values(table)
+        return view
 
     def distances(self, table: Table, targets: Table, threads: int, narrow: bool = False) -> Floats:
         """For a precomputed matrix, the targets are picks of the square one."""
@@ -154,7 +166,7 @@ def _on_the_globe(table: Table) -> Table:
 
 def _check_distances(table: Table) -> None:
     if table.is_sparse:
-        raise ValueError("Precomputed distances must be dense: a missing entry would count as 0.")
+        raise ValueError("Precomputed distances must be dense: a sparse matrix would count gaps as 0.")
     lowest = table.matrix.min()
     if not (lowest >= 0 and float(table.matrix.max()) <= native.GREATEST_VALUE):
         check_values(table.matrix, "X", table.columns)
@@ -165,8 +177,7 @@ def _check_distances(table: Table) -> None:
         )
 
 
-def check_square(table: Table) -> None:
-    """For the distances among all rows."""
+def _check_square(table: Table) -> None:
     if table.shape[0] != table.shape[1]:
         raise ValueError(
             f"Precomputed distances must be a square matrix. X has shape {table.shape}."

@@ -106,7 +106,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         table = as_table(X, sample_weight)
         centers = self.cluster_centers_
-        if not (isinstance(centers, np.ndarray) and centers.dtype in (np.float32, np.float64)):
+        is_usable = isinstance(centers, np.ndarray) and centers.size
+        if not (is_usable and centers.dtype in (np.float32, np.float64)):
             centers = as_centers(centers, "cluster_centers_")
         if table.matrix.shape[1:] != centers.shape[1:]:
             raise ValueError(

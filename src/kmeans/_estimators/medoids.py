@@ -8,13 +8,13 @@ from sklearn.utils import Tags
 
 from kmeans_core import native
 
-from .._checks.data import Table, check_spread, explain_values
+from .._checks.data import Table, explain_values
 from .._checks.parameters import Random, as_count, as_option, as_random, as_threads
 from .._engine.family.medoids import Medoids, Swaps, draw, search_by_samples
 from .._engine.family.steps import census_of
 from .._engine.geometry import Columns, Geometry
 from .._engine.lloyd import Outcome, Solution
-from .._engine.metric import Metric, as_metric, check_square
+from .._engine.metric import Metric, as_metric
 from .base import CenterModel
 from .report import describe_clusters
 from .starts import check_enough_rows
@@ -127,12 +127,7 @@ class KMedoids(CenterModel):
         table, features = self._table_to_fit(X, sample_weight)
         check_enough_rows(table, k)
         try:
-            view = metric.view(table, threads)
-            if self._is_precomputed:
-                check_square(table)
-            elif metric.kind in ("euclidean", "squared"):
-                check_spread(native.Dataset(view.rows, threads).spread, "X")
-            weighty = view.weighty()
+            weighty = metric.view_among(table, threads).weighty()
             found = self._search(weighty, k, metric, random, threads)
             medoids = np.sort(weighty.stored_rows(found.rows))
             centers = table.take(medoids)

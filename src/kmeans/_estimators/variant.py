@@ -6,7 +6,7 @@ from typing import Any, Self
 from .._checks.data import Floats, Table
 from .._checks.parameters import Random, as_count, as_nonnegative, as_threads, as_verbose
 from .._engine.family.steps import Steps, best_run
-from .._engine.lloyd import Rules
+from .._engine.lloyd import CONVERGED, Rules
 from .._engine.progress import observing
 from .._engine.search import default_search
 from .._engine.seeding import SEEDERS, Seeder
@@ -64,9 +64,10 @@ class Variant(CenterModel):
         starts = self._starts(table, k, {"k-means": _by_kmeans, **SEEDERS})
         with observing(None, verbose) as (observer, _):
             source = Source.automatic(table, k, threads)
-            best, findings = best_run(
-                steps_for(source), starts.each(source), Rules(max_iter, tol, None, observer)
-            )
+            steps = steps_for(source)
+            best, findings = best_run(steps, starts.each(source), Rules(max_iter, tol, None, observer))
+            if starts.is_named and best.outcome.stop_reason in CONVERGED:
+                best = steps.refined(best, Rules(max_iter, tol), starts.random)
         self._review(best.centers, best.costs.total / best.weights.sum())
         self._set_fitted(
             {**describe_clusters(best, 0), **describe_stop(best.outcome), **findings, **features}

@@ -1,19 +1,27 @@
 """K-means with limits on the clusters' sizes."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
 from ..._checks.data import Floats, Table
+from ..._checks.parameters import Random
 from .. import memory
-from ..lloyd import Loans
+from ..lloyd import Loans, Rules, Solution, run_from, solution_of
 from ..source import Source
 from .steps import Steps
 
 # First prices come from every this-many rows, while that leaves a cluster as many.
 _THINNING = 7
 _BYTES_PER_PAIR = 48
+
+# Large data gains little by trials and pays much. A row's share of the flow counts as 100 distances.
+_DISTANCES_FOR_TRIALS = 1.9e7
+_MOST_TRIALS, _MOST_FAILURES = 60, 12
+_TRIAL_TOL, _WORTHWHILE = 1e-3, 1e-3
 
 
 class SizeLimits:
@@ -61,7 +69,8 @@ class Constrained(Steps):
 
     def place(self, centers: Floats, afresh: bool) -> None:
         super().place(centers, afresh)
-        self._prices: NDArray[np.float64] | None = None
+        if afresh:
+            self._prices: NDArray[np.float64] | None = None
 
     def assign(self) -> tuple[int, int, int]:
         labels, self._prices = self._limits.allocate(
@@ -77,3 +86,34 @@ class Constrained(Steps):
         has_weight = np.bincount(labels[self.source.weighty], minlength=self.k) > 0
         centers[has_weight] = self.source.partition_means(labels, self.k)
         return centers
+
+    def refined(self, solution: Solution, rules: Rules, random: Random) -> Solution:
+        """A high price marks a crowded place, and a low one a centre that must reach far for its rows.
+        So a cheap centre is moved into a dear cluster, and stays there if the inertia falls."""
+        n_trials = int(min(_MOST_TRIALS, _DISTANCES_FOR_TRIALS / self.source.n_rows / (self.k + 100)))
+        if not n_trials:
+            return solution
+        roughly = replace(rules, tol=max(rules.tol, _TRIAL_TOL))
+        best, failures = solution, 0
+        prices = self._limits.allocate(self.table, best.centers, self.threads, self._prices)[1]
+        for _ in range(n_trials):
+            if failures == _MOST_FAILURES or not np.ptp(prices) or not best.costs.total:
+                break
+            # The first trial takes the extremes, and each failure widens the choice.
+            low, high = (random.random(2) * min(1 + failures, self.k // 2)).astype(int)
+            order = prices.argsort(kind="stable")
+            members = np.flatnonzero(best.costs.labels == order[-1 - high])
+            if not len(members):
+                break
+            centers = best.centers.copy()
+            centers[order[low]] = self.source.take(members[(random.random(1) * len(members)).astype(int)])
+            trial = solution_of(self, run_from(self, centers, roughly))
+            failures += 1
+            if trial.costs.total < best.costs.total:
+                assert self._prices is not None
+                failures *= trial.costs.total > (1 - _WORTHWHILE) * best.costs.total
+                best, prices = trial, self._prices
+        if best is solution:
+            return best
+        self._prices = prices
+        return solution_of(self, run_from(self, best.centers, rules, afresh=False))._replace(outcome=solution.outcome)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kmeans_core import native
 
 from ..._checks.data import Floats, Table
+from ..._checks.parameters import Random
 from ..geometry import EUCLIDEAN
 from ..lloyd import Loans, Outcome, Rules, Solution, run_from, solution_of
 from ..source import Source
@@ -92,6 +93,10 @@ class Steps(ABC):
 
     def centers(self) -> Floats:
         return self._centers
+
+    def refined(self, solution: Solution, rules: Rules, random: Random) -> Solution:
+        """A solution that is no worse, for variants that know a way out of a poor optimum."""
+        return solution
 
     def findings(self) -> dict[str, Any]:
         """Fitted attributes of its own, at the end of a run."""

@@ -47,7 +47,7 @@ def absorb(source: Source, summary: Summary, random: Random | None) -> Summary:
     if random is None or k == 1:
         return plain
     usual = _USUAL * summary.inertia / (summary.weights.sum() or 1)
-    unexplained = (costs - usual * (plain.weights - summary.weights)).max()
+    unexplained = math.fsum(np.maximum(costs - usual * (plain.weights - summary.weights), 0))
     if not unexplained > 0:
         return plain
     merges = cheapest_merges(summary.means, summary.weights, 0, threads)

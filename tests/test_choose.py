@@ -1,0 +1,216 @@
+"""choose_k, and labels from a few."""
+
+import json
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+import scipy.sparse as sp
+import sklearn.cluster
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist, pdist
+
+import kmeans
+from kmeans import KMeans, choose_k, propagate_labels
+from kmeans.metrics import silhouette_score
+
+plt.switch_backend("Agg")
+
+methods = pytest.mark.parametrize("method", ["silhouette", "elbow", "gap"])
+
+
+def separated(k, d, n=1500, seed=0, gap=9):
+    rng, truth = np.random.default_rng(seed), []
+    while len(truth) < k:
+        center = rng.uniform(0, 1.7 * gap * k ** (1 / d), d)
+        truth += [center] * bool(not truth or cdist([center], truth).min() > gap)
+    return np.array(truth)[np.arange(n) % k] + rng.normal(size=(n, d))
+
+
+@pytest.mark.parametrize(("name", "k"), [("s1", 15), ("s2", 15), ("a1", 20), ("r15", 15)])
+def test_the_default_finds_the_true_k_of_published_sets(name, k):
+    X = np.load(samples.published(f"sipu_{name}.npz"))["X"]
+    assert choose_k(X, range(2, 26), random_state=0, verbose=0).best_k == k
+
+
+@methods
+@pytest.mark.parametrize("d", [12, 30])
+def test_every_method_finds_separate_clusters(method, d):
+    choice = choose_k(separated(5, d, 600), method=method, random_state=0, n_references=5)
+    assert choice.best_k == choice.candidates[0] == 5
+    assert [line.split()[0] for line in str(choice).splitlines() if "<- best" in line] == ["5"]
+    assert choice.models[5].cluster_centers_.shape == (5, d)
+
+
+@pytest.mark.parametrize("most", [15, 30, 60])
+@pytest.mark.parametrize("d", [2, 8])
+def test_the_elbow_does_not_depend_on_how_far_the_search_goes(most, d):
+    assert choose_k(separated(12, d), range(1, most + 1), "elbow", random_state=0).best_k == 12
+
+
+NOISE = {
+    "uniform": lambda rng, n, d: rng.random((n, d)),
+    "normal": lambda rng, n, d: rng.normal(size=(n, d)),
+    "stretched": lambda rng, n, d: rng.normal(size=(n, d)) * 0.3 ** np.arange(d) @ rng.normal(size=(d, d)),
+}
+
+
+@pytest.mark.parametrize("kind", NOISE)
+@pytest.mark.parametrize(("n", "d"), [(800, 1), (200, 2), (2000, 2), (1000, 3), (500, 20)])
+@pytest.mark.parametrize("method", ["silhouette", "elbow"])
+def test_noise_has_no_clear_k(method, n, d, kind):
+    choice = choose_k(NOISE[kind](np.random.default_rng(n), n, d), range(1, 16), method, random_state=0)
+    assert choice.best_k is None
+    assert str(choice).splitlines()[-1].startswith("No clear k")
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_the_gap_of_noise_is_at_one(kind):
+    assert choose_k(NOISE[kind](np.random.default_rng(0), 400, 3), range(1, 6), "gap", random_state=0).best_k == 1
+
+
+def test_a_gap_that_pauses_early_points_to_the_higher_one():
+    choice = choose_k(separated(5, 4, 600), method="gap", random_state=0, n_references=5)
+    assert choice.candidates[:2] == [1, 5]
+    assert "far higher at k=5" in choice.verdict
+
+
+@pytest.mark.parametrize("reference", ["pca", "uniform"])
+@pytest.mark.parametrize("power", [1, 2])
+def test_the_gap_is_the_reference(reference, power):
+    rng = np.random.default_rng(0)
+    X = separated(3, 2, 150) @ [[1, 1], [0, 0.4]]
+    axes = np.linalg.svd(X - X.mean(axis=0))[2] if reference == "pca" else np.eye(2)
+    low, high = (X @ axes.T).min(axis=0), (X @ axes.T).max(axis=0)
+
+    def log_dispersions(rows):
+        fits = (sklearn.cluster.KMeans(k, n_init=2, random_state=0).fit_predict(rows) for k in (1, 2, 3, 4))
+        return [np.log(sum((pdist(rows[of == j]) ** power).sum() / (of == j).sum() for j in set(of))) for of in fits]
+
+    noise = np.array([log_dispersions(rng.uniform(low, high, X.shape) @ axes) for _ in range(100)])
+    choice = choose_k(X, range(1, 5), "gap", KMeans(n_init=2), random_state=0, n_references=100, reference=reference, power=power, verbose=0)
+    assert_allclose(choice.scores, noise.mean(axis=0) - log_dispersions(X), atol=0.025 * power)
+    assert_allclose(choice.errors, noise.std(axis=0), rtol=0.4)
+
+
+def test_the_gap_of_usarrests_is_as_in_r():
+    published = json.loads(samples.published("reference_values.json").read_text())["gap_usarrests"]
+    X = np.load(samples.published("usarrests.npz"))["X"].astype("f8")
+    X = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
+    choice = choose_k(X, range(1, 6), "gap", KMeans(n_init=10), random_state=0, n_references=200, power=1, verbose=0)
+    assert_allclose(choice.scores, published["gap"], atol=0.02)
+    assert_allclose(choice.errors, published["SE_sim"], atol=0.008)
+    assert choice.ks[choice.scores.argmax()] == published["best_k_first_local_maximum"]
+
+
+def test_models_are_those_of_separate_fits():
+    X = pd.DataFrame(samples.blobs(np.random.default_rng(0), 3000, 2), columns=["a", "b"])
+    weights = np.arange(3000) % 3
+    choice = choose_k(X, [300, 2, 9], "elbow", sample_weight=weights, random_state=4)
+    for k, model in choice.models.items():
+        assert samples.fingerprint(model) == samples.fingerprint(KMeans(k, random_state=4).fit(X, sample_weight=weights))
+        assert model.feature_names_in_.tolist() == ["a", "b"]
+
+
+def test_a_sampled_silhouette_reports_its_error():
+    X = separated(4, 3, 4000, gap=3)
+    exact = choose_k(X, [4], random_state=0)
+    assert exact.errors.tolist() == [0]
+    assert exact.scores[0] == pytest.approx(silhouette_score(X, exact.models[4].labels_))
+    trials = [choose_k(X, [4], estimator=exact.models[4], random_state=seed, sample_size=300) for seed in range(25)]
+    misses = [(trial.scores[0] - exact.scores[0]) / trial.errors[0] for trial in trials]
+    assert 0.3 < np.sqrt(np.mean(np.square(misses))) < 1.3
+
+
+@methods
+def test_samples_and_weights(method):
+    X = np.vstack([separated(4, 5, 6000), np.random.default_rng(0).normal(0, 99, (500, 5))])
+    choice = choose_k(X, range(1, 8), method, sample_weight=np.arange(6500) < 6000, random_state=0, sample_size=400, n_references=5)
+    assert choice.best_k == 4
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [kmeans.KMedoids(metric="manhattan"), kmeans.SphericalKMeans(), kmeans.TrimmedKMeans(), kmeans.MiniBatchKMeans(), sklearn.cluster.KMeans(n_init=5)],
+    ids=repr,
+)
+@pytest.mark.parametrize("container", [pl.DataFrame, sp.csr_array])
+def test_other_estimators(estimator, container):
+    X = 9 * np.eye(6)[np.arange(400) % 4] + np.random.default_rng(0).normal(size=(400, 6))
+    choice = choose_k(container(X), range(2, 7), estimator=estimator, random_state=0)
+    assert choice.best_k == 4
+    assert type(choice.models[4]) is type(estimator)
+    assert not hasattr(estimator, "labels_")
+
+
+@methods
+def test_as_many_distinct_rows_as_clusters(method):
+    assert choose_k(np.array([[0, 0], [1, 1], [9, 4]]).repeat(20, axis=0), range(1, 7), method, random_state=0, n_references=3).best_k == 3
+
+
+@methods
+def test_the_plot_shows_the_scores_and_the_choice(method):
+    choice = choose_k(separated(3, 4, 900), range(1, 7), method, random_state=0, n_references=3, sample_size=300)
+    ax = choice.plot()
+    shown = choice.inertia if method == "elbow" else choice.scores[np.isfinite(choice.scores)]
+    assert_array_equal(ax.lines[0].get_ydata(), shown)
+    assert ax.containers[0].has_yerr == (method != "elbow")
+    assert list(ax.lines[-1].get_xdata()) == [3, 3]
+    plt.close(ax.figure)
+
+
+def test_progress_is_shown_on_request(capsys):
+    choose_k(np.eye(4), [2], verbose=1)
+    assert "choosing k" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"ks": 3}, "'ks' parameter"),
+        ({"ks": [0, 1]}, "'ks' parameter"),
+        ({"ks": [2, 5]}, "n_samples=4 should be >= n_clusters=5"),
+        ({"method": "best"}, "'method' parameter"),
+        ({"estimator": KMeans}, "'estimator' parameter"),
+        ({"method": "gap"}, "dense"),
+    ],
+)
+def test_bad_requests_are_refused(params, message):
+    with pytest.raises(ValueError, match=message):
+        choose_k(sp.csr_array(np.eye(4)), **params)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.coo_array, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("fraction", [1, 0.3])
+def test_propagated_labels_are_the_reference(container, fraction):
+    rng = np.random.default_rng(0)
+    X = samples.blobs(rng, 500, 3, sd=2)
+    y = np.where(rng.random(500) < 0.05, rng.integers(9, size=500), -1)
+    y.flags.writeable = False
+    model = KMeans(8, random_state=0).fit(container(X))
+    expected, distances = y.copy(), cdist(X, model.cluster_centers_)
+    for j in range(8):
+        members = np.flatnonzero(model.labels_ == j)
+        near = members[distances[members, j].argsort()][: int(np.ceil(round(fraction * len(members), 9)))]
+        expected[near[y[near] < 0]] = y[y >= 0][distances[y >= 0, j].argmin()]
+    assert_array_equal(propagate_labels(model, container(X), y, fraction), expected)
+
+
+def test_text_labels_spread_and_outliers_get_none():
+    X = [[1], [2], [10], [12], [500]]
+    model = kmeans.TrimmedKMeans(2, trim=0.2, init=[[0], [9]]).fit(X)
+    assert propagate_labels(model, X, ["a", -1, -1, "b", -1]).tolist() == ["a", "a", "b", "b", -1]
+    for y, message in ([-1] * 5, "no label"), ([1, 2], "each of the 5 rows"), (np.array(["a", -1, -1, "b", -1]), "the text '-1'"):
+        with pytest.raises(ValueError, match=message):
+            propagate_labels(model, X, y)
+
+
+def test_representatives_of_many_rows_with_ties():
+    X = samples.lattice(np.random.default_rng(0), 30_000, 2)
+    model = KMeans.from_centers(X[:90] + 0.25)
+    assert_array_equal(model.representatives(X, 40), cdist(model.cluster_centers_, X).argsort(kind="stable")[:, :40])
+    with pytest.raises(ValueError, match="n=4 should be <= n_samples=3"):
+        model.representatives(X[:3], 4)
