@@ -5,8 +5,15 @@ import numpy as np
 import kmeans
 
 FAMILY = [
-    kmeans.MiniBatchKMeans, kmeans.BisectingKMeans, kmeans.SphericalKMeans, kmeans.KMedians, kmeans.KMedoids,
-    kmeans.FuzzyCMeans, kmeans.KHarmonicMeans, kmeans.TrimmedKMeans, kmeans.ConstrainedKMeans,
+    kmeans.MiniBatchKMeans,
+    kmeans.BisectingKMeans,
+    kmeans.SphericalKMeans,
+    kmeans.KMedians,
+    kmeans.KMedoids,
+    kmeans.FuzzyCMeans,
+    kmeans.KHarmonicMeans,
+    kmeans.TrimmedKMeans,
+    kmeans.ConstrainedKMeans,
 ]
 
 

@@ -22,7 +22,9 @@ def first_and_last(X, k, random_state):
 def test_it_is_the_reference(strategy, d):
     rng = np.random.default_rng(d)
     X, weights = samples.blobs(rng, 400, d, sd=2), rng.random(400)
-    model = BisectingKMeans(7, init=first_and_last, max_iter=5, tol=0, bisecting_strategy=strategy).fit(X, sample_weight=weights)
+    model = BisectingKMeans(
+        7, init=first_and_last, max_iter=5, tol=0, bisecting_strategy=strategy
+    ).fit(X, sample_weight=weights)
     leaves = [(np.inf, np.arange(400), None)]
     while len(leaves) < 7:
         at = max(range(len(leaves)), key=lambda j: leaves[j][0])
@@ -31,7 +33,10 @@ def test_it_is_the_reference(strategy, d):
         squared = reference.squared_distances(X[rows], centers)
         merit = weights[rows] * (squared.min(axis=1) if strategy == "biggest_inertia" else 1)
         sides = [squared.argmin(axis=1) == j for j in (0, 1)]
-        leaves[at : at + 1] = [(merit[side].sum(), rows[side], center) for side, center in zip(sides, centers, strict=True)]
+        leaves[at : at + 1] = [
+            (merit[side].sum(), rows[side], center)
+            for side, center in zip(sides, centers, strict=True)
+        ]
     assert_allclose(model.cluster_centers_, [leaf[2] for leaf in leaves], rtol=1e-15)
     for label, (_, rows, _) in enumerate(leaves):
         assert_array_equal(np.flatnonzero(model.labels_ == label), rows)
@@ -48,7 +53,9 @@ def test_predict_descends_to_the_training_labels(kind, container):
 
 def test_the_algorithm_changes_no_bit(algorithm):
     X = samples.lattice(np.random.default_rng(0), 6000, 3)
-    assert bits(BisectingKMeans(9, algorithm=algorithm, random_state=0).fit(X)) == bits(BisectingKMeans(9, random_state=0).fit(X))
+    assert bits(BisectingKMeans(9, algorithm=algorithm, random_state=0).fit(X)) == bits(
+        BisectingKMeans(9, random_state=0).fit(X)
+    )
 
 
 @strategies
@@ -71,7 +78,9 @@ def test_a_cut_of_the_tree_is_the_fit_with_fewer_clusters(strategy):
 @pytest.mark.parametrize("copies", [500, 50_000])
 def test_a_cluster_of_equal_rows_is_passed_over(strategy, copies):
     X = np.vstack([np.full((copies, 2), 0.1), np.random.default_rng(0).normal(9, 1, (30, 2))])
-    assert BisectingKMeans(6, bisecting_strategy=strategy, random_state=0).fit(X).cluster_sizes_.all()
+    assert (
+        BisectingKMeans(6, bisecting_strategy=strategy, random_state=0).fit(X).cluster_sizes_.all()
+    )
 
 
 @pytest.mark.parametrize("children", [[0, 1], [1, 99], [-1, 2]])

@@ -54,7 +54,9 @@ def test_the_elbow_does_not_depend_on_how_far_the_search_goes(most, d):
 NOISE = {
     "uniform": lambda rng, n, d: rng.random((n, d)),
     "normal": lambda rng, n, d: rng.normal(size=(n, d)),
-    "stretched": lambda rng, n, d: rng.normal(size=(n, d)) * 0.3 ** np.arange(d) @ rng.normal(size=(d, d)),
+    "stretched": lambda rng, n, d: (
+        rng.normal(size=(n, d)) * 0.3 ** np.arange(d) @ rng.normal(size=(d, d))
+    ),
 }
 
 
@@ -62,14 +64,21 @@ NOISE = {
 @pytest.mark.parametrize(("n", "d"), [(800, 1), (200, 2), (2000, 2), (1000, 3), (500, 20)])
 @pytest.mark.parametrize("method", ["silhouette", "elbow"])
 def test_noise_has_no_clear_k(method, n, d, kind):
-    choice = choose_k(NOISE[kind](np.random.default_rng(n), n, d), range(1, 16), method, random_state=0)
+    choice = choose_k(
+        NOISE[kind](np.random.default_rng(n), n, d), range(1, 16), method, random_state=0
+    )
     assert choice.best_k is None
     assert str(choice).splitlines()[-1].startswith("No clear k")
 
 
 @pytest.mark.parametrize("kind", NOISE)
 def test_the_gap_of_noise_is_at_one(kind):
-    assert choose_k(NOISE[kind](np.random.default_rng(0), 400, 3), range(1, 6), "gap", random_state=0).best_k == 1
+    assert (
+        choose_k(
+            NOISE[kind](np.random.default_rng(0), 400, 3), range(1, 6), "gap", random_state=0
+        ).best_k
+        == 1
+    )
 
 
 def test_a_gap_that_pauses_early_points_to_the_higher_one():
@@ -87,11 +96,27 @@ def test_the_gap_is_the_reference(reference, power):
     low, high = (X @ axes.T).min(axis=0), (X @ axes.T).max(axis=0)
 
     def log_dispersions(rows):
-        fits = (sklearn.cluster.KMeans(k, n_init=2, random_state=0).fit_predict(rows) for k in (1, 2, 3, 4))
-        return [np.log(sum((pdist(rows[of == j]) ** power).sum() / (of == j).sum() for j in set(of))) for of in fits]
+        fits = (
+            sklearn.cluster.KMeans(k, n_init=2, random_state=0).fit_predict(rows)
+            for k in (1, 2, 3, 4)
+        )
+        return [
+            np.log(sum((pdist(rows[of == j]) ** power).sum() / (of == j).sum() for j in set(of)))
+            for of in fits
+        ]
 
     noise = np.array([log_dispersions(rng.uniform(low, high, X.shape) @ axes) for _ in range(100)])
-    choice = choose_k(X, range(1, 5), "gap", KMeans(n_init=2), random_state=0, n_references=100, reference=reference, power=power, verbose=0)
+    choice = choose_k(
+        X,
+        range(1, 5),
+        "gap",
+        KMeans(n_init=2),
+        random_state=0,
+        n_references=100,
+        reference=reference,
+        power=power,
+        verbose=0,
+    )
     assert_allclose(choice.scores, noise.mean(axis=0) - log_dispersions(X), atol=0.025 * power)
     assert_allclose(choice.errors, noise.std(axis=0), rtol=0.4)
 
@@ -100,7 +125,16 @@ def test_the_gap_of_usarrests_is_as_in_r():
     published = json.loads(samples.published("reference_values.json").read_text())["gap_usarrests"]
     X = np.load(samples.published("usarrests.npz"))["X"].astype("f8")
     X = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
-    choice = choose_k(X, range(1, 6), "gap", KMeans(n_init=10), random_state=0, n_references=200, power=1, verbose=0)
+    choice = choose_k(
+        X,
+        range(1, 6),
+        "gap",
+        KMeans(n_init=10),
+        random_state=0,
+        n_references=200,
+        power=1,
+        verbose=0,
+    )
     assert_allclose(choice.scores, published["gap"], atol=0.02)
     assert_allclose(choice.errors, published["SE_sim"], atol=0.008)
     assert choice.ks[choice.scores.argmax()] == published["best_k_first_local_maximum"]
@@ -111,7 +145,9 @@ def test_models_are_those_of_separate_fits():
     weights = np.arange(3000) % 3
     choice = choose_k(X, [300, 2, 9], "elbow", sample_weight=weights, random_state=4)
     for k, model in choice.models.items():
-        assert samples.fingerprint(model) == samples.fingerprint(KMeans(k, random_state=4).fit(X, sample_weight=weights))
+        assert samples.fingerprint(model) == samples.fingerprint(
+            KMeans(k, random_state=4).fit(X, sample_weight=weights)
+        )
         assert model.feature_names_in_.tolist() == ["a", "b"]
 
 
@@ -120,7 +156,10 @@ def test_a_sampled_silhouette_reports_its_error():
     exact = choose_k(X, [4], random_state=0)
     assert exact.errors.tolist() == [0]
     assert exact.scores[0] == pytest.approx(silhouette_score(X, exact.models[4].labels_))
-    trials = [choose_k(X, [4], estimator=exact.models[4], random_state=seed, sample_size=300) for seed in range(25)]
+    trials = [
+        choose_k(X, [4], estimator=exact.models[4], random_state=seed, sample_size=300)
+        for seed in range(25)
+    ]
     misses = [(trial.scores[0] - exact.scores[0]) / trial.errors[0] for trial in trials]
     assert 0.3 < np.sqrt(np.mean(np.square(misses))) < 1.3
 
@@ -128,13 +167,27 @@ def test_a_sampled_silhouette_reports_its_error():
 @methods
 def test_samples_and_weights(method):
     X = np.vstack([separated(4, 5, 6000), np.random.default_rng(0).normal(0, 99, (500, 5))])
-    choice = choose_k(X, range(1, 8), method, sample_weight=np.arange(6500) < 6000, random_state=0, sample_size=400, n_references=5)
+    choice = choose_k(
+        X,
+        range(1, 8),
+        method,
+        sample_weight=np.arange(6500) < 6000,
+        random_state=0,
+        sample_size=400,
+        n_references=5,
+    )
     assert choice.best_k == 4
 
 
 @pytest.mark.parametrize(
     "estimator",
-    [kmeans.KMedoids(metric="manhattan"), kmeans.SphericalKMeans(), kmeans.TrimmedKMeans(), kmeans.MiniBatchKMeans(), sklearn.cluster.KMeans(n_init=5)],
+    [
+        kmeans.KMedoids(metric="manhattan"),
+        kmeans.SphericalKMeans(),
+        kmeans.TrimmedKMeans(),
+        kmeans.MiniBatchKMeans(),
+        sklearn.cluster.KMeans(n_init=5),
+    ],
     ids=repr,
 )
 @pytest.mark.parametrize("container", [pl.DataFrame, sp.csr_array])
@@ -148,12 +201,23 @@ def test_other_estimators(estimator, container):
 
 @methods
 def test_as_many_distinct_rows_as_clusters(method):
-    assert choose_k(np.array([[0, 0], [1, 1], [9, 4]]).repeat(20, axis=0), range(1, 7), method, random_state=0, n_references=3).best_k == 3
+    assert (
+        choose_k(
+            np.array([[0, 0], [1, 1], [9, 4]]).repeat(20, axis=0),
+            range(1, 7),
+            method,
+            random_state=0,
+            n_references=3,
+        ).best_k
+        == 3
+    )
 
 
 @methods
 def test_the_plot_shows_the_scores_and_the_choice(method):
-    choice = choose_k(separated(3, 4, 900), range(1, 7), method, random_state=0, n_references=3, sample_size=300)
+    choice = choose_k(
+        separated(3, 4, 900), range(1, 7), method, random_state=0, n_references=3, sample_size=300
+    )
     ax = choice.plot()
     shown = choice.inertia if method == "elbow" else choice.scores[np.isfinite(choice.scores)]
     assert_array_equal(ax.lines[0].get_ydata(), shown)
@@ -194,7 +258,9 @@ def test_propagated_labels_are_the_reference(container, fraction):
     expected, distances = y.copy(), cdist(X, model.cluster_centers_)
     for j in range(8):
         members = np.flatnonzero(model.labels_ == j)
-        near = members[distances[members, j].argsort()][: int(np.ceil(round(fraction * len(members), 9)))]
+        near = members[distances[members, j].argsort()][
+            : int(np.ceil(round(fraction * len(members), 9)))
+        ]
         expected[near[y[near] < 0]] = y[y >= 0][distances[y >= 0, j].argmin()]
     assert_array_equal(propagate_labels(model, container(X), y, fraction), expected)
 
@@ -203,7 +269,11 @@ def test_text_labels_spread_and_outliers_get_none():
     X = [[1], [2], [10], [12], [500]]
     model = kmeans.TrimmedKMeans(2, trim=0.2, init=[[0], [9]]).fit(X)
     assert propagate_labels(model, X, ["a", -1, -1, "b", -1]).tolist() == ["a", "a", "b", "b", -1]
-    for y, message in ([-1] * 5, "no label"), ([1, 2], "each of the 5 rows"), (np.array(["a", -1, -1, "b", -1]), "the text '-1'"):
+    for y, message in (
+        ([-1] * 5, "no label"),
+        ([1, 2], "each of the 5 rows"),
+        (np.array(["a", -1, -1, "b", -1]), "the text '-1'"),
+    ):
         with pytest.raises(ValueError, match=message):
             propagate_labels(model, X, y)
 
@@ -211,6 +281,9 @@ def test_text_labels_spread_and_outliers_get_none():
 def test_representatives_of_many_rows_with_ties():
     X = samples.lattice(np.random.default_rng(0), 30_000, 2)
     model = KMeans.from_centers(X[:90] + 0.25)
-    assert_array_equal(model.representatives(X, 40), cdist(model.cluster_centers_, X).argsort(kind="stable")[:, :40])
+    assert_array_equal(
+        model.representatives(X, 40),
+        cdist(model.cluster_centers_, X).argsort(kind="stable")[:, :40],
+    )
     with pytest.raises(ValueError, match="n=4 should be <= n_samples=3"):
         model.representatives(X[:3], 4)

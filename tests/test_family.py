@@ -25,7 +25,11 @@ overlapping = pytest.mark.filterwarnings("ignore:.*run together", "ignore:Number
 @overlapping
 @pytest.mark.parametrize(
     ("n", "d", "k", "dtype", "weighted", "sparse"),
-    [(6000, 3, 7, "f8", False, False), (2500, 37, 35, "f4", True, False), (1500, 60, 9, "f8", True, True)],
+    [
+        (6000, 3, 7, "f8", False, False),
+        (2500, 37, 35, "f4", True, False),
+        (1500, 60, 9, "f8", True, True),
+    ],
 )
 def test_the_same_bits_on_any_threads_and_simd_level(cls, n, d, k, dtype, weighted, sparse):
     rng = np.random.default_rng(d)
@@ -86,7 +90,11 @@ def test_a_row_of_weight_zero_is_no_row(cls):
     params = {"size_min": None} if cls is kmeans.ConstrainedKMeans else {}
     model = make(cls, 7, 0, **params).fit(X, sample_weight=weights)
     expected = make(cls, 7, 0, **params).fit(X[kept], sample_weight=weights[kept])
-    assert_allclose(model.cluster_centers_, expected.cluster_centers_, rtol=1e-12 * (cls is kmeans.KHarmonicMeans))
+    assert_allclose(
+        model.cluster_centers_,
+        expected.cluster_centers_,
+        rtol=1e-12 * (cls is kmeans.KHarmonicMeans),
+    )
     assert model.inertia_ == pytest.approx(expected.inertia_, rel=1e-12)
     assert_array_equal(model.labels_[kept], expected.labels_)
 
@@ -121,7 +129,10 @@ def test_queries_agree_with_transform(cls):
     assert_array_equal(model.representatives(X, 4), distances.T.argsort(kind="stable")[:, :4])
 
 
-@pytest.mark.parametrize(("scale", "offset", "dtype"), [(1, 1.7e9, "f8"), (1e20, 0, "f4"), (1e-25, 0, "f4"), (1e-100, 0, "f8"), (1e100, 0, "f8")])
+@pytest.mark.parametrize(
+    ("scale", "offset", "dtype"),
+    [(1, 1.7e9, "f8"), (1e20, 0, "f4"), (1e-25, 0, "f4"), (1e-100, 0, "f8"), (1e100, 0, "f8")],
+)
 def test_units_and_offsets_do_not_hide_the_clusters(cls, scale, offset, dtype):
     rng = np.random.default_rng(6)
     truth = 10 * np.eye(6)
@@ -151,7 +162,9 @@ def test_as_many_distinct_rows_as_clusters_are_all_found(cls):
 def test_one_cluster_and_one_row(cls):
     assert cls(1).fit([[3.0, 4.0]]).labels_.tolist() == [0]
     model = cls(1, random_state=0).fit([[3, 4], [3, 4], [3, 4]])
-    assert_allclose(model.cluster_centers_, [[0.6, 0.8] if cls is kmeans.SphericalKMeans else [3, 4]])
+    assert_allclose(
+        model.cluster_centers_, [[0.6, 0.8] if cls is kmeans.SphericalKMeans else [3, 4]]
+    )
 
 
 @pytest.mark.parametrize(("value", "named"), [(np.nan, "NaN"), (np.inf, "infinity")])
@@ -161,7 +174,17 @@ def test_a_bad_value_is_named(cls, value, named, container):
     model = make(cls, 3, 900).fit(X)
     before = bits(model)
     X[811, 2] = value
-    methods = ["fit", "predict", "transform", "score", "score_samples", "representatives", "predict_proba", "partial_fit", "allocate"]
+    methods = [
+        "fit",
+        "predict",
+        "transform",
+        "score",
+        "score_samples",
+        "representatives",
+        "predict_proba",
+        "partial_fit",
+        "allocate",
+    ]
     for method in (getattr(model, name) for name in methods if hasattr(model, name)):
         with pytest.raises(ValueError, match=f"{named}.* row 811, column 2"):
             method(container(X))
@@ -193,12 +216,21 @@ def test_saved_centres_predict_as_the_model_did(cls):
     assert_array_equal(saved.transform(X), model.transform(X))
 
 
-@pytest.mark.parametrize("centers", [np.full((3, 4), np.nan), np.zeros((3, 2)), np.zeros((0, 4)), "text", None])
+@pytest.mark.parametrize(
+    "centers", [np.full((3, 4), np.nan), np.zeros((3, 2)), np.zeros((0, 4)), "text", None]
+)
 def test_centres_spoilt_by_hand_give_an_error(cls, centers):
     X = samples.blobs(np.random.default_rng(10), 300, 4, 3)
     model = make(cls, 3, 300).fit(X)
     model.cluster_centers_ = centers
-    for name in ["transform", "score", "nearest_centers", "predict_proba", "partial_fit", "allocate"]:
+    for name in [
+        "transform",
+        "score",
+        "nearest_centers",
+        "predict_proba",
+        "partial_fit",
+        "allocate",
+    ]:
         if hasattr(model, name):
             with pytest.raises(ValueError, match=r"cluster_centers_|features"):
                 getattr(model, name)(X)

@@ -146,9 +146,7 @@ def test_a_refit_keeps_its_numbering():
     assert_array_equal(KMeans.from_centers(model.cluster_centers_).fit(X).labels_, model.labels_)
 
 
-@pytest.mark.parametrize(
-    "init", [*SEEDERS, START, START[2:], lambda X, k, random_state: X[:k]], ids=str
-)
+@pytest.mark.parametrize("init", [*SEEDERS, START, START[2:], lambda X, k, random_state: X[:k]])
 def test_fixed_centres_stay_and_come_first(algorithm, init):
     fixed = np.array([[0.3, 0.3], [50, 50]])
     model = KMeans(

@@ -34,7 +34,12 @@ METRICS = {
 def best_swap_cost(distances, medoids, weights):
     """The least cost after any one swap."""
     return min(
-        (weights @ np.minimum(distances, distances[:, np.delete(medoids, j)].min(axis=1, initial=np.inf)[:, None]))[weights > 0].min()
+        (
+            weights
+            @ np.minimum(
+                distances, distances[:, np.delete(medoids, j)].min(axis=1, initial=np.inf)[:, None]
+            )
+        )[weights > 0].min()
         for j in range(len(medoids))
     )
 
@@ -46,9 +51,15 @@ def test_no_single_swap_would_help(metric, container, n, d, k):
     rng = np.random.default_rng(k)
     n //= 2 if callable(metric) else 1
     X = samples.blobs(rng, n, d, sd=3)
-    X = rng.uniform(-1, 1, (n, 2)) * [np.pi / 2, np.pi] if metric == "haversine" else X * ((X > -4) | (np.arange(d) == 0))
+    X = (
+        rng.uniform(-1, 1, (n, 2)) * [np.pi / 2, np.pi]
+        if metric == "haversine"
+        else X * ((X > -4) | (np.arange(d) == 0))
+    )
     weights, (params, measure) = rng.integers(0, 5, n), METRICS[metric]
-    model = KMedoids(k, metric=metric, n_init=1, random_state=0, **params).fit(container(X), sample_weight=weights)
+    model = KMedoids(k, metric=metric, n_init=1, random_state=0, **params).fit(
+        container(X), sample_weight=weights
+    )
     distances, medoids = measure(X, X), model.medoid_indices_
     assert model.converged_
     assert_array_equal(model.cluster_centers_, X[medoids])
@@ -66,7 +77,9 @@ def test_a_precomputed_matrix_gives_the_same_medoids(dtype, sample_size):
     params = {"random_state": 0, "sample_size": sample_size}
     model = KMedoids(6, metric="precomputed", **params).fit(distances)
     expected = KMedoids(6, metric="manhattan", **params).fit(X)
-    assert bits(model, "cluster_centers_", "n_features_in_") == bits(expected, "cluster_centers_", "n_features_in_")
+    assert bits(model, "cluster_centers_", "n_features_in_") == bits(
+        expected, "cluster_centers_", "n_features_in_"
+    )
     assert_array_equal(model.predict(distances[:9]), expected.labels_[:9])
     assert_array_equal(model.transform(distances[:9]), expected.transform(X[:9]))
 
@@ -81,7 +94,9 @@ def test_keeping_the_matrix_changes_no_bit(monkeypatch):
 @pytest.mark.parametrize("k", [3, 4, 5])
 @pytest.mark.parametrize("seed", range(10))
 def test_ruspini_is_as_in_r(k, seed):
-    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"][str(k)]
+    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"][
+        str(k)
+    ]
     model = KMedoids(k, random_state=seed).fit(np.load(samples.published("ruspini.npz"))["X"])
     assert (model.medoid_indices_ + 1).tolist() == sorted(published["medoids_1based"])
     assert model.inertia_ / 75 == pytest.approx(published["mean_distance"], abs=1e-5)
@@ -90,7 +105,7 @@ def test_ruspini_is_as_in_r(k, seed):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_samples_come_close_and_find_a_rare_far_cluster(metric):
     X = samples.blobs(np.random.default_rng(0), 5000, 4, 6, 0.3)
-    X[:5] = [-9000, 9000, 9000, -9000] + X[:5]
+    X[:5] += [-9000, 9000, 9000, -9000]
     whole = KMedoids(7, metric=metric, random_state=0).fit(X)
     sampled = KMedoids(7, metric=metric, sample_size=200, random_state=0).fit(X)
     assert sampled.inertia_ < 1.005 * whole.inertia_
@@ -105,7 +120,9 @@ def test_minkowski_neither_overflows_nor_underflows(scale, p):
 def test_haversine_is_accurate_near_and_far():
     model = KMedoids.from_centers([[0.0, 0.0]], metric="haversine")
     angles = np.append(10.0 ** np.arange(-12, 0), np.linspace(0, 3, 50))
-    assert_allclose(model.transform(np.column_stack([0 * angles, angles]))[:, 0], angles, rtol=1e-14)
+    assert_allclose(
+        model.transform(np.column_stack([0 * angles, angles]))[:, 0], angles, rtol=1e-14
+    )
 
 
 def test_by_cosine_a_row_of_zeros_is_at_right_angles():

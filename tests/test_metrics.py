@@ -27,10 +27,15 @@ def by_definition(distances, labels):
 
 
 @pytest.mark.parametrize("n", [5, 255, 256, 257, 512, 700, 1024, 1300])
-@pytest.mark.parametrize("shares", [[1, 1], [1, 30], [30, 1], [1, 30, 1], [1] * 3, [1] * 40, [1] * 600])
+@pytest.mark.parametrize(
+    "shares", [[1, 1], [1, 30], [30, 1], [1, 30, 1], [1] * 3, [1] * 40, [1] * 600]
+)
 def test_every_way_that_clusters_can_lie_across_blocks(n, shares):
     rng = np.random.default_rng(n)
-    X, labels = rng.normal(size=(n, 3)), rng.choice(len(shares), n, p=np.divide(shares, sum(shares)))
+    X, labels = (
+        rng.normal(size=(n, 3)),
+        rng.choice(len(shares), n, p=np.divide(shares, sum(shares))),
+    )
     labels[:3] = 0, 1, 1
     assert_allclose(silhouette_samples(X, labels), by_definition(cdist(X, X), labels), atol=1e-13)
 
@@ -38,37 +43,57 @@ def test_every_way_that_clusters_can_lie_across_blocks(n, shares):
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize(
     ("metric", "params"),
-    [(name, {}) for name in ("euclidean", "sqeuclidean", "l1", "cosine", "chebyshev")] + [("minkowski", {"p": 3})],
+    [(name, {}) for name in ("euclidean", "sqeuclidean", "l1", "cosine", "chebyshev")]
+    + [("minkowski", {"p": 3})],
 )
 def test_it_is_scikit_learn_s_in_every_metric(metric, params, container):
     rng = np.random.default_rng(0)
     X, labels = samples.blobs(rng, 600, 21, sd=4).clip(0), rng.choice(list("abcde"), 600)
     expected = sklearn.metrics.silhouette_samples(X, labels, metric=metric, **params)
-    assert_allclose(silhouette_samples(container(X), labels, metric=metric, **params), expected, atol=1e-12)
+    assert_allclose(
+        silhouette_samples(container(X), labels, metric=metric, **params), expected, atol=1e-12
+    )
 
 
-@pytest.mark.parametrize("metric", ["haversine", "correlation", "precomputed", lambda a, b: abs(a - b).max()])
+@pytest.mark.parametrize(
+    "metric", ["haversine", "correlation", "precomputed", lambda a, b: abs(a - b).max()]
+)
 def test_other_metrics(metric):
     rng = np.random.default_rng(0)
-    X, labels = rng.random((90, 2 if metric == "haversine" else 90)) * (1 - np.eye(90))[:, : 2 if metric == "haversine" else 90], rng.integers(-1, 3, 90)
+    X, labels = (
+        rng.random((90, 2 if metric == "haversine" else 90))
+        * (1 - np.eye(90))[:, : 2 if metric == "haversine" else 90],
+        rng.integers(-1, 3, 90),
+    )
     expected = sklearn.metrics.silhouette_score(X, labels, metric=metric)
-    assert silhouette_score(X, labels, metric=metric, n_jobs=2) == pytest.approx(expected, abs=1e-12)
+    assert silhouette_score(X, labels, metric=metric, n_jobs=2) == pytest.approx(
+        expected, abs=1e-12
+    )
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "correlation"])
 def test_weights_are_copies(metric):
     rng = np.random.default_rng(0)
-    X, labels, copies = rng.normal(size=(400, 3)), rng.integers(6, size=400), rng.integers(0, 4, 400)
+    X, labels, copies = (
+        rng.normal(size=(400, 3)),
+        rng.integers(6, size=400),
+        rng.integers(0, 4, 400),
+    )
     copies[labels == 2] = 0
     repeated = X.repeat(copies, axis=0), labels.repeat(copies)
     values = silhouette_samples(X, labels, metric=metric, sample_weight=copies)
     assert_allclose(values.repeat(copies), silhouette_samples(*repeated, metric=metric), atol=1e-13)
-    assert silhouette_score(X, labels, metric=metric, sample_weight=copies) == pytest.approx(silhouette_score(*repeated, metric=metric))
+    assert silhouette_score(X, labels, metric=metric, sample_weight=copies) == pytest.approx(
+        silhouette_score(*repeated, metric=metric)
+    )
 
 
 def test_equal_weights_under_one_are_no_weights():
     X, labels = np.random.default_rng(0).normal(size=(90, 3)), np.arange(90) % 4
-    assert_allclose(silhouette_samples(X, labels, sample_weight=np.full(90, 1 / 90)), silhouette_samples(X, labels))
+    assert_allclose(
+        silhouette_samples(X, labels, sample_weight=np.full(90, 1 / 90)),
+        silhouette_samples(X, labels),
+    )
 
 
 def test_the_same_bits_on_any_threads_and_simd_level():
@@ -77,29 +102,41 @@ def test_the_same_bits_on_any_threads_and_simd_level():
     expected = silhouette_samples(X, labels, sample_weight=weights, n_threads=1)
     for at, level in enumerate(LEVELS):
         native.use_simd_level(level)
-        assert_array_equal(silhouette_samples(X, labels, sample_weight=weights, n_threads=2 + at), expected)
+        assert_array_equal(
+            silhouette_samples(X, labels, sample_weight=weights, n_threads=2 + at), expected
+        )
 
 
 def test_timestamps_score_as_without_their_offset():
     labels = np.arange(600) % 3
     X = (10 * labels + np.random.default_rng(0).normal(size=600))[:, None]
-    assert silhouette_score(X + 1.7e9, labels) == pytest.approx(silhouette_score(X, labels), abs=1e-7)
+    assert silhouette_score(X + 1.7e9, labels) == pytest.approx(
+        silhouette_score(X, labels), abs=1e-7
+    )
 
 
 def test_ruspini_is_as_in_r():
-    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"]["4"]
+    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"][
+        "4"
+    ]
     X = np.load(samples.published("ruspini.npz"))["X"]
     labels = KMedoids(4, random_state=0).fit(X).labels_
     values = silhouette_samples(X, labels)
     assert values.mean() == pytest.approx(published["silhouette"], abs=1e-6)
-    assert_allclose(np.bincount(labels, values) / np.bincount(labels), published["silhouette_per_cluster"], atol=1e-7)
+    assert_allclose(
+        np.bincount(labels, values) / np.bincount(labels),
+        published["silhouette_per_cluster"],
+        atol=1e-7,
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_sample_keeps_a_cluster_of_six_rows(seed):
     labels = (np.arange(3000) < 6).astype(int)
     X = np.random.default_rng(0).normal(size=(3000, 2)) + 20 * labels[:, None]
-    assert silhouette_score(X, labels, sample_size=100, random_state=seed) == pytest.approx(silhouette_score(X, labels), abs=0.015)
+    assert silhouette_score(X, labels, sample_size=100, random_state=seed) == pytest.approx(
+        silhouette_score(X, labels), abs=0.015
+    )
 
 
 def test_a_sample_keeps_the_heavy_rows():
@@ -107,7 +144,9 @@ def test_a_sample_keeps_the_heavy_rows():
     labels, weights = np.arange(4000) % 2, np.where(np.arange(4000) < 10, 1000, 1)
     X = rng.normal(size=(4000, 2)) * np.where(weights > 1, 3, 0.5)[:, None] + 6 * labels[:, None]
     exact = silhouette_score(X, labels, sample_weight=weights)
-    assert silhouette_score(X, labels, sample_weight=weights, sample_size=300, random_state=0) == pytest.approx(exact, abs=0.01)
+    assert silhouette_score(
+        X, labels, sample_weight=weights, sample_size=300, random_state=0
+    ) == pytest.approx(exact, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,11 @@ def test_without_revival_whole_batches_are_lloyd_s_iterations():
 @pytest.mark.parametrize("order", ["random", "sorted", "periodic"])
 def test_it_comes_close_to_k_means_in_any_order_of_rows(d, k, sd, order):
     rng = np.random.default_rng(0)
-    labels = {"random": rng.integers(k, size=60_000), "sorted": np.arange(60_000) * k // 60_000, "periodic": np.arange(60_000) % k}[order]
+    labels = {
+        "random": rng.integers(k, size=60_000),
+        "sorted": np.arange(60_000) * k // 60_000,
+        "periodic": np.arange(60_000) % k,
+    }[order]
     X = rng.uniform(-10, 10, (k, d))[labels] + sd * rng.normal(size=(60_000, d))
     model = MiniBatchKMeans(k, init="random", random_state=0).fit(X)
     assert model.stop_reason_ == "no_improvement"
@@ -62,14 +66,21 @@ def with_a_rare_cluster(rng, n, n_rare, gap):
 @pytest.mark.parametrize("compute_labels", [True, False])
 def test_a_rare_far_cluster_keeps_its_centre(seed, batch_size, compute_labels):
     X, truth = with_a_rare_cluster(np.random.default_rng(seed), 20_000, 20, 50)
-    model = MiniBatchKMeans(5, init=truth, batch_size=batch_size, compute_labels=compute_labels, random_state=seed).fit(X)
+    model = MiniBatchKMeans(
+        5, init=truth, batch_size=batch_size, compute_labels=compute_labels, random_state=seed
+    ).fit(X)
     assert np.abs(model.cluster_centers_ - truth).max() < 1
 
 
 @seeds
 def test_a_cluster_too_rare_to_be_drawn_is_found(seed):
     X, truth = with_a_rare_cluster(np.random.default_rng(seed), 300_000, 2, 3000)
-    assert cdist(truth, MiniBatchKMeans(5, random_state=seed).fit(X).cluster_centers_).min(axis=1).max() < 3
+    assert (
+        cdist(truth, MiniBatchKMeans(5, random_state=seed).fit(X).cluster_centers_)
+        .min(axis=1)
+        .max()
+        < 3
+    )
 
 
 @seeds
@@ -78,7 +89,9 @@ def test_a_few_heavy_rows_count_for_their_weight(seed):
     X, weights = samples.blobs(rng, 20_000, 4, 10, 1), np.ones(20_000)
     weights[rng.choice(20_000, 20, replace=False)] = 5000
     best = KMeans(10, random_state=seed).fit(X, sample_weight=weights).inertia_
-    assert MiniBatchKMeans(10, random_state=seed).fit(X, sample_weight=weights).inertia_ < 1.25 * best
+    assert (
+        MiniBatchKMeans(10, random_state=seed).fit(X, sample_weight=weights).inertia_ < 1.25 * best
+    )
 
 
 @seeds
@@ -119,7 +132,9 @@ def test_without_labels_the_inertia_is_estimated():
 
 def test_tol_ends_the_averaging():
     X = samples.blobs(np.random.default_rng(0), 9000, 3)
-    model = MiniBatchKMeans(12, batch_size=500, tol=1e-4, max_no_improvement=None, random_state=0).fit(X)
+    model = MiniBatchKMeans(
+        12, batch_size=500, tol=1e-4, max_no_improvement=None, random_state=0
+    ).fit(X)
     assert model.stop_reason_ == "centers_stable"
     assert model.n_iter_ < 30
 

@@ -27,7 +27,10 @@ LEFT_OUT = {
         "test_minibatch_reassign",
         "test_minibatch_kmeans_init_size",
     ],
-    "verbose shows a progress bar, not scikit-learn's text": ["test_kmeans_verbose", "test_minibatch_declared_convergence"],
+    "verbose shows a progress bar, not scikit-learn's text": [
+        "test_kmeans_verbose",
+        "test_minibatch_declared_convergence",
+    ],
 }
 
 
@@ -63,7 +66,10 @@ def global_dtype(request):
 
 def expected_failures(estimator):
     failures = dict.fromkeys(
-        ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+        [
+            "check_sample_weight_equivalence_on_dense_data",
+            "check_sample_weight_equivalence_on_sparse_data",
+        ],
         "draws follow row order, and this check shuffles the weighted rows",
     )
     if hasattr(estimator, "predict_proba"):
@@ -80,6 +86,13 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters", "ignore:.*run together")
-@parametrize_with_checks([kmeans.KMeans(3, n_init=2), kmeans.KMedoids(3, metric="precomputed"), *(cls(3) for cls in FAMILY)], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [
+        kmeans.KMeans(3, n_init=2),
+        kmeans.KMedoids(3, metric="precomputed"),
+        *(cls(3) for cls in FAMILY),
+    ],
+    expected_failed_checks=expected_failures,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)

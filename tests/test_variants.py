@@ -11,7 +11,15 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
-from kmeans import ConstrainedKMeans, FuzzyCMeans, KHarmonicMeans, KMeans, KMedians, SphericalKMeans, TrimmedKMeans
+from kmeans import (
+    ConstrainedKMeans,
+    FuzzyCMeans,
+    KHarmonicMeans,
+    KMeans,
+    KMedians,
+    SphericalKMeans,
+    TrimmedKMeans,
+)
 from kmeans._engine.seeding import SEEDERS
 
 shapes = pytest.mark.parametrize(("d", "k"), [(1, 3), (2, 17), (5, 2), (19, 33), (70, 5)])
@@ -33,7 +41,9 @@ def unit(rows):
 @pytest.mark.parametrize(("d", "k"), [(2, 5), (3, 17), (40, 33)])
 def test_spherical_is_the_reference(d, k, container):
     X, centers, weights = problem(d, k)
-    model = SphericalKMeans(k, init=centers, max_iter=5, tol=0).fit(container(X), sample_weight=weights)
+    model = SphericalKMeans(k, init=centers, max_iter=5, tol=0).fit(
+        container(X), sample_weight=weights
+    )
     centers = unit(centers)
     for _ in range(5):
         labels = (X @ centers.T).argmax(axis=1)
@@ -52,7 +62,9 @@ def test_the_length_of_a_row_has_no_effect(dtype, reach, container):
     for factors in 2.0 ** rng.integers(-reach, reach, (3000, 1)), rng.lognormal(0, 5, (3000, 1)):
         model = SphericalKMeans(12, random_state=0).fit(container((X * factors).astype(dtype)))
         assert_array_equal(model.labels_, expected.labels_)
-        assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=4 * np.finfo(dtype).eps)
+        assert_allclose(
+            model.cluster_centers_, expected.cluster_centers_, atol=4 * np.finfo(dtype).eps
+        )
 
 
 @containers
@@ -81,7 +93,9 @@ def test_opposite_rows_leave_their_centre_where_it_is():
 @pytest.mark.parametrize("weight_unit", [None, 1, 0.1])
 def test_medians_are_the_reference(d, k, container, weight_unit):
     X, centers, copies = problem(d, k)
-    X = X.round() + np.arange(len(X))[:, None] * (np.arange(d) == 0) / 1024  # ties, but no equal rows
+    X = (
+        X.round() + np.arange(len(X))[:, None] * (np.arange(d) == 0) / 1024
+    )  # ties, but no equal rows
     centers, copies = X[:k].copy(), copies if weight_unit else np.ones(len(X), int)
     model = KMedians(k, init=centers, max_iter=4, tol=0)
     model.fit(container(X), sample_weight=weight_unit and copies * weight_unit)
@@ -110,14 +124,18 @@ def fuzzy_memberships(X, centers, m):
 @pytest.mark.parametrize("m", [1.25, 1.5, 2, 3, 4.7])
 def test_fuzzy_is_the_reference(d, k, m, container):
     X, centers, weights = problem(d, k)
-    model = FuzzyCMeans(k, m=m, init=centers, max_iter=4, tol=0).fit(container(X), sample_weight=weights)
+    model = FuzzyCMeans(k, m=m, init=centers, max_iter=4, tol=0).fit(
+        container(X), sample_weight=weights
+    )
     for _ in range(4):
         forces = fuzzy_memberships(X, centers, m) ** m * weights[:, None]
         centers = forces.T @ X / forces.sum(axis=0)[:, None]
     memberships = fuzzy_memberships(X, centers, m)
     assert_allclose(model.cluster_centers_, centers, atol=1e-9)
     assert_allclose(model.predict_proba(container(X)), memberships, atol=1e-7)
-    assert model.objective_ == pytest.approx(weights @ (memberships**m * cdist(X, centers) ** 2).sum(axis=1))
+    assert model.objective_ == pytest.approx(
+        weights @ (memberships**m * cdist(X, centers) ** 2).sum(axis=1)
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*run together", "ignore:Number of distinct")
@@ -134,7 +152,9 @@ def test_harmonic_is_the_reference(d, k, p):
     distances = cdist(X, centers)
     assert_allclose(model.cluster_centers_, centers, atol=1e-9)
     assert model.objective_ == pytest.approx(weights @ (k / (distances**-p).sum(axis=1)))
-    assert_allclose(model.predict_proba(X), fuzzy_memberships(X, centers, 1 + 2 / (p + 2)), atol=1e-9)
+    assert_allclose(
+        model.predict_proba(X), fuzzy_memberships(X, centers, 1 + 2 / (p + 2)), atol=1e-9
+    )
 
 
 def test_harmonic_means_settle_on_a_line():
@@ -151,11 +171,19 @@ def test_fuzzy_finds_25_blobs_in_8_dimensions(seed):
     assert cdist(truth, model.cluster_centers_).min(axis=1).max() < 0.5
 
 
-@pytest.mark.parametrize("cls", [FuzzyCMeans, KHarmonicMeans, KMedians, TrimmedKMeans, ConstrainedKMeans, SphericalKMeans])
+@pytest.mark.parametrize(
+    "cls",
+    [FuzzyCMeans, KHarmonicMeans, KMedians, TrimmedKMeans, ConstrainedKMeans, SphericalKMeans],
+)
 @pytest.mark.parametrize("init", SEEDERS)
 def test_every_init(cls, init):
     X = np.eye(2).repeat(100, axis=0) + 0.02 * np.random.default_rng(0).normal(size=(200, 2))
-    assert cdist(np.eye(2), cls(2, init=init, random_state=0).fit(X).cluster_centers_).min(axis=1).max() < 0.02
+    assert (
+        cdist(np.eye(2), cls(2, init=init, random_state=0).fit(X).cluster_centers_)
+        .min(axis=1)
+        .max()
+        < 0.02
+    )
 
 
 def test_a_row_on_a_centre_belongs_to_it_alone():
@@ -182,7 +210,9 @@ def test_centres_that_run_together_are_pointed_out():
 def test_trimmed_is_the_reference(d, k, container, weighted):
     X, centers, weights = problem(d, k)
     weights = weights if weighted else np.ones(len(X))
-    model = TrimmedKMeans(k, trim=0.1, init=centers, max_iter=3, tol=0).fit(container(X), sample_weight=weights)
+    model = TrimmedKMeans(k, trim=0.1, init=centers, max_iter=3, tol=0).fit(
+        container(X), sample_weight=weights
+    )
     for _ in range(4):
         squared = reference.squared_distances(X, centers)
         labels, order = squared.argmin(axis=1), (-squared.min(axis=1)).argsort()
@@ -213,14 +243,19 @@ def test_outliers_neither_drag_a_centre_nor_take_one(d, k, kind, seed):
 
 def test_exactly_the_share_is_trimmed_among_ties():
     X = np.arange(100)[:, None] % 2
-    assert_array_equal(TrimmedKMeans(1, trim=0.29, init=[[0.5]], max_iter=1).fit(X).labels_.sum(), -29)
+    assert_array_equal(
+        TrimmedKMeans(1, trim=0.29, init=[[0.5]], max_iter=1).fit(X).labels_.sum(), -29
+    )
     with pytest.raises(ValueError, match="leaves fewer than n_clusters"):
         TrimmedKMeans(20, trim=0.9).fit(X)
 
 
 def test_trimming_nothing_is_k_means():
     X, centers, _ = problem(4, 6)
-    assert_array_equal(TrimmedKMeans(6, trim=0, init=centers).fit(X).cluster_centers_, KMeans(6, init=centers).fit(X).cluster_centers_)
+    assert_array_equal(
+        TrimmedKMeans(6, trim=0, init=centers).fit(X).cluster_centers_,
+        KMeans(6, init=centers).fit(X).cluster_centers_,
+    )
 
 
 def least_cost(costs, least, most):
@@ -228,7 +263,9 @@ def least_cost(costs, least, most):
     n, k = costs.shape
     of_row, of_cluster = sp.kron(sp.eye(n), np.ones((1, k))), sp.kron(np.ones((1, n)), sp.eye(k))
     limits = np.concatenate([np.broadcast_to(most, k), -np.broadcast_to(least, k)])
-    return linprog(costs.ravel(), sp.vstack([of_cluster, -of_cluster]), limits, of_row, np.ones(n)).fun
+    return linprog(
+        costs.ravel(), sp.vstack([of_cluster, -of_cluster]), limits, of_row, np.ones(n)
+    ).fun
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -237,22 +274,36 @@ def test_constrained_labels_are_the_cheapest_within_the_limits(seed):
     n, d, k = rng.integers(20, 500), rng.choice([1, 2, 20]), rng.integers(2, 12)
     X = rng.choice([samples.blobs, samples.lattice, samples.duplicates, samples.uniform])(rng, n, d)
     least = rng.choice([0, n // k, n // k // 2]) if seed % 4 else rng.integers(0, n // k + 1, k)
-    most = rng.choice([n, -(-n // k), 2 * n // k]) if seed % 3 else rng.integers(-(-n // k), n + 1, k)
+    most = (
+        rng.choice([n, -(-n // k), 2 * n // k]) if seed % 3 else rng.integers(-(-n // k), n + 1, k)
+    )
     weights = rng.integers(0, 5, n) + (np.arange(n) < k) if seed % 2 else np.ones(n)
     held = sp.csr_array(X) if seed % 5 == 0 else X
-    model = ConstrainedKMeans(k, size_min=least, size_max=most, init="random", n_init=1, max_iter=1 + seed % 6, random_state=seed)
+    model = ConstrainedKMeans(
+        k,
+        size_min=least,
+        size_max=most,
+        init="random",
+        n_init=1,
+        max_iter=1 + seed % 6,
+        random_state=seed,
+    )
     model.fit(held, sample_weight=weights)
     costs = weights[:, None] * reference.squared_distances(X, model.cluster_centers_)
     for labels in model.labels_, model.allocate(held, weights):
         sizes = np.bincount(labels, minlength=k)
         assert ((least <= sizes) & (sizes <= most)).all()
-        assert costs[np.arange(n), labels].sum() == pytest.approx(least_cost(costs, least, most), rel=1e-9, abs=1e-9)
+        assert costs[np.arange(n), labels].sum() == pytest.approx(
+            least_cost(costs, least, most), rel=1e-9, abs=1e-9
+        )
 
 
 @pytest.mark.parametrize("kind", samples.KINDS)
 def test_sizes_are_honoured_on_any_data(kind):
     X = kind(np.random.default_rng(0), 3000, 3)
-    assert_array_equal(ConstrainedKMeans(12, size_max=250, max_iter=4, random_state=0).fit(X).cluster_sizes_, 250)
+    assert_array_equal(
+        ConstrainedKMeans(12, size_max=250, max_iter=4, random_state=0).fit(X).cluster_sizes_, 250
+    )
 
 
 def test_a_converged_constrained_centre_is_its_rows_mean():
@@ -263,12 +314,18 @@ def test_a_converged_constrained_centre_is_its_rows_mean():
 
 def test_without_limits_it_is_k_means():
     X, centers, _ = problem(4, 6)
-    assert_array_equal(ConstrainedKMeans(6, init=centers).fit(X).cluster_centers_, KMeans(6, init=centers).fit(X).cluster_centers_)
+    assert_array_equal(
+        ConstrainedKMeans(6, init=centers).fit(X).cluster_centers_,
+        KMeans(6, init=centers).fit(X).cluster_centers_,
+    )
 
 
 def test_centres_move_to_where_rows_are_crowded():
     rng = np.random.default_rng(0)
-    X = np.repeat(100 * np.eye(4), [500, 100, 100, 100], axis=0) + rng.normal(size=(800, 4)) * np.repeat([0.1, 3, 3, 3], [500, 100, 100, 100])[:, None]
+    X = (
+        np.repeat(100 * np.eye(4), [500, 100, 100, 100], axis=0)
+        + rng.normal(size=(800, 4)) * np.repeat([0.1, 3, 3, 3], [500, 100, 100, 100])[:, None]
+    )
     assert ConstrainedKMeans(8, size_max=100, random_state=0).fit(X).inertia_ < 800 * 20
 
 

@@ -84,6 +84,7 @@ core = static_library(
     'metric/lengths.c',
     'metric/silhouette.c',
     'metric/transform.c',
+    'refine/coreset.c',
     'refine/hartigan.c',
     'refine/splits.c',
     'rows/reader.c',

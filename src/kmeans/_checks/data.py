@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import narwhals as nw
 import numpy as np
@@ -12,13 +12,25 @@ from sklearn.utils import check_array
 
 from kmeans_core import native
 
+from .weights import as_weights
+
 Floats = NDArray[np.floating[Any]]
 
 # The squares of smaller differences underflow.
 LEAST_SPREAD = 1 / native.GREATEST_VALUE
 
-# Beyond this many powers of two between weights, products in the exact sums underflow.
-WIDEST_WEIGHTS = 1100
+
+class Outline(Protocol):
+    """What is known of the rows, wherever they are. `Table` documents these."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def n_weighty(self) -> int: ...
+    @property
+    def center_dtype(self) -> type[np.floating[Any]]: ...
+    @property
+    def columns(self) -> list[Any] | None: ...
 
 
 @dataclass(slots=True)
@@ -76,6 +88,13 @@ class Table:
     def subset(self, indices: NDArray[np.int64]) -> "Table":
         """The same, with the weights that they have."""
         return self.pick(indices, None if self.weights is None else self.weights[indices])
+
+    def stretch(self, rows: slice) -> "Table":
+        """A view of consecutive rows, without weights."""
+        if self.is_sparse or self.picks is not None or self.scales is not None:
+            return self.pick(np.arange(rows.start, rows.stop), None)
+        matrix = self.matrix[rows]
+        return Table(matrix, None, native.Rows(matrix), self.columns)
 
     def weighty(self) -> "Table":
         if self.weights is None or self.weights.all():
@@ -148,31 +167,6 @@ def as_table(X: Any, sample_weight: Any = None) -> Table:
     return Table(matrix, weights, rows, columns)
 
 
-def as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | None:
-    if sample_weight is None:
-        return None
-    if np.ndim(np.asarray(sample_weight)) == 0:
-        sample_weight = np.full(n_samples, sample_weight)
-    weights: NDArray[np.float64] = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
-    )
-    if weights.shape != (n_samples,):
-        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_samples,)}.")
-    lightest, heaviest = weights.min(), weights.max()
-    if lightest < 0:
-        raise ValueError(
-            f"Negative values in data passed to sample_weight, the least at row {weights.argmin()}."
-        )
-    if heaviest == 0:
-        raise ValueError("sample_weight must have a weight that is not zero.")
-    if weights[weights < math.ldexp(heaviest, -WIDEST_WEIGHTS)].any():
-        raise ValueError(
-            f"sample_weight has weights under 2**-{WIDEST_WEIGHTS} of the greatest, too small to "
-            "be summed with it. Set them to zero."
-        )
-    return None if lightest == heaviest == 1 else np.require(weights, requirements="A")
-
-
 def _first_beyond(matrix: Any, limit: float) -> tuple[int, int, float] | None:
     """The row, column and value of the first entry that is NaN or larger than the limit."""
     step = max(1, (1 << 20) // (1 if sp.issparse(matrix) else matrix.shape[1]))
@@ -191,13 +185,15 @@ def _first_beyond(matrix: Any, limit: float) -> tuple[int, int, float] | None:
     return None
 
 
-def check_values(matrix: Any, name: str, columns: list[Any] | None = None) -> None:
+def check_values(
+    matrix: Any, name: str, columns: list[Any] | None = None, rows_before: int = 0
+) -> None:
     """Raise for the first value that is not finite, or too large."""
     found = _first_beyond(matrix, native.GREATEST_VALUE)
     if found is None:
         return
     row, column, value = found
-    place = f"at row {row}, column {columns[column] if columns else column!r}"
+    place = f"at row {rows_before + row}, column {columns[column] if columns else column!r}"
     if np.isnan(value):
         problem = (
             f"NaN (a missing value) {place}. Drop such rows, or fill the gaps first (with "
@@ -213,10 +209,23 @@ def check_values(matrix: Any, name: str, columns: list[Any] | None = None) -> No
     raise ValueError(f"Input {name} contains {problem}") from None
 
 
-def explain_values(table: Table) -> NoReturn:
+_OVERFLOW = "Weighted squared distances overflow. Please rescale X or sample_weight."
+
+
+def explain_values(table: Table, rows_before: int = 0) -> NoReturn:
     """Name the cause of a NotFiniteError from the core."""
-    check_values(table.matrix, "X", table.columns)
-    raise ValueError("Weighted squared distances overflow. Please rescale X or sample_weight.")
+    check_values(table.matrix, "X", table.columns, rows_before)
+    raise ValueError(_OVERFLOW)
+
+
+def check_range(shape: tuple[int, int], spread: float, heaviest: float) -> None:
+    """That the inertia of rows with this spread and greatest weight can be held."""
+    n, d = shape
+    if math.isinf(heaviest * n * max(1.0, 4 * d * spread * spread)):
+        raise ValueError(_OVERFLOW)
+    check_spread(spread, "X")
+    if spread > 0 and heaviest * spread * spread < LEAST_SPREAD**2:
+        raise ValueError("Weighted squared distances underflow. Please rescale X or sample_weight.")
 
 
 def check_spread(spread: float, name: str) -> None:

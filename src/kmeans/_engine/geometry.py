@@ -42,8 +42,8 @@ class Geometry:
 
     def nearest_rows(
         self, table: Table, centers: Floats, threads: int, n: int
-    ) -> NDArray[np.int64]:
-        """The n rows nearest each centre."""
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The distances and indices of the n rows nearest each centre."""
         table, targets = self._views(table, centers, threads)
         k = len(centers)
         least, nearest = np.full((k, n), np.inf), np.zeros((k, n), np.int64)
@@ -59,7 +59,7 @@ class Geometry:
             order = np.lexsort((distances, of))
             kept = order[np.searchsorted(of[order], np.arange(k))[:, None] + np.arange(n)]
             least, nearest = distances[kept], np.concatenate([nearest.ravel(), rows[at]])[kept]
-        return nearest
+        return least, nearest
 
 
 class Euclidean(Geometry):

@@ -68,7 +68,7 @@ class Metric:
             _check_square(table)
         elif self.kind in ("euclidean", "squared"):
             try:
-                check_spread(native.Dataset(table.rows, threads).spread, "X")
+                check_spread(native.Dataset(table.rows, threads).extents[0][1], "X")
             except native.NotFiniteError:
                 explain_values(table)
         return view
@@ -166,7 +166,9 @@ def _on_the_globe(table: Table) -> Table:
 
 def _check_distances(table: Table) -> None:
     if table.is_sparse:
-        raise ValueError("Precomputed distances must be dense: a sparse matrix would count gaps as 0.")
+        raise ValueError(
+            "Precomputed distances must be dense: a sparse matrix would count gaps as 0."
+        )
     lowest = table.matrix.min()
     if not (lowest >= 0 and float(table.matrix.max()) <= native.GREATEST_VALUE):
         check_values(table.matrix, "X", table.columns)

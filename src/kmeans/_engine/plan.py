@@ -27,6 +27,7 @@ class Shape:
     is_weighted: bool
     item_bytes: int
     is_read_in_place: bool  # whether kernels take its rows without converting them
+    share: float = 1  # of all the rows, where these are a part
 
     @classmethod
     def of(cls, table: Table, k: int) -> "Shape":
@@ -39,6 +40,10 @@ class Shape:
         if table.scales is not None and matrix.dtype.char not in "ef":
             size = 8
         return cls(n, d, k, length, is_sparse, table.weights is not None, size, in_place)
+
+    @property
+    def data_bytes(self) -> int:
+        return int(self.n * self.row_length * self.item_bytes)
 
     def tree_bytes(self) -> float:
         """At the peak of building, with a typical number of nodes."""
@@ -53,9 +58,10 @@ class Shape:
         return 4.0 * self.n * (math.ceil(self.d / 4) + 3)
 
     def affords(self, n_bytes: float) -> bool:
-        data_bytes = int(self.n * self.row_length * self.item_bytes)
         n_bytes += _BASE_BYTES_PER_ROW * self.n
-        return n_bytes <= memory.budget(self.n, data_bytes) and memory.fits(n_bytes)
+        return n_bytes <= memory.budget(self.n, self.data_bytes, self.share) and memory.fits(
+            n_bytes
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ from .lloyd import CONVERGED, Outcome, Rules, Solution, run_from, solution_of
 from .refine import REFINERS, Refiner
 from .refine.climb import Climb
 from .seeding.direct import spread_rows
-from .source import Source
+from .source import AnySource, Source
 
 
 def search(
-    source: Source,
+    source: AnySource,
     starts: Iterable[Floats],
     n_fixed: int,
     rules: Rules,

@@ -2,24 +2,44 @@
 
 import math
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import LEAST_SPREAD, Floats, Table, check_spread, explain_values
-from .lloyd import Solution
+from .._checks.data import Floats, Table, check_range, explain_values
+from .._checks.parameters import Random
+from .lloyd import Clustering, Solution
 from .plan import Plan, Shape, choose_plan
+from .scout import AnyScout, Scout
+
+Extent = tuple[float, float, float]  # as native.Dataset has it
+
+
+class AnySource(Protocol):
+    """All that k-means||, the loop and swaps need of the rows. `Source` documents these.
+
+    Each answer is an exact sum, a greatest value or a draw, so that parts can merge theirs.
+    """
+
+    threads: int
+    n_features: int
+    center_dtype: type[np.floating[Any]]
+
+    def take(self, rows: NDArray[np.int64]) -> Floats: ...
+    def sample(
+        self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
+    ) -> "Source": ...
+    def at_hand(self, k: int, random: Random) -> "Source": ...
+    def scout(self) -> AnyScout: ...
+    def clustering(self, k: int, n_fixed: int) -> Clustering: ...
+    def splits(self, solution: Solution, n_fixed: int) -> native.Splits: ...
 
 
 class Source:
-    """The few operations on rows that a fit needs.
-
-    Each answer is a sum, a greatest value or a draw by cumulative weight, so that parts of a larger
-    data set could give theirs to be merged.
-    """
+    """The operations that a fit needs, on rows in memory."""
 
     def __init__(self, table: Table, plan: Plan, threads: int, is_sample: bool = False) -> None:
         self.table, self.threads = table, threads
@@ -46,17 +66,19 @@ class Source:
     def automatic(cls, table: Table, k: int, threads: int, is_sample: bool = False) -> Self:
         return cls(table, choose_plan(Shape.of(table, k), "auto"), threads, is_sample)
 
+    @property
+    def extents(self) -> tuple[Extent, Extent]:
+        return self._dataset.extents
+
+    def join(self, n_rows: int, extents: tuple[Extent, Extent]) -> None:
+        """Make sums that can be added to those of the other parts of this whole."""
+        self._dataset.join(n_rows, *extents)
+
     def _check_range(self) -> None:
-        heaviest = 1.0 if self.table.weights is None else float(self.table.weights.max())
-        spread = self._dataset.spread
-        worst_inertia = heaviest * self.n_rows * max(1.0, 4 * self.n_features * spread * spread)
-        if self._dataset.magnitude > native.GREATEST_VALUE or math.isinf(worst_inertia):
+        (magnitude, spread, _), (heaviest, _, _) = self.extents
+        if magnitude > native.GREATEST_VALUE:
             explain_values(self.table)
-        check_spread(spread, "X")
-        if spread > 0 and heaviest * spread * spread < LEAST_SPREAD**2:
-            raise ValueError(
-                "Weighted squared distances underflow. Please rescale X or sample_weight."
-            )
+        check_range(self.table.shape, spread, heaviest or 1)
 
     @cached_property
     def weighty(self) -> Any:
@@ -70,7 +92,7 @@ class Source:
     @property
     def unit(self) -> float:
         """A power of two that brings differences between rows to about 1 at most."""
-        return 0.5 ** math.frexp(self._dataset.spread)[1]
+        return 0.5 ** math.frexp(self.extents[0][1])[1]
 
     @property
     def has_even_weights(self) -> bool:
@@ -121,10 +143,12 @@ class Source:
             explain_values(self.table)
         return rows if rows[-1] >= 0 else rows[rows >= 0]
 
-    def nearest(self, centers: Floats) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-        """Each row's squared distance to its nearest centre, and that centre."""
-        squared, labels = native.nearest_ranked(self.table.rows, centers, 1, self.threads)
-        return squared.ravel(), labels.ravel()
+    def at_hand(self, k: int, random: Random) -> "Source":
+        """The rows for a seeding method that needs them in memory."""
+        return self
+
+    def scout(self) -> Scout:
+        return Scout(self.table, self.threads)
 
     def distances(self, centers: Floats, first_row: int) -> NDArray[np.float64]:
         rows = self.table.pick(np.arange(first_row, self.n_rows), None).rows
@@ -141,9 +165,11 @@ class Source:
 
     def splits(self, solution: Solution, n_fixed: int) -> native.Splits:
         """Once for each solution, which must have been made for splits."""
-        return native.Splits(
-            self._dataset, solution.centers, n_fixed, solution.costs, solution.weights
-        )
+        rows, costs = self.table.rows, solution.costs
+        passed = np.zeros(len(costs.sizes), np.int64)
+        coresets = native.draw_coresets(rows, costs, costs.inertia, solution.weights, passed)
+        costs.squared = None
+        return native.Splits(rows, solution.centers, n_fixed, coresets, costs.inertia, self.threads)
 
     def hartigan(
         self, centers: Floats, n_fixed: int, weights: NDArray[np.float64]

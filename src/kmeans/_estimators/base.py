@@ -232,7 +232,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         def nearest_rows(table: Table, centers: Floats, threads: int) -> NDArray[np.int64]:
             if as_count("n", n) > table.shape[0]:
                 raise ValueError(f"n={n} should be <= n_samples={table.shape[0]}.")
-            return self._geometry.nearest_rows(table, centers, threads, n)
+            return self._geometry.nearest_rows(table, centers, threads, n)[1]
 
         return self._ask(nearest_rows, X)
 

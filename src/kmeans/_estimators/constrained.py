@@ -19,7 +19,9 @@ _NO_LIMIT = 1 << 62
 class ConstrainedKMeans(Variant):
     """K-means with least and greatest cluster sizes.
 
-    Every assignment is the one of least inertia among those that keep to the limits. Unless `init` gives the centres, some are then moved from where rows are scarce to where they are crowded, if that lowers the inertia.
+    Every assignment is the one of least inertia among those that keep to the limits. Unless `init`
+    gives the centres, some are then moved from where rows are scarce to where they are crowded, if
+    that lowers the inertia.
 
     Parameters
     ----------

@@ -1,10 +1,11 @@
 """The KMeans estimator."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 from sklearn.utils import metadata_routing
 
-from .._checks.data import Table, as_table
+from .._checks.data import Outline, Table, as_table
 from .._checks.parameters import (
     as_count,
     as_flag,
@@ -20,10 +21,38 @@ from .._engine.plan import ALGORITHMS, Shape, choose_plan
 from .._engine.progress import Callback, observing
 from .._engine.refine import REFINERS
 from .._engine.search import search
-from .._engine.source import Source
+from .._engine.source import AnySource, Source
 from .base import CenterModel, features_of
 from .report import describe_clusters, describe_run
 from .starts import Starts
+
+
+class Settings(NamedTuple):
+    """The checked parameters of a fit."""
+
+    k: int
+    rules: Rules
+    algorithm: str
+    threads: int
+    refine: str
+    verbose: bool
+    callback: Callback | None
+
+    def search(self, source: AnySource, starts: Starts) -> dict[str, Any]:
+        """Fits, and returns the fitted attributes."""
+        n_fixed, refiner = len(starts.fixed), REFINERS[starts.refinement(self.refine)]
+        with observing(self.callback, self.verbose) as (observer, on_trial):
+            rules = replace(self.rules, observer=observer) if observer else self.rules
+            best = search(
+                source,
+                starts.each(source),
+                n_fixed,
+                rules,
+                refiner,
+                lambda: starts.random,
+                on_trial,
+            )
+        return {**describe_clusters(best, n_fixed), **describe_run(best.outcome)}
 
 
 class KMeans(CenterModel):
@@ -156,41 +185,34 @@ class KMeans(CenterModel):
         self, X: Any, table: Table, callback: Callback | None, shared: Source | None = None
     ) -> Self:
         """`shared` is a source over the table, which fits of other k also use."""
+        settings, features = self._settings(callback), features_of(X, table)
+        starts = self._starts(table, settings.k)
+        plan = choose_plan(Shape.of(table, settings.k), settings.algorithm)
+        source = shared.following(plan) if shared else Source(table, plan, settings.threads)
+        fitted = settings.search(source, starts)
+        self._set_fitted({**fitted, **features, "algorithm_": plan.algorithm})
+        return self
+
+    def _starts(self, rows: Outline, k: int) -> Starts:
+        return Starts(rows, k, self.init, self.n_init, self.random_state, self.fixed_centers)
+
+    def _settings(self, callback: Callback | None) -> Settings:
         k = as_count("n_clusters", self.n_clusters)
         max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
         target = self.target_inertia
         target = None if target is None else as_nonnegative("target_inertia", target)
-        algorithm, threads = self._checked_algorithm(k), as_threads(self.n_threads)
-        refine = as_option("refine", self.refine, ("auto", *REFINERS))
-        verbose = as_verbose(self.verbose)
         as_flag("copy_x", self.copy_x)
         if not (callback is None or callable(callback)):
             refuse("callback", callback, "a callable or None")
-
-        features = features_of(X, table)
-        starts = Starts(table, k, self.init, self.n_init, self.random_state, self.fixed_centers)
-        plan = choose_plan(Shape.of(table, k), algorithm)
-        with observing(callback, verbose) as (observer, on_trial):
-            source = shared.following(plan) if shared else Source(table, plan, threads)
-            n_fixed = len(starts.fixed)
-            rules = Rules(max_iter, tol, target, observer)
-            best = search(
-                source,
-                starts.each(source),
-                n_fixed,
-                rules,
-                REFINERS[starts.refinement(refine)],
-                lambda: starts.random,
-                on_trial,
-            )
-
-        fitted = {
-            **describe_clusters(best, n_fixed),
-            **describe_run(best.outcome),
-            **features,
-        }
-        self._set_fitted({**fitted, "algorithm_": plan.algorithm})
-        return self
+        return Settings(
+            k,
+            Rules(max_iter, tol, target),
+            self._checked_algorithm(k),
+            as_threads(self.n_threads),
+            as_option("refine", self.refine, ("auto", *REFINERS)),
+            as_verbose(self.verbose),
+            callback,
+        )
 
     def _checked_algorithm(self, k: int) -> str:
         algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)

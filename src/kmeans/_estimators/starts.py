@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._checks.data import Floats, Table, as_centers
+from .._checks.data import Floats, Outline, Table, as_centers
 from .._checks.parameters import Random, as_count, as_option, as_random, check_seed
 from .._checks.warn import warn
 from .._engine.seeding import SEEDERS, Seeder
-from .._engine.source import Source
+from .._engine.seeding.sampled import parallel_plusplus
+from .._engine.source import AnySource
 
 # Starts that vary enough to be worth several tries.
 _ERRATIC = ("random", "random-partition")
 
 
-def check_enough_rows(table: Table, n_centers: int) -> None:
+def check_enough_rows(table: Outline, n_centers: int) -> None:
     n_samples = table.shape[0]
     if n_samples < n_centers:
         raise ValueError(f"n_samples={n_samples} should be >= n_clusters={n_centers}.")
@@ -43,7 +44,7 @@ class Starts:
 
     def __init__(
         self,
-        table: Table,
+        table: Outline,
         k: int,
         init: Any,
         n_init: Any,
@@ -116,8 +117,11 @@ class Starts:
             )
         return array[len(array) - n_free :]
 
-    def _draw(self, source: Source, random: Random) -> Floats:
+    def _draw(self, source: AnySource, random: Random) -> Floats:
         n_free = self._k - len(self.fixed)
+        if self.is_named and self._seeders[self._init] is parallel_plusplus:
+            return parallel_plusplus(source, n_free, self.fixed, random)
+        source = source.at_hand(self._k, random)
         if self.is_named:
             return self._seeders[self._init](source, n_free, self.fixed, random)
         if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
@@ -126,7 +130,7 @@ class Starts:
             self._init(_private_rows(source.table), n_free, random_state=random)
         )
 
-    def each(self, source: Source) -> Iterator[Floats]:
+    def each(self, source: AnySource) -> Iterator[Floats]:
         if len(self.fixed) == self._k:
             yield self.fixed
         elif isinstance(self._init, np.ndarray):

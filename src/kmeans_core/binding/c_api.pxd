@@ -1,6 +1,6 @@
 # The C core, as Cython sees it. The headers document it.
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 cdef extern from "base/team.h" nogil:
     ctypedef bint cbool "bool"
@@ -23,6 +23,7 @@ cdef extern from "simd/kernels.h" nogil:
     ctypedef struct km_extent:
         double magnitude
         double spread
+        double finest
     ctypedef enum km_metric_kind:
         KM_SQUARED, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE, KM_ARC, KM_PRECOMPUTED
     ctypedef struct km_metric:
@@ -74,6 +75,10 @@ cdef extern from "exact/costs.h" nogil:
         int64_t *farthest_row
         int32_t *labels
         double *squared
+        uint32_t *digits
+        int first_digit
+        int end_digit
+    int KM_COST_DIGITS
     km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
                                 const int32_t *labels, km_costs *costs)
     km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
@@ -101,11 +106,17 @@ cdef extern from "lloyd/dataset.h" nogil:
     int64_t KM_MOST_TREE_ROWS
     ctypedef struct km_space:
         km_extent extent
+    ctypedef struct km_layout:
+        int64_t size
     ctypedef struct km_dataset:
         km_rows rows
         km_space space
+        km_extent weights
+        km_layout layout
         bint has_tree
     km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows)
+    void km_dataset_join(km_dataset *data, int64_t n, const km_extent *values,
+                         const km_extent *weights)
     km_status km_dataset_add_tree(km_dataset *data, km_team *team)
     km_status km_dataset_add_bytes(km_dataset *data, bint keep)
     void km_dataset_free(km_dataset *data)
@@ -129,7 +140,7 @@ cdef extern from "lloyd/clustering.h" nogil:
         int64_t distances
         int64_t node_pairs
     ctypedef struct km_sums:
-        pass
+        double *records
     ctypedef struct km_loan:
         pass
     ctypedef struct km_clustering:
@@ -149,6 +160,7 @@ cdef extern from "lloyd/clustering.h" nogil:
     km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work)
     km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
                                    int n_loans, double *shift, cbool *any_moved)
+    void km_clustering_adopt(km_clustering *self, const double *totals)
     km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs)
 
 cdef extern from "seeding/potential.h" nogil:
@@ -164,13 +176,23 @@ cdef extern from "seeding/partition_means.h" nogil:
                                  int k, double *means, int64_t *counts)
 
 cdef extern from "refine/splits.h" nogil:
+    ctypedef struct km_coresets:
+        int64_t count
+        int64_t *rows
+        int32_t *clusters
+        double *shares
+        double *squared
+    int km_coreset_room(const km_rows *rows)
+    km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
+                               const double *inertia, const double *cluster_weights,
+                               int64_t *passed, km_coresets *drawn)
     ctypedef struct km_splits:
         km_pool pool
         km_centers centers
         double *gains
     km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows,
-                             const km_rows *points, int n_fixed, const km_costs *costs,
-                             const double *cluster_weights)
+                             const km_rows *points, int n_fixed, const km_coresets *coresets,
+                             const double *inertia)
     void km_split_centers(km_splits *self, int cluster, double *halves)
 
 cdef extern from "refine/hartigan.h" nogil:

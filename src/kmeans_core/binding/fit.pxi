@@ -15,6 +15,7 @@ cdef class Dataset:
     cdef c.km_dataset data
     cdef c.km_team team
     cdef Rows rows
+    cdef bint is_in_use
 
     def __cinit__(self, Rows rows not None, int threads):
         self.rows = rows
@@ -28,18 +29,25 @@ cdef class Dataset:
         c.km_dataset_free(&self.data)
 
     @property
-    def magnitude(self):
-        """The greatest absolute value."""
-        return self.data.space.extent.magnitude
+    def extents(self):
+        """Of the values, and of the weights if there are any: the greatest size, the greatest
+        difference from a point amid the rows, and the finest bit."""
+        cdef c.km_extent *of = &self.data.space.extent
+        cdef c.km_extent *weights = &self.data.weights
+        return (of.magnitude, of.spread, of.finest), (weights.magnitude, 0.0, weights.finest)
 
-    @property
-    def spread(self):
-        """The greatest difference, in any feature, from a point amid the rows."""
-        return self.data.space.extent.spread
+    def join(self, int64_t n, values, weights):
+        """Lay out the sums for a whole of n rows, with these extents, of which this is a part."""
+        if self.is_in_use:
+            raise RuntimeError("The sums have been laid out already.")
+        cdef c.km_extent of_values = c.km_extent(values[0], values[1], values[2])
+        cdef c.km_extent of_weights = c.km_extent(weights[0], weights[1], weights[2])
+        c.km_dataset_join(&self.data, n, &of_values, &of_weights)
 
     def add_tree(self):
         if c.km_is_sparse(&self.data.rows) or self.data.rows.n > c.KM_MOST_TREE_ROWS:
             raise ValueError("These rows cannot go into a kd-tree.")
+        self.is_in_use = True
         cdef c.km_status status
         with nogil:
             status = c.km_dataset_add_tree(&self.data, &self.team)
@@ -141,7 +149,7 @@ cdef class Clustering:
         if not 0 <= n_fixed <= k or k < 1:
             raise ValueError(f"Cannot fix {n_fixed} of {k} centres.")
         self.dataset, self.k = dataset, k
-        self.team = &dataset.team
+        self.team, dataset.is_in_use = &dataset.team, True
         check(c.km_clustering_init(&self.state, self.team, &dataset.data, k, n_fixed,
                                    float_centers, group_size))
         self.state.unit_centers = unit_centers
@@ -174,6 +182,17 @@ cdef class Clustering:
         check(status)
         self.has_labels = True
         return work.moved, work.distances, work.node_pairs
+
+    def sums(self):
+        """A copy of each cluster's exact sums. Those of the parts of a whole can be added."""
+        cdef cnp.npy_intp[2] shape = [self.k, self.dataset.data.layout.size]
+        view = cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, self.state.sums.records)
+        return view.copy()
+
+    def adopt(self, cnp.ndarray sums not None):
+        """Take the sums of the whole, in place of assigning rows."""
+        cdef cnp.npy_intp size = self.k * self.dataset.data.layout.size
+        c.km_clustering_adopt(&self.state, <double *>flat_data(sums, cnp.NPY_FLOAT64, size))
 
     def update(self, cnp.ndarray loans=None):
         """Move centres to their means, with each (row, from, to or -1) of `loans` lent meanwhile.

@@ -1,7 +1,7 @@
 # Arrays as the C core's rows.
 cimport c_api as c
 cimport numpy as cnp
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 
 GREATEST_VALUE = c.KM_GREATEST_VALUE
 
@@ -148,16 +148,19 @@ cdef class Costs:
     """What a labelling costs, by cluster, and with `n_rows` its labels."""
 
     cdef c.km_costs costs
-    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row, labels, squared
+    cdef readonly cnp.ndarray inertia, sizes, farthest, farthest_row, labels
+    cdef public cnp.ndarray squared
+    cdef cnp.ndarray all_digits
 
     def __cinit__(self, int k, cnp.npy_intp n_rows=0, bint with_squared=False):
         self.inertia = new_vector(k, cnp.NPY_FLOAT64)
         self.sizes = new_vector(k, cnp.NPY_INT64)
         self.farthest = new_vector(k, cnp.NPY_FLOAT64)
         self.farthest_row = new_vector(k, cnp.NPY_INT64)
+        self.all_digits = new_matrix(c.KM_COST_DIGITS, k, cnp.NPY_UINT32)
         self.costs = c.km_costs(0, <double *>self.inertia.data, <int64_t *>self.sizes.data,
                                 <double *>self.farthest.data, <int64_t *>self.farthest_row.data,
-                                NULL, NULL)
+                                NULL, NULL, <uint32_t *>self.all_digits.data, 0, 0)
         if n_rows:
             self.labels = new_vector(n_rows, cnp.NPY_INT32)
             self.costs.labels = <int32_t *>self.labels.data
@@ -168,3 +171,9 @@ cdef class Costs:
     @property
     def total(self):
         return self.costs.total
+
+    def digits(self):
+        """`inertia` with no rounding: each power of two, with its multiples by cluster."""
+        return {32 * place - 1074: self.all_digits[place].astype("i8")
+                for place in range(self.costs.first_digit, self.costs.end_digit)
+                if self.all_digits[place].any()}

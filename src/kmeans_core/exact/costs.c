@@ -5,7 +5,7 @@
 /* A double goes whole into the limb for its exponent: limb l counts units of 2^(32 l - 1074).
    Only the limbs that occur are ever touched. */
 typedef unsigned __int128 limb;
-enum { LIMBS = 64, RUN = 256 };
+enum { LIMBS = 64, DIGITS_PER_LIMB = 4, RUN = 256 };
 
 typedef struct {
     double squared;
@@ -58,6 +58,14 @@ static double round_limbs(const limb sum[LIMBS], uint64_t in_use) {
     return ldexp((double)(uint64_t)(top >> 32) * 0x1p32 + (uint32_t)top, 32 * (top_at - 2) - 1074);
 }
 
+static void write_digits(const limb sum[LIMBS], km_costs *costs, int64_t k, int64_t cluster) {
+    limb carry = 0;
+    for (int l = costs->first_digit; l < costs->end_digit; l++, carry >>= 32) {
+        if (l < LIMBS) carry += sum[l];
+        costs->digits[l * k + cluster] = (uint32_t)carry;
+    }
+}
+
 static inline void consider(tally *best, double squared, int64_t row) {
     if (squared < best->squared || (squared == best->squared && row > best->row)) return;
     best->squared = squared, best->row = row;
@@ -94,6 +102,8 @@ static void collect(job *self) {
     int64_t k = self->k;
     uint64_t in_use = 0;
     for (int t = 0; t < self->threads; t++) in_use |= self->workers[t].in_use;
+    self->costs->first_digit = in_use ? __builtin_ctzll(in_use) : 0;
+    self->costs->end_digit = in_use ? 64 - __builtin_clzll(in_use) + DIGITS_PER_LIMB : 0;
     limb total[LIMBS] = {0}, cluster[LIMBS] = {0};
     for (int64_t j = 0; j < k; j++) {
         tally best = {0, -1, 0};
@@ -112,6 +122,7 @@ static void collect(job *self) {
             consider(&best, part->squared, part->row);
         }
         self->costs->inertia[j] = round_limbs(cluster, in_use);
+        if (self->costs->digits) write_digits(cluster, self->costs, k, j);
         self->costs->sizes[j] = best.size;
         self->costs->farthest[j] = best.squared;
         self->costs->farthest_row[j] = best.row;

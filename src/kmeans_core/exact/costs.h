@@ -3,6 +3,9 @@
 
 #include "exact/centers.h"
 
+/* Digit l of a sum counts units of 2^(32 l - 1074). */
+enum { KM_COST_DIGITS = 68 };
+
 typedef struct {
     double total;
     double *inertia;
@@ -11,6 +14,8 @@ typedef struct {
     int64_t *farthest_row; /* the lowest such row, or -1 if that distance is 0 */
     int32_t *labels;       /* by row, if not NULL: a copy of the labels */
     double *squared;       /* by row, if not NULL */
+    uint32_t *digits;      /* [KM_COST_DIGITS][k], if not NULL: `inertia` before it was rounded */
+    int first_digit, end_digit; /* the others are zero, and are not written */
 } km_costs;
 
 /* Fills the arrays of `costs`, which have length k unless they are by row. */

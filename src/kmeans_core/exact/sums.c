@@ -15,7 +15,7 @@ static int lowest_bit(const km_extent *extent) {
     return extent->magnitude > 0 ? km_exponent(extent->finest) - 1 : 0;
 }
 
-void km_layout_init(km_layout *layout, const km_rows *rows, const km_extent *values,
+void km_layout_init(km_layout *layout, int64_t n, int64_t d, const km_extent *values,
                     const km_extent *weights) {
     int top = km_exponent(values->magnitude), bottom = lowest_bit(values);
     layout->weight_scale = 1;
@@ -24,13 +24,13 @@ void km_layout_init(km_layout *layout, const km_rows *rows, const km_extent *val
         int heaviest = km_exponent(weights->magnitude);
         int lift = (int)km_min(400 - heaviest, 1000);
         layout->weight_scale = ldexp(1, lift);
-        cut_bins(&layout->weights, rows->n, heaviest + lift, lowest_bit(weights) + lift);
+        cut_bins(&layout->weights, n, heaviest + lift, lowest_bit(weights) + lift);
         top += heaviest + lift;
         bottom += lowest_bit(weights) + lift;
     }
-    cut_bins(&layout->values, rows->n, top, bottom);
-    layout->d = rows->d;
-    layout->stride = km_round_up(rows->d, 8);
+    cut_bins(&layout->values, n, top, bottom);
+    layout->d = d;
+    layout->stride = km_round_up(d, 8);
     layout->header = km_round_up(KM_WEIGHT_BINS + layout->weights.count, 8);
     layout->size = layout->header + layout->values.count * layout->stride;
 }

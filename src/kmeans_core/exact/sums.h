@@ -20,7 +20,7 @@ typedef struct {
 } km_layout;
 
 /* `weights` is NULL if the rows have none. */
-void km_layout_init(km_layout *layout, const km_rows *rows, const km_extent *values,
+void km_layout_init(km_layout *layout, int64_t n, int64_t d, const km_extent *values,
                     const km_extent *weights);
 
 /* A digest is a record without padding. */

@@ -59,6 +59,13 @@ km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work
     return km_merge_sums(team, &self->sums);
 }
 
+void km_clustering_adopt(km_clustering *self, const double *totals) {
+    int k = self->centers.k;
+    memcpy(self->sums.records, totals, k * self->data->layout.size * sizeof *totals);
+    for (int j = 0; j < k; j++) self->sums.stale[j] = true;
+    km_centers_settle(&self->centers);
+}
+
 static void take_means(void *context, int64_t task, int thread) {
     km_clustering *self = context;
     km_span span = km_block(task, CENTERS_PER_TASK, self->centers.k);

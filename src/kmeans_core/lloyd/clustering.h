@@ -36,6 +36,9 @@ km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows 
 
 km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work);
 
+/* In place of an assignment: takes the totals, [k][layout.size], of rows that are elsewhere. */
+void km_clustering_adopt(km_clustering *self, const double *totals);
+
 /* Lends `row` of cluster `from` to cluster `to`, or to none if that is -1, for one update. */
 typedef struct {
     int64_t row, from, to;

@@ -5,13 +5,17 @@
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) {
     data->rows = *rows;
     KM_TRY(km_space_init(&data->space, &data->pool, team, &data->rows, rows, rows));
-    km_extent weights;
     if (rows->weights) {
         km_rows column = km_dense_rows(rows->weights, KM_FLOAT64, rows->n, 1, 8, 8);
-        KM_TRY(km_survey(team, &column, NULL, &weights));
+        KM_TRY(km_survey(team, &column, NULL, &data->weights));
     }
-    km_layout_init(&data->layout, rows, &data->space.extent, rows->weights ? &weights : NULL);
+    km_dataset_join(data, rows->n, &data->space.extent, &data->weights);
     return KM_OK;
+}
+
+void km_dataset_join(km_dataset *data, int64_t n, const km_extent *values,
+                     const km_extent *weights) {
+    km_layout_init(&data->layout, n, data->rows.d, values, data->rows.weights ? weights : NULL);
 }
 
 km_status km_dataset_add_tree(km_dataset *data, km_team *team) {

@@ -8,6 +8,7 @@ typedef struct {
     km_pool pool;
     km_rows rows;
     km_space space;
+    km_extent weights; /* unset if the rows have none */
     km_layout layout;
     km_tree tree;
     bool has_tree;
@@ -15,6 +16,12 @@ typedef struct {
 
 /* `data` must be zeroed, and freed whatever the status. */
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows);
+
+/* Lays out the sums for a whole of n rows, of which these are part, so that parts add up to the
+   bits of the whole. Must come before anything else is made of the data. */
+void km_dataset_join(km_dataset *data, int64_t n, const km_extent *values,
+                     const km_extent *weights);
+
 km_status km_dataset_add_tree(km_dataset *data, km_team *team);
 
 /* Must come before any clustering or seeder is made that should use them. */

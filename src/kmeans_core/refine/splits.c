@@ -2,7 +2,7 @@
 
 #include "exact/distance.h"
 
-enum { SAMPLE = 128, LEAST_SAMPLE = 16, MOST_SAMPLE_BYTES = 32 << 20, CUTS = 32 };
+enum { CUTS = 32 };
 
 /* One thread's work on one cluster. */
 struct km_splitter {
@@ -13,35 +13,15 @@ struct km_splitter {
     double *values;   /* the sample, if it is dense */
     km_centers probe; /* a point on the axis */
     double *halves;   /* [2][d], from the centre */
-    double along[SAMPLE + 2], factors[SAMPLE + 2];
+    double along[KM_MOST_CORESET_ROWS], factors[KM_MOST_CORESET_ROWS];
 };
 
-/* Systematic sampling in row order, each cluster counting down to its next row. */
-static void draw_samples(km_splits *self, const km_costs *costs, const double *cluster_weights,
-                         double (*state)[3]) {
-    enum { COUNTDOWN, PER_SQUARED, PER_WEIGHT };
-    for (int j = 0; j < self->centers.k; j++) {
-        double half = costs->inertia[j] > 0x1p-1000 && cluster_weights[j] > 0x1p-1000
-                          ? (self->room - 2) / 2
-                          : 0;
-        state[j][COUNTDOWN] = 0.5;
-        state[j][PER_SQUARED] = half ? half / costs->inertia[j] : 0;
-        state[j][PER_WEIGHT] = half ? half / cluster_weights[j] : 0;
-    }
-    for (int64_t row = 0; row < self->rows->n; row++) {
-        int32_t j = costs->labels[row];
-        double weight = km_weight(self->rows, row), squared = costs->squared[row];
-        double chance = weight * squared * state[j][PER_SQUARED] + weight * state[j][PER_WEIGHT];
-        if (chance < 1 && (chance == 0 || (state[j][COUNTDOWN] -= chance) > 0)) continue;
-        int32_t taken = self->n_sampled[j];
-        if (taken == self->room) continue;
-        /* Uneven steps, so that rows in a repeating order are not always met in the same phase. */
-        if (chance < 1)
-            state[j][COUNTDOWN] += 1 + ((taken + 1) * 79 % 128 - taken * 79 % 128) / 128.0;
-        double share = weight / cluster_weights[j];
-        self->samples[(int64_t)j * self->room + taken] =
-            (km_sampled){row, chance < 1 ? share / chance : share, squared};
-        self->n_sampled[j]++;
+static void sort_by_cluster(km_splits *self, const km_coresets *coresets) {
+    for (int64_t i = 0; i < coresets->count; i++) {
+        int64_t j = coresets->clusters[i];
+        if (self->n_sampled[j] == self->room) continue;
+        self->samples[j * self->room + self->n_sampled[j]++] =
+            (km_sampled){coresets->rows[i], coresets->shares[i], coresets->squared[i]};
     }
 }
 
@@ -81,7 +61,7 @@ static bool project(km_splitter *own, double *axis, double radius) {
     if (own->values) {
         km_rows sample = km_dense_rows(own->values, KM_FLOAT64, own->count, d, 8 * d, 8);
         sample.direct_end = sample.n;
-        static const int32_t FIRST[SAMPLE + 2];
+        static const int32_t FIRST[KM_MOST_CORESET_ROWS];
         km_distances(&(km_reader){.rows = &sample}, &(km_centers){1, d, axis}, 0, NULL, FIRST,
                      own->count, own->along);
     } else {
@@ -182,17 +162,13 @@ static void estimate_gain(void *context, int64_t cluster, int thread) {
 }
 
 km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, const km_rows *points,
-                         int n_fixed, const km_costs *costs, const double *cluster_weights) {
+                         int n_fixed, const km_coresets *coresets, const double *inertia) {
     km_pool *pool = &self->pool;
     int64_t k = points->n, d = rows->d;
     bool is_sparse = km_is_sparse(rows);
-    self->rows = rows, self->n_fixed = n_fixed, self->inertia = costs->inertia;
-    self->room =
-        2 + (is_sparse ? SAMPLE
-                       : (int)km_max(LEAST_SAMPLE, km_min(SAMPLE, MOST_SAMPLE_BYTES / (8 * d))));
+    self->rows = rows, self->n_fixed = n_fixed, self->inertia = inertia;
+    self->room = km_coreset_room(rows);
     KM_TRY(km_centers_at(&self->centers, pool, team, points, points));
-    double (*state)[3];
-    KM_TAKE(pool, state, k);
     KM_TAKE(pool, self->samples, k * self->room);
     KM_TAKE_ZEROS(pool, self->n_sampled, k);
     KM_TAKE(pool, self->gains, k);
@@ -205,8 +181,8 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
         KM_TAKE(pool, own->halves, 2 * d);
     }
     KM_TRY(km_pool_status(pool));
-    draw_samples(self, costs, cluster_weights, state);
-    double cycles = km_min(rows->n, k * SAMPLE) * 12 * km_distance_cycles(rows) + 10.0 * k * d;
+    sort_by_cluster(self, coresets);
+    double cycles = coresets->count * 12 * km_distance_cycles(rows) + 10.0 * k * d;
     return km_for(team, k, cycles, estimate_gain, self);
 }
 

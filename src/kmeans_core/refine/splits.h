@@ -1,12 +1,10 @@
 /* What each cluster would gain by being split in two along its main axis.
 
-   The axis comes from power iteration on a small sample of the cluster, in which far rows are
-   favoured and weighted down to match (a lightweight coreset, Bachem et al., 2018), so that a small
-   group on the edge is not missed. Each cluster is worked on by one thread in row order, so the
-   bits do not depend on the team. */
+   The axis comes from power iteration on the cluster's coreset. Each cluster is worked on by one
+   thread in row order, so the bits do not depend on the team. */
 #pragma once
 
-#include "exact/costs.h"
+#include "refine/coreset.h"
 
 typedef struct {
     int64_t row;
@@ -22,14 +20,15 @@ typedef struct {
     int n_fixed, room;
     km_sampled *samples; /* [k][room] */
     int32_t *n_sampled;
-    double *inertia, *gains;
+    const double *inertia;
+    double *gains;
     km_splitter *splitters;
 } km_splits;
 
-/* `self` must be zeroed, and its pool freed whatever the status. `costs` must have its labels and
-   squared distances. The cluster of a fixed centre gains only by the half that leaves it. */
+/* `self` must be zeroed, and its pool freed whatever the status. Of `rows`, only those of the
+   coresets are read. The cluster of a fixed centre gains only by the half that leaves it. */
 km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, const km_rows *points,
-                         int n_fixed, const km_costs *costs, const double *cluster_weights);
+                         int n_fixed, const km_coresets *coresets, const double *inertia);
 
 /* The centres of the two halves, as [2][d]. A fixed centre is the first. */
 void km_split_centers(km_splits *self, int cluster, double *halves);

@@ -18,7 +18,8 @@ from .steps import Steps
 _THINNING = 7
 _BYTES_PER_PAIR = 48
 
-# Large data gains little by trials and pays much. A row's share of the flow counts as 100 distances.
+# Large data gains little by trials and pays much. A row's share of the flow counts as 100
+# distances.
 _DISTANCES_FOR_TRIALS = 1.9e7
 _MOST_TRIALS, _MOST_FAILURES = 60, 12
 _TRIAL_TOL, _WORTHWHILE = 1e-3, 1e-3
@@ -88,9 +89,13 @@ class Constrained(Steps):
         return centers
 
     def refined(self, solution: Solution, rules: Rules, random: Random) -> Solution:
-        """A high price marks a crowded place, and a low one a centre that must reach far for its rows.
-        So a cheap centre is moved into a dear cluster, and stays there if the inertia falls."""
-        n_trials = int(min(_MOST_TRIALS, _DISTANCES_FOR_TRIALS / self.source.n_rows / (self.k + 100)))
+        """Moves a cheap centre into a dear cluster, and keeps it there if the inertia falls.
+
+        A high price marks a crowded place, and a low one a centre that reaches far for its rows.
+        """
+        n_trials = int(
+            min(_MOST_TRIALS, _DISTANCES_FOR_TRIALS / self.source.n_rows / (self.k + 100))
+        )
         if not n_trials:
             return solution
         roughly = replace(rules, tol=max(rules.tol, _TRIAL_TOL))
@@ -106,7 +111,9 @@ class Constrained(Steps):
             if not len(members):
                 break
             centers = best.centers.copy()
-            centers[order[low]] = self.source.take(members[(random.random(1) * len(members)).astype(int)])
+            centers[order[low]] = self.source.take(
+                members[(random.random(1) * len(members)).astype(int)]
+            )
             trial = solution_of(self, run_from(self, centers, roughly))
             failures += 1
             if trial.costs.total < best.costs.total:
@@ -116,4 +123,6 @@ class Constrained(Steps):
         if best is solution:
             return best
         self._prices = prices
-        return solution_of(self, run_from(self, best.centers, rules, afresh=False))._replace(outcome=solution.outcome)
+        return solution_of(self, run_from(self, best.centers, rules, afresh=False))._replace(
+            outcome=solution.outcome
+        )

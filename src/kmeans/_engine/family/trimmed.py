@@ -73,6 +73,7 @@ class Trimmed(Steps):
     def assign(self) -> tuple[int, int, int]:
         self._plain.assign()
         costs = self._plain.measure(True, True)
+        assert costs.squared is not None
         self._nearest, self._squared, labels = costs.labels, costs.squared, costs.labels.copy()
         self._limit = trim_labels(self.table, self._squared, labels, self._share)
         return self.relabel(labels)

@@ -7,7 +7,7 @@ from kmeans_core import native
 
 from ..._checks.data import Floats
 from ..lloyd import Clustering, Outcome, Rules, Solution, run_from, solution_of
-from ..source import Source
+from ..source import AnySource
 
 # A trial needs only to show whether it is better. The winner is run to the user's `tol` at the end.
 _TRIAL_TOL = 1e-2
@@ -21,7 +21,7 @@ class Climb:
 
     def __init__(
         self,
-        source: Source,
+        source: AnySource,
         clustering: Clustering,
         start: Solution,
         rules: Rules,

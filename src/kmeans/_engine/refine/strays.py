@@ -10,14 +10,14 @@ from kmeans_core import native
 
 from ..._checks.data import Floats
 from ..lloyd import Solution
-from ..source import Source
+from ..source import AnySource
 
 LEAST_FEATURES = 12
 SUSPECTS = 32
 COMPANIONS = 2
 
 
-def center_for_strays(source: Source, solution: Solution) -> Floats | None:
+def center_for_strays(source: AnySource, solution: Solution) -> Floats | None:
     costs = solution.costs
     clusters = (-costs.farthest).argsort(kind="stable")[:SUSPECTS]
     clusters = clusters[costs.farthest_row[clusters] >= 0]

@@ -5,7 +5,7 @@ let no other row change cluster, so a swap that gains more than it costs is near
 all such swaps are made at once. Where there is none, the most hopeful one is tried alone.
 """
 
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -77,9 +77,9 @@ def _hopeful_swaps(
     """Among the first few of each, best first, and each pair of clusters once."""
     swaps = {
         (frozenset(merge[1:]), cluster): (merge, cluster)
-        for merge in merges[:8]
         for cluster in clusters[:4]
-        if cluster not in merge[1:] and gains[cluster] > hopeful * merge.cost
+        for merge in islice((merge for merge in merges if cluster not in merge[1:]), 8)
+        if gains[cluster] > hopeful * merge.cost
     }
     return sorted(swaps.values(), key=lambda swap: swap[0].cost - gains[swap[1]])
 

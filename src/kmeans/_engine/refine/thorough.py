@@ -5,6 +5,7 @@ import numpy as np
 from ..._checks.data import Floats
 from ..._checks.parameters import Random
 from ..lloyd import Rules, run_from
+from ..source import Source
 from .climb import Climb
 from .merges import merge_away
 from .swap import Effort, swap
@@ -55,9 +56,9 @@ def _breathe(climb: Climb, random: Random) -> None:
         depth -= climb.inertia > before * (1 - WORTHWHILE)
 
 
-def _swap_at_random(climb: Climb, random: Random) -> None:
+def _swap_at_random(climb: Climb, source: Source, random: Random) -> None:
     """Random swap (Franti, 2018). Small data gets many trials, each with Hartigan's moves."""
-    source, n_free = climb.source, len(climb.best.centers) - climb.n_fixed
+    n_free = len(climb.best.centers) - climb.n_fixed
     affordable = int(VALUES_FOR_RANDOM_SWAPS / source.n_weighty / source.n_features)
     count = max(LEAST_RANDOM_SWAPS, min(affordable, MOST_RANDOM_SWAPS_PER_CLUSTER * n_free))
     rows = source.draw_rows(random.random(count), distinct=False)
@@ -74,11 +75,11 @@ def _swap_at_random(climb: Climb, random: Random) -> None:
         climb.attempt(centers)
 
 
-def _move_single_rows(climb: Climb) -> None:
+def _move_single_rows(climb: Climb, source: Source) -> None:
     for _ in range(MOST_HARTIGAN_ROUNDS):
         if climb.is_over:
             return
-        centers = climb.source.hartigan(climb.best.centers, climb.n_fixed, climb.best.weights)
+        centers = source.hartigan(climb.best.centers, climb.n_fixed, climb.best.weights)
         if centers is None or not climb.attempt(centers, climb.final_rules):
             return
 
@@ -87,10 +88,11 @@ def thorough(climb: Climb, random: Random) -> None:
     k = len(climb.best.centers)
     if k == 1 or climb.n_fixed == k:
         return
+    assert isinstance(climb.source, Source), "single rows move in turn, so they must be at hand"
     swap(climb)  # first, so that the result is never worse than the default
     _breathe(climb, random)
     swap(climb, PERSISTENT)
-    _swap_at_random(climb, random)
+    _swap_at_random(climb, climb.source, random)
     climb.settle()
-    _move_single_rows(climb)
+    _move_single_rows(climb, climb.source)
     climb.settle()

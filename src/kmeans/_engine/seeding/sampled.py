@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from ..._checks.data import Floats, as_table
 from ..._checks.parameters import Random
 from ..lloyd import Rules, run_from
-from ..source import Source
+from ..scout import new_seed
+from ..source import AnySource, Source
 from .direct import completed, plusplus, spread_rows
 
 _ON_SAMPLES = Rules(max_iter=50, tol=1e-2)
@@ -25,25 +26,32 @@ def _refined(sample: Source, start: Floats, fixed: Floats) -> tuple[Floats, floa
     return clustering.centers()[len(fixed) :], clustering.measure().total
 
 
-def parallel_plusplus(source: Source, count: int, fixed: Floats, random: Random) -> Floats:
+def _candidates(
+    source: AnySource, count: int, fixed: Floats, random: Random
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Rows, and the weight that each attracts. At least `count` have some, if X allows."""
+    scout, rows = source.scout(), np.empty(0, np.int64)
+    if len(fixed):
+        scout.meet(fixed)
+    sizes = [1] * (len(fixed) == 0) + [2 * count] * _ROUNDS
+    while True:
+        drawn = scout.draw(new_seed(random), sizes.pop(0) if sizes else 2 * count)
+        if len(drawn):
+            scout.meet(source.take(drawn))
+            rows = np.concatenate([rows, drawn])
+        if not (sizes and len(drawn)):
+            weights = scout.attraction().inertia[len(fixed) :]
+            if np.count_nonzero(weights) >= count or not len(drawn):
+                return rows[weights > 0], weights[weights > 0]
+
+
+def parallel_plusplus(source: AnySource, count: int, fixed: Floats, random: Random) -> Floats:
     """k-means|| (Bahmani et al., 2012): a few passes that each draw many rows, which are then
     weighted by what they attract, and clustered."""
-    rows = source.draw_rows(random.random(1))
-    squared, nearest = source.nearest(np.concatenate([source.take(rows), fixed]))
-    nearest[nearest > 0] = -1
-    for _ in range(_ROUNDS):
-        drawn = np.unique(source.draw_rows(random.random(2 * count), squared, distinct=False))
-        if drawn[0] < 0:
-            break
-        to_drawn, among_drawn = source.nearest(source.take(drawn))
-        np.copyto(nearest, len(rows) + among_drawn, where=to_drawn < squared)
-        np.minimum(squared, to_drawn, out=squared)
-        rows = np.concatenate([rows, drawn])
-
-    weights = np.bincount(nearest + 1, source.table.weights, 1 + len(rows))[1:].astype(np.float64)
-    rows, weights = rows[weights > 0], weights[weights > 0]
-    if len(rows) <= count:
-        return completed(source, source.take(rows), count, fixed, random)
+    rows, weights = _candidates(source, count, fixed, random)
+    if len(rows) <= count:  # they are all the distinct rows that there are
+        distinct = source.take(rows) if len(rows) else fixed
+        return distinct[np.arange(count) % len(distinct)]
     sample = source.sample(rows, weights, count)
     return _refined(sample, plusplus(sample, count, fixed, random), fixed)[0]
 
