@@ -24,6 +24,7 @@ from kmeans._engine import memory
 from kmeans._engine.parts.part import Part
 from kmeans._engine.seeding import SEEDERS
 from kmeans.dask import KMeans
+from kmeans.dask._cluster import moves_to_balance
 
 X = samples.blobs(np.random.default_rng(0), 6000, 5, 20, 0.3)
 
@@ -252,6 +253,22 @@ def test_bad_queries():
         KMeans(refine="thorough").fit(lazy)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_moves_leave_no_slot_more_than_a_part_over_its_share(seed):
+    rng = np.random.default_rng(seed)
+    slots = {name: int(rng.integers(1, 5)) for name in "abcde"[: rng.integers(1, 6)]}
+    sizes = dict(enumerate(rng.integers(1, 100, 60).tolist()))
+    homes = {index: rng.choice(list(slots)[:2]) for index in sizes}
+
+    def held():
+        return {worker: [i for i in homes if homes[i] == worker] for worker in slots}
+
+    homes |= moves_to_balance(held(), sizes, slots)
+    share = sum(sizes.values()) / sum(slots.values())
+    for worker, own in held().items():
+        assert sum(map(sizes.get, own)) / slots[worker] < max(share + 100, 1.15 * share)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="kills a worker by a signal")
 class TestOnWorkerProcesses:
     @pytest.fixture(scope="class")
@@ -273,12 +290,13 @@ class TestOnWorkerProcesses:
         assert_same_fit(X, cut(X, rng, n_blocks), weights, cut(weights, rng), n_clusters=24)
 
     def test_many_tasks_merge_on_the_workers(self, client, monkeypatch):
-        monkeypatch.setattr("kmeans.dask._runners._TASK_BYTES", 1)
+        monkeypatch.setattr("kmeans.dask._tasks._TASK_BYTES", 1)
         assert_same_fit(X, da.from_array(X, (150, 5)), init=X[:20], max_iter=3)
 
     def test_tasks_start_no_threads_and_leave_nothing_behind(self, client):
         def threads_of_parts(dask_worker):
-            return [part.threads for part in dask_worker.data.values() if isinstance(part, Part)]
+            bundles = [each for each in dask_worker.data.values() if isinstance(each, dict)]
+            return [part.threads for bundle in bundles for part in bundle.values()]
 
         seen = []
         lazy = da.from_array(X, (1000, 5))
@@ -288,6 +306,16 @@ class TestOnWorkerProcesses:
         assert {threads for worker in seen for threads in worker} == {1}
         client.run(os.getpid)  # futures are released on the client's loop
         assert not client.futures
+
+    def test_rows_that_lie_on_one_worker_are_shared_out(self, client):
+        def rows_held(dask_worker):
+            bundles = [each for each in dask_worker.data.values() if isinstance(each, dict)]
+            return sum(part.table.shape[0] for bundle in bundles for part in bundle.values())
+
+        lazy = client.persist(da.from_array(X, (500, 5)) + 0, workers=min(client.nthreads()))
+        seen = []
+        KMeans(5).fit(lazy, callback=lambda *_: seen.extend(client.run(rows_held).values()) or True)
+        assert seen == [3000, 3000]
 
     def test_an_error_on_a_worker_names_the_row(self, client):
         with pytest.raises(ValueError, match="row 4321, column 3"):

@@ -1,0 +1,65 @@
+"""Parts in this process, for Dask's local scheduler."""
+
+from functools import partial
+from typing import Any
+
+import dask
+from dask.delayed import delayed
+
+from kmeans_core import native
+
+from .._engine import memory
+from ._tasks import (
+    FAN_IN,
+    Answer,
+    Merge,
+    Questions,
+    answer,
+    bundle,
+    grouped,
+    load,
+    merge_all,
+    survey_of,
+    with_rows,
+)
+
+
+def _load_and_survey(block: Any, weights: Any, threads: int, reserve: float) -> tuple[Any, Any]:
+    part = load(block, weights, threads)
+    return survey_of(part), part if memory.free_bytes() > reserve else None
+
+
+class Local:
+    """Keeps parts in this process until half the free memory is gone, and reads the rest again for
+    each question."""
+
+    def __init__(self, blocks: list[Any], weights: list[Any], threads: int) -> None:
+        inputs = list(zip(blocks, weights, strict=True))
+        reserve = memory.free_bytes() / 2
+        loaded = dask.compute(
+            *(delayed(_load_and_survey)(*each, threads, reserve) for each in inputs)
+        )
+        self.surveys = with_rows([survey for survey, _ in loaded])
+        self._kept = {index: part for index, (_, part) in enumerate(loaded) if part}
+        self._dropped = {
+            index: delayed(bundle)([index], delayed(load)(*inputs[index], threads, False))
+            for index in self.surveys.keys() - self._kept.keys()
+        }
+
+    def ask(self, questions: Questions[Answer], merge: Merge[Answer]) -> Answer:
+        kept = [index for index in questions if index in self._kept]
+        tasks = [
+            delayed(partial(answer, {i: questions[i] for i in group}, merge, self._kept))()
+            for group in grouped(kept, self.surveys, 2 * native.usable_threads())
+        ]
+        tasks += [
+            delayed(partial(answer, {index: question}, merge))(self._dropped[index])
+            for index, question in questions.items()
+            if index in self._dropped
+        ]
+        while len(tasks) > FAN_IN:
+            tasks = [
+                delayed(partial(merge_all, merge))(*tasks[first : first + FAN_IN])
+                for first in range(0, len(tasks), FAN_IN)
+            ]
+        return merge_all(merge, *dask.compute(*tasks))

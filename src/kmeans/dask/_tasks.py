@@ -1,0 +1,69 @@
+"""The functions that tasks run, and how parts are grouped into tasks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._engine import memory
+from .._engine.parts.part import Part
+from .._engine.parts.survey import Survey
+
+Answer = TypeVar("Answer")
+Questions = Mapping[int, Callable[[Part], Answer]]
+Merge = Callable[[Answer, Answer], Answer]
+Bundle = dict[int, Part]
+
+# Small parts share a task up to this size, since each task costs the scheduler time.
+_TASK_BYTES = 256 * memory.MEGABYTE
+
+# More answers than this are merged on the workers first.
+FAN_IN = 16
+
+
+class MisalignedError(Exception):
+    """A block of weights has another length than its block of rows."""
+
+
+def load(block: Any, weights: Any, threads: int, is_kept: bool = True) -> Part | None:
+    if np.ndim(weights) and len(weights) != block.shape[0]:
+        raise MisalignedError
+    return Part(block, weights, threads, is_kept) if block.shape[0] else None
+
+
+def survey_of(part: Part | None) -> Survey | None:
+    return part.survey() if part else None
+
+
+def bundle(indices: Sequence[int], *parts: Part) -> Bundle:
+    return dict(zip(indices, parts, strict=True))
+
+
+def answer(questions: Questions[Answer], merge: Merge[Answer], parts: Bundle) -> Answer:
+    return reduce(merge, (ask(parts[index]) for index, ask in questions.items()))
+
+
+def merge_all(merge: Merge[Answer], *answers: Any) -> Answer:
+    merged: Answer = reduce(merge, answers)
+    return merged
+
+
+def with_rows(surveys: Sequence[Survey | None]) -> dict[int, Survey]:
+    found = {index: survey for index, survey in enumerate(surveys) if survey}
+    if not found:
+        raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
+    return found
+
+
+def grouped(indices: list[int], surveys: dict[int, Survey], slots: int) -> list[list[int]]:
+    """Of about equal size, and as many as keep all the slots busy."""
+    total = sum(surveys[index].n_bytes for index in indices)
+    n_groups = slots * max(1, -(-total // (slots * _TASK_BYTES)))
+    groups, passed = defaultdict(list), 0
+    for index in indices:
+        size = surveys[index].n_bytes
+        groups[(passed + size // 2) * n_groups // (total + 1)].append(index)
+        passed += size
+    return list(groups.values())
