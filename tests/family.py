@@ -1,4 +1,4 @@
-"""The estimators beside KMeans, and what of a fit to compare."""
+"""The estimators, and what of a fit to compare."""
 
 import numpy as np
 
@@ -15,6 +15,11 @@ FAMILY = [
     kmeans.TrimmedKMeans,
     kmeans.ConstrainedKMeans,
 ]
+ESTIMATORS = [kmeans.KMeans, kmeans.KMeans1D, *FAMILY]
+
+
+def rows_for(cls, X):
+    return X[:, :1] if cls is kmeans.KMeans1D else X
 
 
 def make(cls, k, n_rows, **params):

@@ -10,6 +10,7 @@ from family import FAMILY
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmeans
+import kmeans.dask
 
 REPLACED = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "k_means", "kmeans_plusplus"]
 
@@ -89,6 +90,7 @@ def expected_failures(estimator):
 @parametrize_with_checks(
     [
         kmeans.KMeans(3, n_init=2),
+        kmeans.dask.KMeans(3),
         kmeans.KMedoids(3, metric="precomputed"),
         *(cls(3) for cls in FAMILY),
     ],

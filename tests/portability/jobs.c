@@ -1,7 +1,15 @@
 #include "jobs.h"
 
 #include "assign/nearest.h"
-#include "exact/transform.h"
+#include "family/balance.h"
+#include "family/blend.h"
+#include "family/descent.h"
+#include "family/medians.h"
+#include "family/medoids.h"
+#include "family/soft.h"
+#include "metric/lengths.h"
+#include "metric/silhouette.h"
+#include "metric/transform.h"
 #include "line/optimum.h"
 #include "lloyd/clustering.h"
 #include "refine/hartigan.h"
@@ -10,7 +18,16 @@
 #include "seeding/plusplus.h"
 #include "seeding/potential.h"
 
-enum { NO_BOUNDS = 0, ITERATIONS = 5, TRIALS = 3, RANK = 3, FEW_ROWS = 2 };
+enum { NO_BOUNDS = 0, ITERATIONS = 5, TRIALS = 3, RANK = 3, FEW_ROWS = 2, CANDIDATES = 150 };
+
+/* It ends with an entry that has no power. */
+static const km_metric METRICS[] = {{KM_EUCLIDEAN, 2},
+                                    {KM_SQUARED, 2},
+                                    {KM_MANHATTAN, 1},
+                                    {KM_MINKOWSKI, 2.5},
+                                    {KM_MINKOWSKI, __builtin_inf()},
+                                    {KM_COSINE, 2},
+                                    {0}};
 
 /* ---- Shared steps ---- */
 
@@ -89,6 +106,13 @@ static void find_nearest(sample *self, const km_rows *rows, int rank) {
     RECORD(self, squared, rows->n * rank);
 }
 
+static int32_t *labels_in_runs(sample *self) {
+    int64_t n = self->data.rows.n;
+    int32_t *labels = TAKE(self, int32_t, n);
+    for (int64_t i = 0; i < n; i++) labels[i] = (int32_t)(i * self->k / n);
+    return labels;
+}
+
 /* ---- Jobs ---- */
 
 static void lloyd(sample *self) { fit(self, NO_BOUNDS); }
@@ -131,9 +155,8 @@ static void draws(sample *self) {
 }
 
 static void partition_means(sample *self) {
-    int64_t n = self->data.rows.n, d = self->data.rows.d, k = self->k;
-    int32_t *labels = TAKE(self, int32_t, n);
-    for (int i = 0; i < n; i++) labels[i] = i % k;
+    int64_t d = self->data.rows.d, k = self->k;
+    int32_t *labels = labels_in_runs(self);
     double *means = TAKE(self, double, k *d);
     MUST(km_partition_means(&self->team, &self->data, labels, k, means, TAKE(self, int64_t, k)));
     RECORD(self, means, k * d);
@@ -141,9 +164,14 @@ static void partition_means(sample *self) {
 
 static void splits(sample *self) {
     fitted model = fit(self, NO_BOUNDS);
+    const km_rows *rows = &self->data.rows;
+    int64_t room = self->k * km_coreset_room(rows);
+    km_coresets drawn = {0, TAKE(self, int64_t, room), TAKE(self, int32_t, room),
+                         TAKE(self, double, room), TAKE(self, double, room)};
+    MUST(km_draw_coresets(rows, self->k, &model.costs, model.costs.inertia, model.weights,
+                          TAKE(self, int64_t, self->k), &drawn));
     km_splits found = {0};
-    MUST(km_find_splits(&found, &self->team, &self->data.rows, &model.centers, 0, &model.costs,
-                        model.weights));
+    MUST(km_find_splits(&found, &self->team, rows, &model.centers, 0, &drawn, model.costs.inertia));
     RECORD(self, found.gains, self->k);
     double *halves = TAKE(self, double, 2 * model.centers.d);
     for (int j = 0; j < self->k; j++) {
@@ -175,13 +203,102 @@ static void nearest_of_few(sample *self) {
 }
 
 static void transform(sample *self) {
-    int64_t size = self->data.rows.n * self->k;
+    const km_rows *rows = &self->data.rows;
+    int64_t size = rows->n * self->k;
     double *wide = TAKE(self, double, size);
     float *narrow = TAKE(self, float, size);
-    MUST(km_transform(&self->team, &self->data.rows, &self->points, wide, true));
-    MUST(km_transform(&self->team, &self->data.rows, &self->points, narrow, false));
-    RECORD(self, wide, size);
-    RECORD(self, narrow, size);
+    int32_t *labels = TAKE(self, int32_t, rows->n);
+    for (const km_metric *metric = METRICS; metric->p; metric++) {
+        MUST(km_transform(&self->team, rows, &self->points, *metric, wide, true));
+        MUST(km_transform(&self->team, rows, &self->points, *metric, narrow, false));
+        RECORD(self, wide, size);
+        RECORD(self, narrow, size);
+        MUST(km_closest(&self->team, rows, &self->points, *metric, labels, wide));
+        RECORD(self, labels, rows->n);
+    }
+}
+
+static void unit_scales(sample *self) {
+    double *scales = TAKE(self, double, self->data.rows.n);
+    MUST(km_unit_scales(&self->team, &self->data.rows, scales));
+    RECORD(self, scales, self->data.rows.n);
+}
+
+static void silhouette(sample *self) {
+    int64_t n = self->data.rows.n;
+    double *within = TAKE(self, double, n), *between = TAKE(self, double, n);
+    MUST(km_silhouette(&self->team, &self->data.rows, METRICS[0], labels_in_runs(self),
+                       uniforms(self, self->k), within, between));
+    RECORD(self, within, n);
+    RECORD(self, between, n);
+}
+
+static void medians(sample *self) {
+    double *found = TAKE(self, double, self->k * self->points.d);
+    MUST(km_medians(&self->team, &self->data.rows, labels_in_runs(self), self->k, found));
+    RECORD(self, found, self->k * self->points.d);
+}
+
+static void medoids(sample *self) {
+    int64_t *rows = TAKE(self, int64_t, CANDIDATES), *chosen = TAKE(self, int64_t, self->k);
+    for (int i = 0; i < CANDIDATES; i++) rows[i] = i;
+    memcpy(chosen, rows, self->k * sizeof *rows);
+    km_medoid_search search = {.passes = 2};
+    MUST(km_swap_medoids(&self->team, &self->data.rows, METRICS[0], chosen, self->k, rows,
+                         CANDIDATES, &search));
+    RECORD(self, chosen, self->k);
+    RECORD(self, &search.cost, 1);
+}
+
+static void soft(sample *self) {
+    const km_rows *rows = &self->data.rows;
+    const km_softness fuzzy = {1, 2, 0, 1}, harmonic = {1.75, 2, 0.75, 0.25};
+    double *moved = TAKE(self, double, self->k * rows->d), objective;
+    double *shares = TAKE(self, double, rows->n * self->k);
+    for (int turn = 0; turn < 2; turn++) {
+        km_softness rule = turn ? harmonic : fuzzy;
+        MUST(km_soft_step(&self->team, rows, &self->points, rule, 0.5, moved, &objective));
+        MUST(km_memberships(&self->team, rows, &self->points, rule.sharpness, shares, true));
+        RECORD(self, moved, self->k * rows->d);
+        RECORD(self, &objective, 1);
+        RECORD(self, shares, rows->n * self->k);
+    }
+}
+
+static void balance(sample *self) {
+    int64_t n = self->data.rows.n, k = self->k;
+    int64_t *least = TAKE(self, int64_t, k), *most = TAKE(self, int64_t, k);
+    for (int j = 0; j < k; j++) least[j] = n / k - 2, most[j] = n / k + 3;
+    double *prices = TAKE(self, double, k);
+    int32_t *labels = TAKE(self, int32_t, n);
+    MUST(km_balance(&self->team, &self->data.rows, &self->points, least, most, prices, labels));
+    RECORD(self, prices, k);
+    RECORD(self, labels, n);
+}
+
+static void blend(sample *self) {
+    int k = self->k;
+    int64_t size = k * self->points.d;
+    km_averages state = {k,
+                         uniforms(self, size),
+                         uniforms(self, k),
+                         TAKE(self, double, k),
+                         TAKE(self, double, size),
+                         TAKE(self, double, k)};
+    for (int batch = 0; batch < 3; batch++)
+        MUST(km_blend(&self->team, &self->data.rows, labels_in_runs(self), 0.5, 0.125, &state));
+    RECORD(self, state.means, size);
+    RECORD(self, state.axes, size);
+    RECORD(self, state.costs, k);
+    RECORD(self, state.spreads, k);
+}
+
+static void descend(sample *self) {
+    int32_t *children = TAKE(self, int32_t, 2 * self->k);
+    for (int i = 0; i < 2 * self->k; i++) children[i] = (i | 1) + 1 < self->k ? i + 1 : -1;
+    int32_t *leaves = TAKE(self, int32_t, self->data.rows.n);
+    MUST(km_descend(&self->team, &self->data.rows, &self->points, children, leaves));
+    RECORD(self, leaves, self->data.rows.n);
 }
 
 static void line(sample *self) {
@@ -214,6 +331,14 @@ const job JOBS[] = {
     JOB(nearest),
     JOB(nearest_of_few),
     JOB(transform),
+    JOB(unit_scales),
+    JOB(silhouette),
+    JOB(medians),
+    JOB(medoids),
+    JOB(soft),
+    JOB(balance),
+    JOB(blend),
+    JOB(descend),
     JOB(line),
     {0},
 };

@@ -37,7 +37,7 @@ STRATEGIES: dict[str, Callable[[Node], float]] = {
 
 @dataclass(slots=True)
 class Bisector:
-    source: Source
+    root: Source | None  # until it is split, after which its speed structures are of no use
     source_for: Callable[[NDArray[np.int64]], Source]
     starts: Callable[[Source], Iterable[Floats]]
     rules: Rules
@@ -49,13 +49,7 @@ class Bisector:
         self, k: int, priority: Callable[[Node], float], on_split: Callable[[], object]
     ) -> list[Node]:
         """Stops short of k leaves if none is left that can be split."""
-        whole = self.source.clustering(1, 0)
-        first_row = self.source.take(np.zeros(1, np.int64))
-        self._adopt(
-            solution_of(whole, run_from(whole, first_row, Rules(1, 0))),
-            np.arange(self.source.n_rows),
-        )
-        del whole
+        self._plant()
         waiting = [(0.0, 0)]
         while waiting and len(self.nodes) < 2 * k - 1:
             node = self.nodes[heapq.heappop(waiting)[1]]
@@ -64,6 +58,12 @@ class Bisector:
                     heapq.heappush(waiting, (-priority(self.nodes[child]), child))
                 on_split()
         return self.nodes
+
+    def _plant(self) -> None:
+        assert self.root is not None
+        whole, first_row = self.root.clustering(1, 0), self.root.take(np.zeros(1, np.int64))
+        mean = solution_of(whole, run_from(whole, first_row, Rules(1, 0)))
+        self._adopt(mean, np.arange(self.root.n_rows))
 
     def _adopt(self, solution: Solution, rows: NDArray[np.int64]) -> None:
         costs = solution.costs
@@ -75,7 +75,7 @@ class Bisector:
 
     def _split(self, node: Node) -> bool:
         assert node.rows is not None
-        source = self.source if node is self.nodes[0] else self.source_for(node.rows)
+        source, self.root = self.root or self.source_for(node.rows), None
         if source.n_weighty < 2:
             return False
         clustering = source.clustering(2, 0)

@@ -1,0 +1,37 @@
+"""Running code in a process of its own."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, timers, limits or /proc")
+
+
+def run_python(code, **environment):
+    """What it prints, or else its error. It may import the tests' helpers."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    return done.stdout.strip() if done.returncode == 0 else f"{done.returncode} {done.stderr}"
+
+
+def bytes_in(field):
+    """Of this process, such as VmRSS."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+def peak_growth(call):
+    """The most bytes that the call added to this process."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = bytes_in("VmRSS")
+    call()
+    return bytes_in("VmHWM") - before
