@@ -1,5 +1,8 @@
 """Times a fit on two Dask workers beside dask-ml's and our own in memory, and what an iteration
-costs in bytes and in the scheduler: cluster.py [BLOCKS ...]. It needs `pip install --group peers`."""
+costs in bytes and in the scheduler: cluster.py [BLOCKS ...].
+
+It needs `pip install --group peers`.
+"""
 
 import sys
 import time

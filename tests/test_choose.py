@@ -287,3 +287,69 @@ def test_representatives_of_many_rows_with_ties():
     )
     with pytest.raises(ValueError, match="n=4 should be <= n_samples=3"):
         model.representatives(X[:3], 4)
+
+
+WITHOUT_AXES = {
+    "sparse": (sp.csr_array, KMeans()),
+    "precomputed": (lambda X: cdist(X, X), kmeans.KMedoids(metric="precomputed", n_init=1)),
+    "haversine": (lambda X: X / 100, kmeans.KMedoids(metric="haversine", n_init=1)),
+}
+
+
+@pytest.mark.parametrize("kind", WITHOUT_AXES)
+def test_rows_without_axes_are_compared_with_noise_too(kind):
+    held, estimator = WITHOUT_AXES[kind]
+    for X, k in (np.random.default_rng(0).random((700, 2)), None), (blobs_of(4, 2), 4):
+        assert choose_k(held(X), range(2, 8), estimator=estimator, random_state=0).best_k == k
+
+
+def blobs_of(k, d):
+    rows = 12 * np.c_[np.divmod(np.arange(700) % k, 2)]
+    return np.pad(rows, ((0, 0), (0, d - 2))) + np.random.default_rng(0).normal(size=(700, d))
+
+
+def test_topics_are_found_in_sparse_text_though_their_silhouette_is_low():
+    rng = np.random.default_rng(0)
+    is_topical = np.arange(300) // 100 == np.arange(600)[:, None] % 3
+    X = sp.csr_array(rng.random((600, 300)) < 0.03 + 0.25 * is_topical)
+    choice = choose_k(X, range(2, 7), estimator=kmeans.SphericalKMeans(), random_state=0)
+    assert (choice.best_k, choice.scores.max() < 0.25) == (3, True)
+
+
+@pytest.mark.parametrize("n", [1000, 5000])
+@pytest.mark.parametrize("seed", range(3))
+def test_weights_make_no_clusters_in_noise(n, seed):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.random((n, 2)), rng.lognormal(0, 1.5, n)
+    assert choose_k(X, sample_weight=weights, random_state=0).best_k is None
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        sklearn.cluster.AgglomerativeClustering(),
+        kmeans.ConstrainedKMeans(size_min=560, size_max=1500),
+        KMeans(fixed_centers=[[0, 0], [0, 12]]),
+    ],
+    ids=repr,
+)
+def test_estimators_with_needs_of_their_own(estimator):
+    X = np.tile(blobs_of(4, 2), (4, 1))
+    assert choose_k(X, range(2, 6), estimator=estimator, random_state=0).best_k == 4
+
+
+def test_the_elbow_keeps_to_what_the_estimator_can_do():
+    X, fixed = blobs_of(4, 2), KMeans(fixed_centers=[[0, 0], [0, 12]])
+    assert choose_k(X, range(2, 9), "elbow", fixed, random_state=0).best_k == 4
+    with pytest.raises(ValueError, match="inertia_"):
+        choose_k(X, range(2, 9), "elbow", sklearn.cluster.AgglomerativeClustering())
+
+
+def test_one_feature_may_be_a_vector_for_the_estimator_that_takes_one():
+    x = blobs_of(6, 2)[:, 0]
+    choice = choose_k(x, estimator=kmeans.KMeans1D(), random_state=0)
+    assert choice.best_k == 3
+    few = np.where(np.arange(700) < 6, np.arange(700) // 2, -1)
+    assert_array_equal(propagate_labels(choice.models[3], x, few), np.arange(700) % 6 // 2)
+    with pytest.raises(ValueError, match="uint8, which cannot hold"):
+        propagate_labels(choice.models[3], x, few.astype("u1"))

@@ -150,6 +150,27 @@ def test_a_frame_from_parquet(tmp_path):
         model.predict(lazy[columns[::-1]])
 
 
+@pytest.mark.parametrize("attempt", range(4))
+def test_weights_stay_with_their_rows_through_a_shuffle(attempt):
+    frame = pd.DataFrame({"x": X[:, 0], "w": 1.0 * (X[:, 0] > 0), "key": range(len(X))})
+    lazy = dd.from_pandas(frame, npartitions=5).groupby("key").mean(split_out=3)
+    model = KMeans(1).fit(lazy[["x"]], sample_weight=lazy["w"])
+    assert model.cluster_centers_[0, 0] == pytest.approx(X[X[:, 0] > 0, 0].mean())
+
+
+def test_a_pool_of_processes_is_started_once(monkeypatch):
+    calls = []
+
+    def get(graph, keys, **options):
+        calls.append(keys)
+        return dask.get(graph, keys)
+
+    monkeypatch.setattr("dask.multiprocessing.get", get)
+    with dask.config.set(scheduler=get):
+        KMeans(8, random_state=0).fit(da.from_array(X, 2000))
+    assert len(calls) == 1
+
+
 def test_rows_that_do_not_fit_are_read_again_for_each_pass(monkeypatch):
     reads = []
     lazy = da.from_array(X, (300, 5)).map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
@@ -251,6 +272,10 @@ def test_bad_queries():
         model.score(lazy)
     with pytest.raises(ValueError, match=r"'refine'.*on Dask"):
         KMeans(refine="thorough").fit(lazy)
+    with pytest.raises(TypeError, match="array or frame, not a Delayed"):
+        KMeans().fit(dask.delayed(X))
+    with pytest.raises(ValueError, match="into memory"):
+        model.set_output(transform="pandas").transform(lazy)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -316,6 +341,15 @@ class TestOnWorkerProcesses:
         seen = []
         KMeans(5).fit(lazy, callback=lambda *_: seen.extend(client.run(rows_held).values()) or True)
         assert seen == [3000, 3000]
+
+    def test_fits_may_run_in_tasks_that_fill_every_slot(self, client):
+        def inertia(k):
+            return (
+                KMeans(k, random_state=0).fit(da.arange(200).reshape(100, 2).rechunk(50)).inertia_
+            )
+
+        futures = client.map(inertia, [2, 3, 4])
+        assert [future.result(60) for future in futures] == list(map(inertia, [2, 3, 4]))
 
     def test_an_error_on_a_worker_names_the_row(self, client):
         with pytest.raises(ValueError, match="row 4321, column 3"):

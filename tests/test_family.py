@@ -50,6 +50,8 @@ def test_the_same_bits_on_any_threads_and_simd_level(cls, n, d, k, dtype, weight
 LAYOUTS = {
     "uint8": lambda X: X.astype("u1"),
     "int64 by column": lambda X: np.asfortranarray(X.astype("i8")),
+    "big-endian": lambda X: X.astype(">f8"),
+    "big-endian by column": lambda X: X.astype(">i2", "F"),
     "strided": lambda X: np.repeat(X, 2, axis=1)[::-1, ::2][::-1],
     "list": lambda X: X.tolist(),
     "pandas": pd.DataFrame,

@@ -30,10 +30,12 @@ def assert_same_results(X, clean, k=70, **params):
 
 
 @pytest.mark.parametrize("d", [3, 41])
-@pytest.mark.parametrize("dtype", [*"bBhHiIlLqQefdgO", ">f4", ">f8", ">i2"])
+@pytest.mark.parametrize("dtype", [*"bBhHiIlLqQefdgO", ">f2", ">f4", ">f8", ">i2", ">u8"])
 def test_every_dtype(dtype, d):
     X = whole_numbers(d=d) - (0 if np.dtype(dtype).kind == "u" else 60)
-    assert_same_results(X.astype(dtype), X.astype("f4" if dtype in ("e", "f", ">f4") else "f8"))
+    assert_same_results(
+        X.astype(dtype), X.astype("f4" if dtype in ("e", "f", ">f2", ">f4") else "f8")
+    )
 
 
 def test_booleans():

@@ -170,3 +170,23 @@ def test_medoid_indices_spoilt_by_hand_give_an_error():
     model.medoid_indices_ = np.array([0, 99])
     with pytest.raises(IndexError):
         model.predict(SQUARE)
+
+
+def test_distances_that_are_negative_by_rounding_count_as_zero():
+    X = np.random.default_rng(0).normal(size=(100, 5))
+    X /= np.linalg.norm(X, axis=1)[:, None]
+    distances = 1 - X @ X.T
+    assert distances.min() < 0
+    expected = KMedoids(3, metric="cosine", random_state=0).fit(X)
+    for metric, rows in ("precomputed", distances), (lambda a, b: 1 - a @ b, X):
+        model = KMedoids(3, metric=metric, random_state=0).fit(rows)
+        assert_array_equal(model.medoid_indices_, expected.medoid_indices_)
+        assert model.inertia_ == pytest.approx(expected.inertia_)
+
+
+@pytest.mark.parametrize("indices", [[], [0, 1, 2], [0, 99], [-1, 0]])
+def test_medoids_spoilt_by_hand_give_an_error(indices):
+    model = KMedoids(2, metric="precomputed").fit(SQUARE)
+    model.medoid_indices_ = indices
+    with pytest.raises((ValueError, IndexError), match=r"medoid_indices_|not among"):
+        model.score(SQUARE)

@@ -19,7 +19,7 @@ EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
 @on_linux
 @pytest.mark.parametrize(
     ("dtype", "order", "share"),
-    [("f4", "F", 0.5), ("f2", "C", 0.9), ("u1", "C", 1.6)],
+    [(">f4", "F", 0.5), ("f2", "C", 0.9), ("u1", "C", 1.6)],
 )
 def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""
@@ -97,8 +97,11 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
         jobs.append(partial(fit, kmeans.KMeans, X[:, :3], algorithm="filtering"))
         jobs.append(partial(kmeans.metrics.silhouette_score, X[:8000], np.arange(8000) % 5))
         def failures(job, expected):
+            ballast, size = [], bytes_in("VmData")
+            while bytes_in("VmData") <= size + 300_000:  # fills the holes in the heap
+                ballast.append(bytearray(15_000))
             for step in range(100):
-                cap = bytes_in("VmData") + int(30_000 * 1.25**step)
+                cap = bytes_in("VmData") + int(30_000 * (1.25**step - 1))
                 resource.setrlimit(resource.RLIMIT_DATA, (cap, -1))
                 try:
                     result = job()

@@ -171,3 +171,14 @@ def test_the_centroid_index_is_the_reference(seed):
     ours, theirs = rng.random((9, 2)), rng.random((7 + seed, 2))
     assert centroid_index(ours, theirs) == reference.centroid_index(ours, theirs) > 0
     assert centroid_index(ours, ours[::-1]) == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"metric": "seuclidean"}, {"metric": "mahalanobis"}, {"metric": "minkowski", "p": 0.5}],
+    ids=str,
+)
+def test_scikit_learn_s_other_metrics_and_a_column_of_labels(options):
+    X, labels = samples.blobs(np.random.default_rng(0), 1500, 4, 5), np.arange(1500) % 5
+    expected = sklearn.metrics.silhouette_score(X, labels, **options)
+    assert silhouette_score(X, labels[:, None], **options) == pytest.approx(expected)

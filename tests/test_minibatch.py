@@ -146,3 +146,28 @@ def test_a_useless_start_is_mended_unless_revival_is_off():
     with pytest.warns(UserWarning, match="distinct clusters"):
         model = MiniBatchKMeans(12, init=init, reassignment_ratio=0, random_state=0).fit(X)
     assert_array_equal(model.cluster_centers_[11], 1e4)
+
+
+def test_given_centres_keep_their_numbers_and_wait_for_their_rows():
+    model = MiniBatchKMeans.from_centers([[0], [100], [200]], random_state=0)
+    for batch in [[-1], [0], [4]], [[-9], [11]]:
+        assert model.partial_fit(batch).cluster_centers_.ravel().tolist() == [1, 100, 200]
+    model.partial_fit([[101], [102], [201], [202]])
+    assert model.cluster_centers_.ravel().tolist() == [1, 101.5, 201.5]
+
+
+@seeds
+def test_clusters_that_drift_keep_their_numbers(seed):
+    rng = np.random.default_rng(seed)
+    X = 30.0 * np.c_[np.divmod(np.arange(4000) % 10, 3)] + rng.normal(size=(4000, 2))
+    model, later = MiniBatchKMeans(10, random_state=0).fit(X[:2000]), X[2000:] + 3
+    before = model.predict(later)
+    assert_array_equal(model.partial_fit(later).labels_, before)
+
+
+def test_partial_fit_checks_its_parameters_and_leaves_no_stale_labels():
+    X = samples.blobs(np.random.default_rng(0), 900, 3)
+    with pytest.raises(ValueError, match="batch_size"):
+        MiniBatchKMeans(batch_size=-1).partial_fit(X)
+    model = MiniBatchKMeans().fit(X).set_params(compute_labels=False).partial_fit(X[:5])
+    assert not hasattr(model, "labels_")

@@ -342,3 +342,48 @@ def test_centres_move_to_where_rows_are_crowded():
 def test_impossible_limits_are_refused(limits, message):
     with pytest.raises(ValueError, match=message):
         ConstrainedKMeans(3, **limits).fit(np.arange(10)[:, None])
+
+
+THREE = np.array([[0.0, 0], [20, 0], [0, 20]])
+
+
+def three_blobs(sizes=300):
+    rows = THREE.repeat(sizes, axis=0)
+    return rows + np.random.default_rng(0).normal(size=rows.shape)
+
+
+@pytest.mark.parametrize("far", [1e3, 1e7, 1e12])
+@pytest.mark.parametrize("p", [2.5, 3.5, 8])
+def test_a_row_alone_on_its_harmonic_centre_keeps_it(far, p):
+    X = np.r_[three_blobs(), [[far, far]]]
+    model = KHarmonicMeans(4, p=p, random_state=0).fit(X)
+    assert sorted(model.cluster_sizes_) == [1, 300, 300, 300]
+    assert cdist(THREE, model.cluster_centers_).min(axis=1).max() < 0.6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_outliers_take_no_median_by_default(seed):
+    X = np.r_[three_blobs(), np.random.default_rng(seed).uniform(200, 400, (3, 2))]
+    centers = KMedians(3, random_state=seed).fit(X).cluster_centers_
+    assert cdist(THREE, centers).min(axis=1).max() < 0.3
+
+
+def test_a_rare_group_takes_a_median_if_that_costs_less():
+    X = np.r_[three_blobs(9000), [[1e5, 0], [1e5, 1]]]
+    assert sorted(KMedians(4, random_state=0).fit(X).cluster_sizes_) == [2, 9000, 9000, 9000]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "limits", [{"size_min": [600, 100, 300]}, {"size_max": [700, 120, 350]}], ids=str
+)
+def test_each_limit_goes_to_the_group_that_it_suits(seed, limits):
+    model = ConstrainedKMeans(3, random_state=seed, **limits).fit(three_blobs([100, 300, 600]))
+    assert np.abs(model.cluster_centers_ - THREE[[2, 0, 1]]).max() < 0.3
+
+
+def test_a_threshold_spoilt_by_hand_gives_an_error():
+    model = TrimmedKMeans.from_centers(THREE)
+    model.threshold_ = np.nan
+    with pytest.raises(ValueError, match="threshold_"):
+        model.predict(THREE)

@@ -16,18 +16,30 @@ from ._engine.metric import METRICS, Metric, as_metric, by_scikit_learn
 __all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
 
 
+def _is_native(metric: Any, options: dict[str, Any]) -> bool:
+    is_below_one = isinstance(options.get("p"), float) and 0 < options["p"] < 1
+    return metric in METRICS and set(options) <= {"p"} and not is_below_one
+
+
+def _learnt_options(metric: Any, table: Table) -> dict[str, Any]:
+    """Those that SciPy would take from each block of rows, and must come from them all."""
+    if metric not in ("seuclidean", "mahalanobis") or table.is_sparse:
+        return {}
+    if metric == "seuclidean":
+        return {"V": table.matrix.var(axis=0, ddof=1, dtype=np.float64)}
+    return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(table.matrix.T)))}
+
+
 def _prepared(
     X: Any, labels: Any, metric: Any, sample_weight: Any, threads: int, options: dict[str, Any]
 ) -> tuple[Table, Codes, Metric]:
     for name in ("n_jobs", "working_memory"):  # scikit-learn's, of no use here
         options.pop(name, None)
-    if callable(metric) or (
-        isinstance(metric, str) and (metric not in METRICS or set(options) - {"p"})
-    ):
-        measure = by_scikit_learn(metric, **options)
-    else:
-        measure = as_metric(metric, **options)
     table = as_table(X, sample_weight)
+    if not (callable(metric) or isinstance(metric, str)) or _is_native(metric, options):
+        measure = as_metric(metric, **options)
+    else:
+        measure = by_scikit_learn(metric, **{**_learnt_options(metric, table), **options})
     codes = as_grouping(labels, table.shape[0]).codes
     n_labels = np.count_nonzero(np.bincount(codes, table.weights))
     if n_labels < 2 or (table.weights is None and n_labels == len(codes)):
@@ -93,6 +105,7 @@ def silhouette_score(
         As in `silhouette_samples`.
     sample_size : int, default=None
         Estimate it from about this many rows. The sample keeps every cluster, however small.
+        With under about 30 rows a cluster, the estimate is on the low side.
     random_state : int, RandomState, Generator or None, default=None
 
     Returns

@@ -47,6 +47,7 @@ def is_missing(value: Any) -> bool:
 
 def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
     array = np.asarray(labels)
+    array = array[:, 0] if array.shape == (n_rows, 1) else array
     if array.shape != (n_rows,):
         raise ValueError(
             f"{name} must hold one label for each of the {n_rows} rows. Got "

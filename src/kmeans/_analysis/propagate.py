@@ -47,6 +47,9 @@ def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArr
     clusters = np.asarray(model.predict(X))
     labels = np.array(y, object if np.asarray(y).dtype.kind in "US" else None)
     is_known = as_grouping(labels, len(clusters), "y").is_clustered
+    labels = labels.ravel()
+    if labels.dtype.kind in "ub":
+        raise ValueError(f"y is of {labels.dtype}, which cannot hold the -1 of an unlabelled row.")
     if "-1" in labels[is_known].tolist():
         raise ValueError(
             "y has the text '-1'. Mark rows without a label by the number, in an array of dtype "
@@ -55,6 +58,7 @@ def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArr
     known = np.flatnonzero(is_known)
     if not len(known):
         raise ValueError("y has no label to propagate: every entry is -1.")
+    X = model._shaped(X)
     table = as_table(X)
     labelled = table.matrix[known] if table.columns is None else _safe_indexing(X, known)
     of_cluster = labels[known[model.representatives(labelled)[:, 0]]]

@@ -114,7 +114,7 @@ class Table:
 
 
 def _core_reads(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "fiub" and dtype.isnative and dtype.char != "g"
+    return dtype.kind in "fiub" and dtype.char != "g"
 
 
 def _check_frame(frame: nw.DataFrame[Any]) -> None:
@@ -143,9 +143,7 @@ def _converted(X: Any) -> Any:
     matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
     if matrix.dtype.kind in "mM":
         raise ValueError("X holds dates or times. Turn them into numbers first.")
-    if _core_reads(matrix.dtype):
-        return matrix
-    return matrix.astype(np.float32 if matrix.dtype.char in "ef" else np.float64)
+    return matrix if _core_reads(matrix.dtype) else matrix.astype(np.float64)
 
 
 def as_table(X: Any, sample_weight: Any = None) -> Table:

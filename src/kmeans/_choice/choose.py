@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._checks.data import as_table
 from .._checks.parameters import as_count, as_option, as_random, as_threads, as_verbose, refuse
 from .._engine.progress import progress_bar
+from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
 from .._estimators.starts import check_enough_rows
 from .elbow import by_elbow
@@ -97,6 +98,7 @@ def choose_k(
         else as_count("sample_size", sample_size, 2, ", or None")
     )
     as_threads(n_threads)
+    X = estimator._shaped(X) if isinstance(estimator, CenterModel) else X
     random, table = as_random(random_state), as_table(X, sample_weight)
     listed = _as_ks(ks, table.n_weighty)
     check_enough_rows(table, listed[-1])
@@ -122,11 +124,13 @@ def choose_k(
                 "Use 'silhouette' or 'elbow', or reduce sparse rows first (with TruncatedSVD, say)."
             )
         inquiry = Inquiry(fits, {k: fits.model(k) for k in listed}, size, random)
+        if method != "silhouette" and not hasattr(inquiry.models[listed[0]], "inertia_"):
+            refuse("estimator", estimator, f"one that has `inertia_`, for method={method!r}")
         if method == "gap":
             found = by_gap(inquiry, *gap_options)
         else:
             found = by_silhouette(inquiry) if method == "silhouette" else by_elbow(inquiry)
-    inertia = np.array([model.inertia_ for model in inquiry.models.values()])
+    inertia = np.array([getattr(model, "inertia_", np.nan) for model in inquiry.models.values()])
     return KChoice(
         method,
         found.best_k,

@@ -15,6 +15,8 @@ from .._engine.metric import Metric, as_metric
 from .._engine.source import Source
 from .._estimators.kmeans import KMeans
 
+Weights = NDArray[np.float64] | None
+
 
 class Fits:
     """A `KMeans` surveys the rows, and builds its tree or 8-bit copy, once for all k."""
@@ -36,6 +38,11 @@ class Fits:
         geometry = getattr(self._estimator, "_geometry", None)
         return geometry.metric if geometry else as_metric("euclidean")
 
+    @property
+    def least_k(self) -> int:
+        fixed = getattr(self._estimator, "fixed_centers", None)
+        return 1 if fixed is None else max(1, len(fixed))
+
     def model(self, k: int) -> Any:
         model = clone(self._estimator).set_params(n_clusters=k)
         weights = {} if self.table.weights is None else {"sample_weight": self.table.weights}
@@ -46,22 +53,34 @@ class Fits:
         self._on_fit()
         return model
 
-    def of(self, matrix: Any, weights: NDArray[np.float64] | None) -> "Fits":
-        """The same for other rows."""
-        return Fits(self._estimator, matrix, as_table(matrix, weights), self._most_k, self._on_fit)
+    def of(self, matrix: Any, weights: Weights) -> "Fits":
+        """The same for other rows. Limits on the sizes of clusters shrink in proportion."""
+        estimator, n_rows = self._estimator, matrix.shape[0]
+        for name, rounding in ("size_min", np.floor), ("size_max", np.ceil):
+            if (sizes := getattr(estimator, name, None)) is not None:
+                sizes = rounding(np.multiply(sizes, n_rows / self.table.shape[0])).astype(int)
+                estimator = clone(estimator).set_params(**{name: sizes.tolist()})
+        return Fits(estimator, matrix, as_table(matrix, weights), self._most_k, self._on_fit)
+
+    def by_kmeans(self, matrix: Any, weights: Weights) -> "Fits":
+        estimator = KMeans(random_state=0, n_threads=self.threads or None)
+        return Fits(estimator, matrix, as_table(matrix, weights), self._most_k, self._on_fit)
+
+    def draw(self, size: int, random: Random) -> tuple[NDArray[np.int64], Weights]:
+        """All the rows that have weight if they are no more than this, or else a draw by weight."""
+        weights = self.table.weights
+        if self.table.n_weighty <= size:
+            rows = np.flatnonzero(self.table.weights_or_ones)
+            return rows, None if weights is None else weights[rows]
+        if weights is None:
+            return np.sort(random.random(self.table.shape[0]).argpartition(size)[:size]), None
+        rows, counts = np.unique(self.source.spaced_rows(random.random(size)), return_counts=True)
+        return rows, counts.astype(np.float64)
 
     def sample(self, size: int, random: Random) -> "Fits":
-        """All the rows that have weight if they are no more than this, or else a draw by weight."""
-        if self.table.n_weighty > size:
-            return self.of(
-                self.table.matrix[self.source.draw_rows(random.random(size), distinct=False)], None
-            )
-        weighty = self.table.weighty()
-        return (
-            self
-            if weighty is self.table
-            else self.of(weighty.matrix[weighty.picks], weighty.weights)
-        )
+        rows, weights = self.draw(size, random)
+        is_all = len(rows) == self.table.shape[0] <= size
+        return self if is_all else self.of(self.table.matrix[rows], weights)
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,4 +60,6 @@ def by_gap(inquiry: Inquiry, n_references: int, reference: str, power: int) -> J
         verdict += f" The gap is far higher at k={ks[highest]}, which may be a finer structure."
     elif ks[at] == 1:
         verdict += " The data shows no clusters."
+    elif at == 0:
+        verdict += " It is the least k tried, so try fewer: only k=1 can show that there are none."
     return Judgement(gaps, errors, ks[at], verdict)

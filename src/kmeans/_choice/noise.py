@@ -10,6 +10,17 @@ from .._checks.parameters import Random
 REFERENCES = ("pca", "uniform")
 
 
+def embedding(squared: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+    """Points along their principal axes with about these squared distances (classical scaling)."""
+    centred = squared + squared.T
+    centred -= centred.mean(axis=0)
+    centred -= centred.mean(axis=1)[:, None]
+    spreads, axes = np.linalg.eigh(centred / -4)
+    is_real = spreads >= 1e-9 * spreads[-1]
+    points: NDArray[np.float64] = axes[:, is_real] * np.sqrt(spreads[is_real])
+    return points
+
+
 class Box:
     """The least box around some rows, along their features or their principal axes."""
 

@@ -31,6 +31,9 @@ METRICS = (*_NATIVE_NAMES, "chebyshev")
 # Distances that are held at once, where rows go through Python a block at a time.
 _BLOCK_VALUES = 1 << 20
 
+# Distances from outside, such as 1 minus a cosine, may miss 0 by this share of their scale.
+_ROUNDING = 1e-5
+
 
 @dataclass(frozen=True, slots=True)
 class Metric:
@@ -80,11 +83,15 @@ class Metric:
             distances = table.matrix[np.ix_(rows, columns)]
         elif self.function:
             distances = self.function(_stored(table), _stored(targets))
-            if not ((distances >= 0) & (distances < math.inf)).all():
-                raise ValueError("The metric gave a distance that is negative, NaN or infinite.")
+            is_sound = np.isfinite(distances) & (distances >= -_ROUNDING)
+            if not is_sound.all():
+                raise ValueError(
+                    "The metric gave a distance that is negative, NaN or infinite: "
+                    f"{distances[~is_sound][0]:g}."
+                )
         else:
             return native.all_distances(table.rows, targets.rows, narrow, threads, self.spec)
-        return np.ascontiguousarray(distances, np.float32 if narrow else np.float64)
+        return np.ascontiguousarray(np.maximum(distances, 0), np.float32 if narrow else np.float64)
 
     def closest(
         self, table: Table, targets: Table, threads: int
@@ -169,8 +176,8 @@ def _check_distances(table: Table) -> None:
         raise ValueError(
             "Precomputed distances must be dense: a sparse matrix would count gaps as 0."
         )
-    lowest = table.matrix.min()
-    if not (lowest >= 0 and float(table.matrix.max()) <= native.GREATEST_VALUE):
+    lowest, highest = float(table.matrix.min()), float(table.matrix.max())
+    if not (lowest >= -_ROUNDING * highest and highest <= native.GREATEST_VALUE):
         check_values(table.matrix, "X", table.columns)
         row, column = np.unravel_index(table.matrix.argmin(), table.matrix.shape)
         raise ValueError(
@@ -185,7 +192,7 @@ def _check_square(table: Table) -> None:
             f"Precomputed distances must be a square matrix. X has shape {table.shape}."
         )
     diagonal = table.matrix.diagonal()
-    if diagonal.any() and diagonal.max() > 1e-5 * table.matrix.max():
+    if diagonal.any() and diagonal.max() > _ROUNDING * table.matrix.max():
         raise ValueError(
             "The precomputed distance matrix contains non-zero elements on the diagonal, the "
             f"greatest at row {diagonal.argmax()}. Are they similarities? Distances are needed."

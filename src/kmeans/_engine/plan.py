@@ -36,7 +36,7 @@ class Shape:
         length = matrix.nnz / matrix.shape[0] if is_sparse else d
         size = matrix.dtype.itemsize
         in_place = not is_sparse and matrix.dtype.char in "fd" and size in matrix.strides
-        in_place &= table.scales is None
+        in_place &= table.scales is None and matrix.dtype.isnative
         if table.scales is not None and matrix.dtype.char not in "ef":
             size = 8
         return cls(n, d, k, length, is_sparse, table.weights is not None, size, in_place)

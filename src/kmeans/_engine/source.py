@@ -135,6 +135,12 @@ class Source:
             else cumulative.searchsorted(places, "right")
         )
 
+    def sample_by_weight(self, size: int, random: Random) -> Table:
+        """All the rows that have weight, if they are no more than this."""
+        if self.n_weighty <= size:
+            return self.table.weighty()
+        return self.table.pick(self.spaced_rows(random.random(size)), None)
+
     def extend_seeds(self, given: Floats, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
         """Greedy k-means++'s next rows, one for each of `uniforms` until all lie on centres."""
         try:

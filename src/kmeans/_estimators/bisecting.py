@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from kmeans_core import native
 
@@ -147,6 +148,7 @@ class BisectingKMeans(CenterModel):
 
     @property
     def tree_(self) -> SplitTree:
+        check_is_fitted(self, "_tree_")
         return SplitTree(**self._tree_)
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:

@@ -30,7 +30,7 @@ class ConstrainedKMeans(Variant):
         Limits on the rows of every cluster, or of each. Rows count whatever their weight, 0
         included. Limits that no labelling can meet raise `ValueError`.
     init, n_init, max_iter, tol, random_state, n_threads, verbose
-        As in `KMedians`.
+        As in `KMeans`, but `init` is by default "k-means", the result of a default `KMeans`.
 
     Attributes
     ----------

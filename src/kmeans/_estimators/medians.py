@@ -1,13 +1,15 @@
 """The KMedians estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._checks.data import Table
-from .._engine.family.medians import Medians
+from .._engine.family.medians import Medians, by_better_of_two
 from .._engine.family.steps import Steps
 from .._engine.geometry import MANHATTAN, Geometry
+from .._engine.seeding import Seeder
 from .._engine.source import Source
+from .starts import Starts
 from .variant import Variant
 
 
@@ -20,8 +22,9 @@ class KMedians(Variant):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means"
-        "k-means" is the result of a default `KMeans`. The others are as in `KMeans`.
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="auto"
+        "k-means" is the result of a default `KMeans`. "auto" is the better of that and the medoids
+        of a sample, which outliers cannot take. The others are as in `KMeans`.
     n_init, max_iter, random_state, n_threads, verbose
         As in `KMeans`.
     tol : float, default=1e-4
@@ -46,7 +49,7 @@ class KMedians(Variant):
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
@@ -62,3 +65,6 @@ class KMedians(Variant):
 
     def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
         return Medians
+
+    def _starts(self, table: Table, k: int, seeders: Mapping[str, Seeder]) -> Starts:
+        return super()._starts(table, k, {"auto": by_better_of_two, **seeders})

@@ -36,10 +36,10 @@ class KMedoids(CenterModel):
     n_clusters : int, default=8
     metric : str or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "cosine", "haversine" (of
-        latitude and longitude in radians), "precomputed", or ``metric(row, other)``. With
-        "precomputed", `fit` takes the square matrix of distances, and the other methods each row's
-        distances to the training rows. By "cosine", a row of zeros is at distance 1 from other
-        rows.
+        latitude and longitude in radians), "precomputed", or ``metric(row, other)``, which gets
+        float64 rows. With "precomputed", `fit` takes the square matrix of distances, and the other
+        methods each row's distances to the training rows. By "cosine", a row of zeros is at
+        distance 0 from its like, and 1 from other rows.
     p : float, default=2
         The power for "minkowski", at least 1.
     init : "random" or array-like of shape (n_clusters,), default="random"
@@ -109,7 +109,10 @@ class KMedoids(CenterModel):
     @property
     def _geometry(self) -> Geometry:
         if self._is_precomputed and hasattr(self, "medoid_indices_"):
-            return Columns(np.asarray(self.medoid_indices_, np.int64))
+            columns = np.asarray(self.medoid_indices_, np.int64)
+            if columns.shape != np.shape(self.cluster_centers_)[:1]:
+                raise ValueError("medoid_indices_ must have one row for each of cluster_centers_.")
+            return Columns(columns)
         return Geometry(as_metric(self.metric, self.p))
 
     @classmethod

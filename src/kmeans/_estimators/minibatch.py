@@ -31,6 +31,9 @@ from .starts import Starts
 
 _LEAST_INIT_SIZE = 3072
 
+# The fitted attributes that `partial_fit` leaves as they are.
+_LASTING = ("n_features_in_", "feature_names_in_", "n_iter_", "converged_", "stop_reason_")
+
 
 class MiniBatchKMeans(CenterModel):
     """K-means on batches of rows: the quickest way to good centres, and the one for streams.
@@ -168,7 +171,8 @@ class MiniBatchKMeans(CenterModel):
         """Take one more batch into the centres, which are the means of all their rows so far.
 
         Batches may come in any order, even sorted by cluster. Unless `init` has the centres, the
-        first needs at least `n_clusters` rows. The parameters are those of `fit`.
+        first needs at least `n_clusters` rows. A centre that has had no row yet stays where it is.
+        The parameters are those of `fit`.
         """
         with_labels = as_flag("compute_labels", self.compute_labels)
         revives = self._eagerness > 0
@@ -192,7 +196,8 @@ class MiniBatchKMeans(CenterModel):
             }
 
         if hasattr(self, "cluster_centers_"):
-            self.__dict__.update(self._ask(go_on, X, sample_weight))
+            lasting = {name: value for name, value in vars(self).items() if name in _LASTING}
+            self._set_fitted({**lasting, **self._ask(go_on, X, sample_weight)})
             return self
         k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
         table, features = self._table_to_fit(X, sample_weight)
@@ -206,6 +211,7 @@ class MiniBatchKMeans(CenterModel):
             erratic_runs=3,
             needs_rows=not has_centers,
         )
+        self._schedule(table, k)  # for its checks
         source = Source(table, PLAIN, threads)
         start = _best_start(source, starts, k, self._init_size_for(k))
         if starts.is_named and revives:

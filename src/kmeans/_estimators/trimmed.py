@@ -21,6 +21,10 @@ from .starts import Starts
 from .variant import Variant
 
 
+def _as_threshold(name: str, value: Any) -> float:
+    return as_number(name, value, lambda threshold: threshold >= 0, "a number of at least 0")
+
+
 class TrimmedKMeans(Variant):
     """K-means that sets far rows aside, so that outliers neither drag a centre nor take one.
 
@@ -32,7 +36,7 @@ class TrimmedKMeans(Variant):
         rounded down to whole rows. A group that is smaller than this may be set aside whole.
     init : str, array-like of shape (n_clusters, n_features) or callable, default="dense"
         "dense" clusters the rows of a sample that have near neighbours. The others are as in
-        `KMedians`; those that favour far rows give outliers a centre.
+        `FuzzyCMeans`; those that favour far rows give outliers a centre.
     n_init : int or "auto", default="auto"
         "auto" is 3 for "dense", and otherwise as in `KMeans`.
     max_iter, tol, random_state, n_threads, verbose
@@ -44,7 +48,8 @@ class TrimmedKMeans(Variant):
         Each row's nearest centre, or -1 for an outlier. Among rows equally far, later ones go
         first.
     threshold_ : float
-        The greatest distance of a row that was kept. `predict` gives -1 beyond it.
+        The greatest distance of a row that was kept. `predict` gives -1 beyond it, so it keeps
+        any outlier that is exactly as far.
     cluster_centers_, inertia_, n_iter_, and the other attributes
         As in `KMeans`, for the rows that were kept.
 
@@ -78,9 +83,7 @@ class TrimmedKMeans(Variant):
     def from_centers(cls, centers: Any, threshold: float = math.inf, **params: Any) -> Self:
         """Make a model that predicts from saved centres, and -1 beyond a saved `threshold_`."""
         model = super().from_centers(centers, **params)
-        model.threshold_ = as_number(
-            "threshold", threshold, lambda t: t >= 0, "a number of at least 0"
-        )
+        model.threshold_ = _as_threshold("threshold", threshold)
         return model
 
     @property
@@ -113,7 +116,7 @@ class TrimmedKMeans(Variant):
         labels : ndarray of shape (n_samples,)
         """
         distances, labels = self._ask(partial(EUCLIDEAN.ranked, n=1), X)
-        labels[distances > self.threshold_] = -1
+        labels[distances > _as_threshold("threshold_", self.threshold_)] = -1
         return labels.ravel()
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:

@@ -65,9 +65,9 @@ class Variant(CenterModel):
         with observing(None, verbose) as (observer, _):
             source = Source.automatic(table, k, threads)
             steps = steps_for(source)
-            best, findings = best_run(
-                steps, starts.each(source), Rules(max_iter, tol, None, observer)
-            )
+            drawn = starts.each(source)
+            arranged = map(steps.arranged, drawn) if starts.is_named else drawn
+            best, findings = best_run(steps, arranged, Rules(max_iter, tol, None, observer))
             if starts.is_named and best.outcome.stop_reason in CONVERGED:
                 best = steps.refined(best, Rules(max_iter, tol), starts.random)
         self._review(best.centers, best.costs.total / best.weights.sum())

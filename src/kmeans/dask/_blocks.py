@@ -20,12 +20,12 @@ from kmeans_core import native
 from .._checks.data import Table, as_table, check_values, explain_values
 
 
-def _split(collection: Any) -> tuple[list[Delayed], tuple[float, ...]]:
+def _split(collection: Any, may_optimize: bool = True) -> tuple[list[Delayed], tuple[float, ...]]:
     """The blocks and their lengths, which are NaN if unknown.
 
     Dask may join a frame's partitions as it optimises, so their number is known only now.
     """
-    blocks = collection.to_delayed()
+    blocks = collection.to_delayed(optimize_graph=may_optimize)
     if isinstance(collection, da.Array):
         return list(blocks.flat), collection.chunks[0]
     return blocks, (math.nan,) * len(blocks)
@@ -67,7 +67,9 @@ def _unless_empty(function: Callable[[Any], Any], instead: Any, block: Any) -> A
 
 
 class Blocks:
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, sample_weight: Any = None) -> None:
+        if not hasattr(X, "ndim") or isinstance(X, Delayed):
+            raise TypeError(f"X must be a Dask array or frame, not a {type(X).__name__}.")
         if X.ndim != 2:
             raise ValueError(
                 f"Expected 2D array, got {X.ndim}D instead. Give X one row for each sample, and "
@@ -77,7 +79,11 @@ class Blocks:
         if not self.is_frame and math.isnan(X.shape[1]):
             X = X.copy().compute_chunk_sizes()
         self._X = X if self.is_frame or X.numblocks[1] == 1 else X.rechunk({1: -1})
-        self.delayed, self.lengths = _split(self._X)
+        # Optimised apart, a frame and its column of weights would each run any shuffle behind them,
+        # and their rows would come out in different orders.
+        is_series = dask.is_dask_collection(sample_weight) and hasattr(sample_weight, "divisions")
+        self._sample_weight, self._may_optimize = sample_weight, not (self.is_frame and is_series)
+        self.delayed, self.lengths = _split(self._X, self._may_optimize)
 
     @property
     def example(self) -> Any:
@@ -88,18 +94,19 @@ class Blocks:
 
         return meta_nonempty(self._X._meta).iloc[:1]
 
-    def weights(self, sample_weight: Any, may_guess: bool) -> list[Any]:
+    def weights(self, may_guess: bool) -> list[Any]:
         """For each block.
 
         If it `may_guess`, as many blocks of unknown lengths are taken to match, which saves a pass.
         """
+        sample_weight = self._sample_weight
         if not dask.is_dask_collection(sample_weight):
             if sample_weight is None or np.ndim(sample_weight) == 0:
                 return [sample_weight] * len(self.lengths)
             sample_weight = da.from_array(np.asarray(sample_weight), -1, name=False)
         if sample_weight.ndim != 1:
             raise ValueError(f"sample_weight must have 1 dimension, not {sample_weight.ndim}.")
-        blocks, lengths = _split(sample_weight)
+        blocks, lengths = _split(sample_weight, self._may_optimize)
         is_unknown = math.isnan(sum(self.lengths)) and math.isnan(sum(lengths))
         if may_guess and is_unknown and len(lengths) == len(self.lengths):
             return blocks

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from dask.base import is_dask_collection
 from numpy.typing import NDArray
+from sklearn import get_config
 
 from .._checks.data import Floats, Table, as_table
 from .._checks.parameters import as_count, as_threads, refuse
@@ -17,7 +18,7 @@ from .._engine.progress import Callback
 from .._estimators import kmeans
 from .._estimators.base import Answer, features_of
 from ._blocks import Blocks
-from ._runners import runner_for, threads_for
+from ._runners import running, threads_for
 
 
 def _put(question: Callable[..., Answer], centers: Floats, threads: int, table: Table) -> Answer:
@@ -44,7 +45,8 @@ class KMeans(kmeans.KMeans):
     Attributes
     ----------
     labels_ : dask array of shape (n_samples,)
-        Lazy, and the same as ``predict(X)``. It stands for X itself, so pickles leave it out.
+        Lazy, and the same as ``predict(X)``. It stands for X itself, so pickles and copies leave it
+        out. It computes X again, so persist a frame whose rows may change order, as after a merge.
 
     Examples
     --------
@@ -97,20 +99,16 @@ class KMeans(kmeans.KMeans):
         """
         if not is_dask_collection(X):
             return super().fit(X, y, sample_weight, callback)
-        settings, blocks = self._settings(callback), Blocks(X)
+        settings, blocks = self._settings(callback), Blocks(X, sample_weight)
         if settings.refine == "thorough":
-            refuse(
-                "refine",
-                "thorough",
-                "'auto', 'none' or 'swap' on Dask, where rows cannot move in turn",
-            )
+            allowed = "'auto', 'none' or 'swap' on Dask, where rows cannot move in turn"
+            refuse("refine", "thorough", allowed)
         example = as_table(blocks.example)
         features = features_of(blocks.example, example)
-        runner = runner_for(blocks, sample_weight, settings.threads)
-        source = Scattered(
-            runner, settings.k, settings.algorithm, example.columns, settings.threads
-        )
-        fitted = settings.search(source, self._starts(source.whole, settings.k))
+        k, threads = settings.k, settings.threads
+        with running(blocks, threads) as runner:
+            source = Scattered(runner, k, settings.algorithm, example.columns, threads)
+            fitted = settings.search(source, self._starts(source.whole, k))
         labels = self._lazily(
             EUCLIDEAN.labels, blocks, fitted["cluster_centers_"], np.empty(1, np.int32)
         )
@@ -144,21 +142,31 @@ class KMeans(kmeans.KMeans):
         )
         return lazy
 
+    def transform(self, X: Any) -> Floats:
+        asked = getattr(self, "_sklearn_output_config", {})
+        output = asked.get("transform", get_config()["transform_output"])
+        if is_dask_collection(X) and output != "default":
+            raise ValueError(
+                f"set_output(transform={output!r}) would bring all of a Dask result into memory. "
+                "Use transform='default', and dask.dataframe.from_dask_array on the lazy array."
+            )
+        return super().transform(X)
+
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         if not is_dask_collection(X):
             return super().score(X, y, sample_weight)
-        blocks = Blocks(X)
+        blocks = Blocks(X, sample_weight)
         centers = self._checked_centers(blocks)
-        runner = runner_for(blocks, sample_weight, as_threads(self.n_threads))
-        return -total_cost(runner, centers, as_table(blocks.example).columns)
+        with running(blocks, as_threads(self.n_threads)) as runner:
+            return -total_cost(runner, centers, as_table(blocks.example).columns)
 
     def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
         if not is_dask_collection(X):
             return super().representatives(X, n)
         blocks, n = Blocks(X), as_count("n", n)
         centers = self._checked_centers(blocks)
-        runner = runner_for(blocks, None, as_threads(self.n_threads))
-        return nearest_rows(runner, centers, n, as_table(blocks.example).columns)
+        with running(blocks, as_threads(self.n_threads)) as runner:
+            return nearest_rows(runner, centers, n, as_table(blocks.example).columns)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

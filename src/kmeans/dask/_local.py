@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any
 
 import dask
+import dask.multiprocessing
+from dask.base import get_scheduler
 from dask.delayed import delayed
 
 from kmeans_core import native
@@ -62,4 +64,6 @@ class Local:
                 delayed(partial(merge_all, merge))(*tasks[first : first + FAN_IN])
                 for first in range(0, len(tasks), FAN_IN)
             ]
-        return merge_all(merge, *dask.compute(*tasks))
+        # A pool of processes would be started, and sent the parts, for every question.
+        scheduler = "threads" if get_scheduler() is dask.multiprocessing.get else None
+        return merge_all(merge, *dask.compute(*tasks, scheduler=scheduler))

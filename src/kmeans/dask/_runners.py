@@ -1,6 +1,8 @@
 """The choice between the local scheduler and a cluster."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -27,10 +29,25 @@ def threads_for(blocks: Blocks, asked: int) -> int:
     return asked or (1 if _client() else max(1, native.usable_threads() // len(blocks.lengths)))
 
 
-def runner_for(blocks: Blocks, sample_weight: Any, threads: int) -> Runner:
+def _standing_aside() -> AbstractContextManager[Any]:
+    """A fit that runs in a task gives up its slot, or its own tasks might wait for it for ever."""
+    from distributed import get_worker, worker_client  # there is a client, so it is installed
+
+    try:
+        get_worker()
+    except ValueError:
+        return nullcontext()
+    context: AbstractContextManager[Any] = worker_client()
+    return context
+
+
+@contextmanager
+def running(blocks: Blocks, threads: int) -> Iterator[Runner]:
     client, threads = _client(), threads_for(blocks, threads)
     make = partial(Cluster, client) if client else Local
-    try:
-        return make(blocks.delayed, blocks.weights(sample_weight, may_guess=True), threads)
-    except MisalignedError:
-        return make(blocks.delayed, blocks.weights(sample_weight, may_guess=False), threads)
+    with _standing_aside() if client else nullcontext():
+        try:
+            runner = make(blocks.delayed, blocks.weights(may_guess=True), threads)
+        except MisalignedError:
+            runner = make(blocks.delayed, blocks.weights(may_guess=False), threads)
+        yield runner

@@ -40,7 +40,7 @@ cdef extern from "simd/kernels.h" nogil:
 cdef extern from "rows/rows.h" nogil:
     ctypedef enum km_dtype:
         KM_FLOAT32, KM_FLOAT16, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
-        KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64
+        KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64, KM_SWAPPED
     ctypedef enum km_csr_state:
         KM_CSR_SOUND, KM_CSR_UNSORTED, KM_CSR_CORRUPT
     ctypedef struct km_rows:

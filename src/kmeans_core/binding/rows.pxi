@@ -17,17 +17,17 @@ class UnsortedIndicesError(ValueError):
 cdef int dtype_of(cnp.ndarray array) except -1:
     cdef int number = cnp.PyArray_TYPE(array)
     cdef int size = <int>cnp.PyArray_ITEMSIZE(array)
-    if cnp.PyArray_ISNOTSWAPPED(array):
-        if number == cnp.NPY_FLOAT32:
-            return c.KM_FLOAT32
-        if number == cnp.NPY_FLOAT64:
-            return c.KM_FLOAT64
-        if array.dtype.char == "e":
-            return c.KM_FLOAT16
-        if cnp.PyTypeNum_ISSIGNED(number):
-            return {1: c.KM_INT8, 2: c.KM_INT16, 4: c.KM_INT32, 8: c.KM_INT64}[size]
-        if cnp.PyTypeNum_ISUNSIGNED(number) or number == cnp.NPY_BOOL:
-            return {1: c.KM_UINT8, 2: c.KM_UINT16, 4: c.KM_UINT32, 8: c.KM_UINT64}[size]
+    cdef int order = 0 if cnp.PyArray_ISNOTSWAPPED(array) or size == 1 else c.KM_SWAPPED
+    if number == cnp.NPY_FLOAT32:
+        return order + c.KM_FLOAT32
+    if number == cnp.NPY_FLOAT64:
+        return order + c.KM_FLOAT64
+    if array.dtype.char == "e":
+        return order + c.KM_FLOAT16
+    if cnp.PyTypeNum_ISSIGNED(number):
+        return order + {1: c.KM_INT8, 2: c.KM_INT16, 4: c.KM_INT32, 8: c.KM_INT64}[size]
+    if cnp.PyTypeNum_ISUNSIGNED(number) or number == cnp.NPY_BOOL:
+        return order + {1: c.KM_UINT8, 2: c.KM_UINT16, 4: c.KM_UINT32, 8: c.KM_UINT64}[size]
     raise UnsupportedArrayError(f"Arrays of {array.dtype} must be converted first.")
 
 

@@ -29,6 +29,13 @@ static inline float from_half(uint16_t half) {
 #define SIZE_OF(name, type, decode) [name] = sizeof(type),
 static const ptrdiff_t ITEM_SIZE[] = {EACH_DTYPE(SIZE_OF)};
 
+static inline km_dtype plain(km_dtype dtype) { return dtype & ~KM_SWAPPED; }
+static inline ptrdiff_t item_size(km_dtype dtype) { return ITEM_SIZE[plain(dtype)]; }
+
+/* As `convert`, for the other byte order. */
+void km_convert_swapped(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
+                        int64_t count, void *to, int64_t to_stride, bool always_wide);
+
 /* Element i is read at from + stride * (ids ? ids[i] : i) and written to to[i * to_stride]. */
 KM_INLINE void convert(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
                        int64_t count, void *to, int64_t to_stride, bool always_wide) {
@@ -50,7 +57,11 @@ KM_INLINE void convert(km_dtype dtype, const char *from, ptrdiff_t stride, const
             CONVERT_AT(name, type, decode, stride)                                                 \
         }                                                                                          \
         break;
-    switch (dtype) { EACH_DTYPE(CONVERT) }
+    switch (dtype) {
+        EACH_DTYPE(CONVERT)
+    default:
+        km_convert_swapped(plain(dtype), from, stride, ids, count, to, to_stride, always_wide);
+    }
 }
 
 static inline void convert_run(km_dtype dtype, const char *from, ptrdiff_t stride, int64_t count,
@@ -67,7 +78,7 @@ static inline void widen_run(km_dtype dtype, const char *from, ptrdiff_t stride,
 static inline void read_run(const km_rows *rows, int64_t stored, const char *from, ptrdiff_t stride,
                             int64_t count, void *to, bool as_doubles) {
     bool is_ready = rows->scales && rows->dtype == (as_doubles ? KM_FLOAT64 : KM_FLOAT32) &&
-                    stride == ITEM_SIZE[rows->dtype];
+                    stride == item_size(rows->dtype);
     if (!is_ready) {
         if (as_doubles) {
             widen_run(rows->dtype, from, stride, count, to);

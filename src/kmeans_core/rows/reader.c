@@ -185,7 +185,7 @@ km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
     row = km_stored_row(rows, row);
     int64_t begin = index_at(rows->starts, rows->long_indices, row);
     int64_t count = index_at(rows->starts, rows->long_indices, row + 1) - begin;
-    ptrdiff_t size = ITEM_SIZE[rows->dtype];
+    ptrdiff_t size = item_size(rows->dtype);
     double *values = (double *)reader->staging;
     read_run(rows, row, rows->values + begin * size, size, count, values, true);
     if (!rows->long_indices)

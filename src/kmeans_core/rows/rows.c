@@ -2,15 +2,38 @@
 
 #include "rows/convert.h"
 
+void km_convert_swapped(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
+                        int64_t count, void *to, int64_t to_stride, bool always_wide) {
+    enum { RUN = 128 };
+    char turned[RUN * 8];
+    ptrdiff_t size = item_size(dtype), to_size = always_wide || dtype >= KM_FLOAT64 ? 8 : 4;
+    for (int64_t first = 0; first < count; first += RUN) {
+        int64_t length = km_min(RUN, count - first);
+#define TURN(bits)                                                                                 \
+    for (int64_t i = 0; size * 8 == bits && i < length; i++) {                                     \
+        uint##bits##_t value;                                                                      \
+        memcpy(&value, from + stride * (ids ? ids[first + i] : first + i), sizeof value);          \
+        value = __builtin_bswap##bits(value);                                                      \
+        memcpy(turned + i * sizeof value, &value, sizeof value);                                   \
+    }
+        TURN(16)
+        TURN(32)
+        TURN(64)
+        convert(dtype, turned, size, NULL, length, (char *)to + first * to_stride * to_size,
+                to_stride, always_wide);
+    }
+}
+
 km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                       ptrdiff_t row_stride, ptrdiff_t column_stride) {
-    km_rows rows = {.n = n, .d = d, .values = values, .dtype = dtype, .wide = dtype >= KM_FLOAT64};
+    km_rows rows = {
+        .n = n, .d = d, .values = values, .dtype = dtype, .wide = plain(dtype) >= KM_FLOAT64};
     rows.row_stride = row_stride;
-    rows.column_stride = d == 1 ? ITEM_SIZE[dtype] : column_stride;
+    rows.column_stride = d == 1 ? item_size(dtype) : column_stride;
     bool is_float = dtype == KM_FLOAT32 || dtype == KM_FLOAT64;
     rows.has_direct_columns =
-        is_float && row_stride == ITEM_SIZE[dtype] && rows.column_stride % row_stride == 0;
-    if (is_float && rows.column_stride == ITEM_SIZE[dtype] && row_stride != 0) {
+        is_float && row_stride == item_size(dtype) && rows.column_stride % row_stride == 0;
+    if (is_float && rows.column_stride == item_size(dtype) && row_stride != 0) {
         /* Reading past the end of a row is safe while more rows follow it in memory. */
         int64_t last_few = km_min(n, km_ceil_div(KM_OVERREAD, magnitude(row_stride)));
         rows.direct_begin = row_stride > 0 ? 0 : last_few;
@@ -22,8 +45,8 @@ km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
 km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n, int64_t d,
                             const void *starts, const void *columns, bool long_indices,
                             int64_t n_entries) {
-    *rows =
-        (km_rows){.n = n, .d = d, .values = values, .dtype = dtype, .wide = dtype >= KM_FLOAT64};
+    *rows = (km_rows){
+        .n = n, .d = d, .values = values, .dtype = dtype, .wide = plain(dtype) >= KM_FLOAT64};
     rows->starts = starts, rows->columns = columns, rows->long_indices = long_indices;
     bool unsorted = false, corrupt = index_at(starts, long_indices, 0) != 0;
     for (int64_t row = 0; row < n && !corrupt; row++) {
@@ -56,7 +79,7 @@ bool km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t
 
 void km_scale_rows(km_rows *rows, const double *scales) {
     rows->scales = scales;
-    rows->wide = rows->dtype != KM_FLOAT32 && rows->dtype != KM_FLOAT16;
+    rows->wide = plain(rows->dtype) != KM_FLOAT32 && plain(rows->dtype) != KM_FLOAT16;
     rows->direct_begin = rows->direct_end = 0;
     rows->has_direct_columns = false;
 }

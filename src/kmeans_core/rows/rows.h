@@ -17,6 +17,7 @@ typedef enum {
     KM_UINT32,
     KM_INT64,
     KM_UINT64,
+    KM_SWAPPED = 16, /* added to any of these for the other byte order */
 } km_dtype;
 
 typedef struct {

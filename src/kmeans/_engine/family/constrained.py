@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from kmeans_core import native
 
@@ -67,6 +68,17 @@ class Constrained(Steps):
     def __init__(self, source: Source, limits: SizeLimits) -> None:
         super().__init__(source)
         self._limits = limits
+
+    def arranged(self, start: Floats) -> Floats:
+        """Where clusters have limits of their own, each takes a centre with about so many rows."""
+        least, most = self._limits.least[:, None], self._limits.most[:, None]
+        if not (np.ptp(least) or np.ptp(most)):
+            return start
+        labels = native.nearest_labels(self.table.rows, start, self.threads)
+        sizes = np.bincount(labels, minlength=len(start))
+        misses = (sizes - sizes.clip(least, most)).astype(np.float64)
+        order: NDArray[np.intp] = linear_sum_assignment(misses * misses)[1]
+        return start[order]
 
     def place(self, centers: Floats, afresh: bool) -> None:
         super().place(centers, afresh)

@@ -5,9 +5,15 @@ import numpy as np
 from kmeans_core import native
 
 from ..._checks.data import Floats
+from ..._checks.parameters import Random
 from ..geometry import MANHATTAN
-from ..lloyd import Loans
-from .steps import Steps
+from ..lloyd import Loans, Rules
+from ..search import default_search
+from ..source import Source
+from .medoids import Swaps, draw
+from .steps import Steps, best_run
+
+_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER, _SWAP_PASSES = 600, 10, 2
 
 
 class Medians(Steps):
@@ -35,3 +41,15 @@ class Medians(Steps):
         if not is_changed[: self.k].all():
             labels = np.where(is_changed[labels], labels, -1)
         return native.medians(self.table.rows, labels, self.centers(), self.threads)
+
+
+def by_better_of_two(source: Source, count: int, fixed: Floats, random: Random) -> Floats:
+    """K-means finds rare groups, but gives outliers centres. A sample's medoids do neither."""
+    size = max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * count)
+    sample = source.sample_by_weight(size, random)
+    swaps = Swaps(sample, MANHATTAN.metric, _SWAP_PASSES, source.threads)
+    starts = [
+        default_search(source, count, random).centers,
+        sample.take(swaps.run(draw(sample, count, random), random).rows),
+    ]
+    return best_run(Medians(source), starts, Rules(1, 0))[0].centers

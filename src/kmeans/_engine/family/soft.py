@@ -13,6 +13,8 @@ from ..lloyd import Loans
 from ..source import Source
 from .steps import Steps, census_of
 
+_ROUNDING, _CUT = 1e-6, 8
+
 
 class Softness(NamedTuple):
     """With r a row's least squared distance over that to a centre, and S the sum of r**sharpness,
@@ -46,16 +48,35 @@ class Soft(Steps):
         self._rows = source.table.weighty().rows
         self._unit = source.unit**2  # keeps powers of distances in range
 
-    def assign(self) -> tuple[int, int, int]:
+    def _pull(self, centers: Floats) -> tuple[NDArray[np.float64], float]:
+        """Where the rows move these centres to, and the objective before."""
         sharpness, crowding, reach, step = self._softness[:4]
-        self._moved, self._objective = native.soft_step(
-            self._rows, self.centers(), (sharpness, crowding, reach, self._unit), step, self.threads
-        )
+        rule = sharpness, crowding, reach, self._unit
+        return native.soft_step(self._rows, centers, rule, step, self.threads)
+
+    def place(self, centers: Floats, afresh: bool) -> None:
+        super().place(centers, afresh)
+        self._moved, self._objective = self._pull(centers)
+
+    def assign(self) -> tuple[int, int, int]:
         self._costs: native.Costs | None = None
         return self.source.n_weighty, 0, 0
 
     def next_centers(self, loans: Loans | None) -> Floats:
-        return self._moved
+        """The longest moves are cut short until the objective does not rise.
+
+        With p above 2, a row on a centre does not pull at all, so far rows would fling it away.
+        """
+        old, target, before = self.centers(), self._moved, self._objective
+        lengths = np.abs(target - old).max(axis=1, keepdims=True)
+        limit, new = lengths.max(), target.astype(old.dtype)
+        while True:
+            self._moved, self._objective = self._pull(new)
+            if self._objective <= before * (1 + _ROUNDING) or np.array_equal(new, old):
+                return new
+            limit /= _CUT
+            shares = np.divide(limit, lengths, out=np.ones_like(lengths), where=lengths > limit)
+            new = (old + shares * (target - old)).astype(old.dtype)
 
     def empty_clusters(self) -> list[int]:
         return []

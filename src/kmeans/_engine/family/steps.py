@@ -94,6 +94,10 @@ class Steps(ABC):
     def centers(self) -> Floats:
         return self._centers
 
+    def arranged(self, start: Floats) -> Floats:
+        """Centres that came in no particular order, in the one that suits the variant."""
+        return start
+
     def refined(self, solution: Solution, rules: Rules, random: Random) -> Solution:
         """A solution that is no worse, for variants that know a way out of a poor optimum."""
         return solution

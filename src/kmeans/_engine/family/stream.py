@@ -41,21 +41,41 @@ def _blended(table: Table, summary: Summary, threads: int) -> tuple[Summary, NDA
 
 
 def absorb(source: Source, summary: Summary, random: Random | None) -> Summary:
-    """Without `random`, no centre is moved but by its rows."""
-    threads, k = source.threads, len(summary.means)
-    plain, costs = _blended(source.table, summary, threads)
-    if random is None or k == 1:
+    """Without `random`, no centre is moved but by its rows. Nor is one that awaits its first."""
+    plain, costs = _blended(source.table, summary, source.threads)
+    if random is None or not summary.weights.any():
         return plain
-    usual = _USUAL * summary.inertia / (summary.weights.sum() or 1)
-    unexplained = math.fsum(np.maximum(costs - usual * (plain.weights - summary.weights), 0))
+    is_free = plain.weights > 0
+    if not is_free.all():  # a copy of another centre would wait for ever
+        nearest = native.nearest_labels(summary.means, summary.means, source.threads)
+        is_free |= nearest != np.arange(len(nearest))
+    free = Summary(summary.means[is_free], summary.weights[is_free], summary.inertia)
+    gained = (plain.weights - summary.weights)[is_free]
+    revived = _revived(source, free, costs[is_free], gained, random)
+    if revived is None:
+        return plain
+    plain.means[is_free], plain.weights[is_free] = revived.means, revived.weights
+    return plain._replace(inertia=revived.inertia)
+
+
+def _revived(
+    source: Source,
+    summary: Summary,
+    costs: NDArray[np.float64],
+    gained: NDArray[np.float64],
+    random: Random,
+) -> Summary | None:
+    """If the batch, which adds these costs and weights to the clusters, is worth new centres."""
+    threads, usual = source.threads, _USUAL * summary.inertia / summary.weights.sum()
+    unexplained = math.fsum(np.maximum(costs - usual * gained, 0))
     if not unexplained > 0:
-        return plain
+        return None
     merges = cheapest_merges(summary.means, summary.weights, 0, threads)
     count = len(
         {merge.freed for merge in takewhile(lambda merge: merge.cost < unexplained, merges)}
     )
     if not count:
-        return plain
+        return None
     rows = source.extend_seeds(summary.means, random.random((min(count, source.n_weighty), 2, 3)))
     means = np.concatenate([summary.means, source.take(rows)], dtype=np.float64)
     wider, _ = _blended(

@@ -110,7 +110,7 @@ class DenseSeeder:
 
     def __call__(self, source: Source, count: int, fixed: Floats, random: Random) -> Floats:
         neighborhood, excess = next(self._screenings)
-        sample = _sample(source, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * count), random)
+        sample = source.sample_by_weight(max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * count), random)
         landmarks = source.spaced_rows(random.random(_LANDMARKS_PER_CLUSTER * count + 100))
         rank = 2 + int(neighborhood * len(landmarks) / count)
         rank += len(landmarks) // source.n_weighty  # a row may be drawn this often itself
@@ -122,12 +122,6 @@ class DenseSeeder:
         if len(kept) < count:
             return default_search(source, count, random).centers
         return default_search(source.like(sample.subset(kept), count), count, random).centers
-
-
-def _sample(source: Source, size: int, random: Random) -> Table:
-    if source.n_weighty <= size:
-        return source.table.weighty()
-    return source.table.pick(source.spaced_rows(random.random(size)), None)
 
 
 def _squared_to_neighbor(

@@ -46,6 +46,13 @@ def apply_merge(merge: Merge, centers: Floats, weights: NDArray[np.float64], n_f
         )
 
 
+def _keeping_the_senior(merge: Merge, weights: NDArray[np.float64], n_fixed: int, k: int) -> Merge:
+    """So that clusters keep their numbers: one of the first k stays, or else the heavier."""
+    cost, freed, kept = merge
+    is_senior = kept >= n_fixed and (freed < k, weights[freed]) > (kept < k, weights[kept])
+    return Merge(cost, kept, freed) if is_senior else merge
+
+
 def merge_away(
     centers: Floats,
     weights: NDArray[np.float64],
@@ -68,6 +75,7 @@ def merge_away(
             if len(freed) == count or merge.cost > dearest:
                 break
             if merge.freed not in partner and merge.kept not in partner:
+                merge = _keeping_the_senior(merge, weights, n_fixed, len(centers) - count)
                 apply_merge(merge, centers, weights, n_fixed)
                 weights[merge.kept] += weights[merge.freed]
                 partner |= {merge.freed: merge.kept, merge.kept: merge.freed}
