@@ -32,10 +32,8 @@ def by_definition(distances, labels):
 )
 def test_every_way_that_clusters_can_lie_across_blocks(n, shares):
     rng = np.random.default_rng(n)
-    X, labels = (
-        rng.normal(size=(n, 3)),
-        rng.choice(len(shares), n, p=np.divide(shares, sum(shares))),
-    )
+    X = rng.normal(size=(n, 3))
+    labels = rng.choice(len(shares), n, p=np.divide(shares, sum(shares)))
     labels[:3] = 0, 1, 1
     assert_allclose(silhouette_samples(X, labels), by_definition(cdist(X, X), labels), atol=1e-13)
 
@@ -60,11 +58,11 @@ def test_it_is_scikit_learn_s_in_every_metric(metric, params, container):
 )
 def test_other_metrics(metric):
     rng = np.random.default_rng(0)
-    X, labels = (
+    X = (
         rng.random((90, 2 if metric == "haversine" else 90))
-        * (1 - np.eye(90))[:, : 2 if metric == "haversine" else 90],
-        rng.integers(-1, 3, 90),
+        * (1 - np.eye(90))[:, : 2 if metric == "haversine" else 90]
     )
+    labels = rng.integers(-1, 3, 90)
     expected = sklearn.metrics.silhouette_score(X, labels, metric=metric)
     assert silhouette_score(X, labels, metric=metric, n_jobs=2) == pytest.approx(
         expected, abs=1e-12
@@ -74,11 +72,9 @@ def test_other_metrics(metric):
 @pytest.mark.parametrize("metric", ["euclidean", "correlation"])
 def test_weights_are_copies(metric):
     rng = np.random.default_rng(0)
-    X, labels, copies = (
-        rng.normal(size=(400, 3)),
-        rng.integers(6, size=400),
-        rng.integers(0, 4, 400),
-    )
+    X = rng.normal(size=(400, 3))
+    labels = rng.integers(6, size=400)
+    copies = rng.integers(0, 4, 400)
     copies[labels == 2] = 0
     repeated = X.repeat(copies, axis=0), labels.repeat(copies)
     values = silhouette_samples(X, labels, metric=metric, sample_weight=copies)

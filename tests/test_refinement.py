@@ -177,10 +177,8 @@ def test_after_thorough_no_single_row_gains_by_moving():
     X = np.random.default_rng(0).normal(size=(3000, 30))
 
     def rows_that_would_gain(model):
-        squared, sizes = (
-            reference.squared_distances(X, model.cluster_centers_),
-            model.cluster_sizes_,
-        )
+        squared = reference.squared_distances(X, model.cluster_centers_)
+        sizes = model.cluster_sizes_
         own = model.labels_[:, None] == np.arange(3)
         leaving, joining = squared * sizes / (sizes - 1), squared * sizes / (sizes + 1)
         return (np.where(own, np.inf, joining).min(axis=1) < leaving[own]).sum()

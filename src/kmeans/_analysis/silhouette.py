@@ -26,10 +26,8 @@ def _means_by_blocks(
     members = sp.csr_array((table.weights_or_ones, codes, np.arange(n + 1)), (n, len(totals)))
     within, between = np.empty(n), np.empty(n)
     for rows in row_blocks(n, n):
-        distances, own = (
-            metric.distances(table.pick(rows, None), table, threads),
-            np.arange(len(rows)),
-        )
+        distances = metric.distances(table.pick(rows, None), table, threads)
+        own = np.arange(len(rows))
         distances[own, rows] = 0
         sums = distances @ members
         within[rows] = sums[own, codes[rows]]
@@ -45,11 +43,9 @@ def distance_sums(
     totals = np.bincount(codes, table.weights).astype(np.float64)
     if metric.is_foreign:
         return _means_by_blocks(table, codes, totals, metric, threads)
-    order, within, between = (
-        codes.argsort(kind="stable"),
-        np.empty(len(codes)),
-        np.empty(len(codes)),
-    )
+    order = codes.argsort(kind="stable")
+    within = np.empty(len(codes))
+    between = np.empty(len(codes))
     try:
         within[order], between[order] = native.silhouette_means(
             table.subset(order).rows, metric.spec, codes[order].astype(np.int32), totals, threads

@@ -109,10 +109,8 @@ def choose_k(
     )
     estimator = _as_estimator(estimator, seed, n_threads)
 
-    shown, delay = (
-        verbose is None or as_verbose(verbose),
-        _PATIENCE_SECONDS if verbose is None else 0,
-    )
+    shown = verbose is None or as_verbose(verbose)
+    delay = _PATIENCE_SECONDS if verbose is None else 0
     with progress_bar("choosing k", "fits", None, shown, delay) as bar, warnings.catch_warnings():
         # Too many clusters is one of the things being tried.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -120,8 +118,8 @@ def choose_k(
         if method == "gap" and (table.is_sparse or fits.metric.kind in ("precomputed", "arc")):
             raise ValueError(
                 "method='gap' fills a box around the rows with noise, so it needs dense "
-                "coordinates. "
-                "Use 'silhouette' or 'elbow', or reduce sparse rows first (with TruncatedSVD, say)."
+                "coordinates. Use 'silhouette' or 'elbow', or reduce sparse rows first (with "
+                "TruncatedSVD, say)."
             )
         inquiry = Inquiry(fits, {k: fits.model(k) for k in listed}, size, random)
         if method != "silhouette" and not hasattr(inquiry.models[listed[0]], "inertia_"):

@@ -20,14 +20,10 @@ def _dispersion(fits: Fits, model: Any, power: int) -> float:
     if power == 2:
         return float(model.inertia_)
     rows = np.flatnonzero(model.labels_ >= 0)
-    table, codes = (
-        fits.metric.view(fits.table, fits.threads).subset(rows),
-        model.labels_[rows].astype(np.intp),
-    )
-    within, weights = (
-        distance_sums(table, codes, fits.metric, fits.threads)[0],
-        table.weights_or_ones,
-    )
+    table = fits.metric.view(fits.table, fits.threads).subset(rows)
+    codes = model.labels_[rows].astype(np.intp)
+    within = distance_sums(table, codes, fits.metric, fits.threads)[0]
+    weights = table.weights_or_ones
     return math.fsum(weights * within / np.bincount(codes, weights)[codes])
 
 

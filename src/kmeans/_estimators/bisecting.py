@@ -129,12 +129,8 @@ class BisectingKMeans(CenterModel):
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
-        self.random_state, self.max_iter, self.verbose, self.tol = (
-            random_state,
-            max_iter,
-            verbose,
-            tol,
-        )
+        self.random_state, self.max_iter = random_state, max_iter
+        self.verbose, self.tol = verbose, tol
         self.copy_x, self.algorithm, self.bisecting_strategy = copy_x, algorithm, bisecting_strategy
         self.n_threads = n_threads
 

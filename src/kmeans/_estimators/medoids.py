@@ -94,12 +94,8 @@ class KMedoids(CenterModel):
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.p = n_clusters, metric, p
-        self.init, self.n_init, self.max_iter, self.sample_size = (
-            init,
-            n_init,
-            max_iter,
-            sample_size,
-        )
+        self.init, self.n_init = init, n_init
+        self.max_iter, self.sample_size = max_iter, sample_size
         self.random_state, self.n_threads = random_state, n_threads
 
     @property

@@ -114,28 +114,18 @@ class MiniBatchKMeans(CenterModel):
         reassignment_ratio: float = 0.01,
         n_threads: int | None = None,
     ) -> None:
-        self.n_clusters, self.init, self.max_iter, self.batch_size = (
-            n_clusters,
-            init,
-            max_iter,
-            batch_size,
-        )
-        self.verbose, self.compute_labels, self.random_state, self.tol = (
-            verbose,
-            compute_labels,
-            random_state,
-            tol,
-        )
+        self.n_clusters, self.init = n_clusters, init
+        self.max_iter, self.batch_size = max_iter, batch_size
+        self.verbose, self.compute_labels = verbose, compute_labels
+        self.random_state, self.tol = random_state, tol
         self.max_no_improvement, self.init_size, self.n_init = max_no_improvement, init_size, n_init
         self.reassignment_ratio, self.n_threads = reassignment_ratio, n_threads
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
         k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
-        verbose, with_labels = (
-            as_verbose(self.verbose),
-            as_flag("compute_labels", self.compute_labels),
-        )
+        verbose = as_verbose(self.verbose)
+        with_labels = as_flag("compute_labels", self.compute_labels)
         table, features = self._table_to_fit(X, sample_weight)
         starts = Starts(table, k, self.init, self.n_init, self.random_state, erratic_runs=3)
         schedule, init_size = self._schedule(table, k), self._init_size_for(k)

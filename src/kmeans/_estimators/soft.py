@@ -39,8 +39,7 @@ class SoftVariant(Variant):
         if n_collapsed := np.count_nonzero(gaps < _COLLAPSED * mean_cost):
             warn(
                 f"{n_collapsed} of the {len(centers)} centres have run together, as soft clusters "
-                "do "
-                f"where they overlap in many dimensions. {self._remedy}",
+                f"do where they overlap in many dimensions. {self._remedy}",
                 ConvergenceWarning,
             )
 

@@ -113,9 +113,8 @@ class SphericalKMeans(CenterModel):
             rules = Rules(max_iter, tol, None, observer)
             best = search(source, directions, 0, rules, refiner, lambda: starts.random, on_trial)
         fitted = describe_clusters(best, 0)
-        fitted["inertia_"] /= (
-            2  # between unit vectors, the squared distance is twice the cosine one
-        )
+        # Between unit vectors, the squared distance is twice the cosine one.
+        fitted["inertia_"] /= 2
         fitted["cluster_inertia_"] /= 2
         fitted["labels_"][unit.scales == 0] = 0
         fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=k)

@@ -15,15 +15,43 @@ static const double CYCLES_BETWEEN_CLOCK_READS = 1e5;
 static const double CYCLES_WORTH_A_THREAD = 1.5e4;
 static const double LONGEST_TASK_CYCLES = 3e7;
 
-km_status km_poll(km_team *team) {
-    if (!team->interrupted) return KM_OK;
+static double seconds_now(void) {
     struct timespec clock;
     timespec_get(&clock, TIME_UTC);
-    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    return (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+}
+
+km_status km_poll(km_team *team) {
+    if (!team->interrupted) return KM_OK;
+    double now = seconds_now();
     if (team->next_poll == 0) team->next_poll = now + POLL_SECONDS;
     if (now < team->next_poll) return KM_OK;
     team->next_poll = now + POLL_SECONDS;
     return team->interrupted() ? KM_INTERRUPTED : KM_OK;
+}
+
+/* Where other processes hold the cores, a loop waits a whole time slice for a thread that is not
+   running. After such a stall, loops shorter than it run on one thread for a while, and for twice
+   as long each time that it recurs at once. */
+static const double LEAST_STALL_SECONDS = 5e-4, LONGEST_RETREAT_SECONDS = 0.25;
+static const double CYCLES_PER_SECOND = 3e9;
+
+static _Thread_local struct {
+    double stall, length, end;
+} retreat;
+
+static bool is_in_retreat(double cycles) {
+    if (cycles >= retreat.stall * CYCLES_PER_SECOND) return false;
+    if (fabs(retreat.end - seconds_now()) > LONGEST_RETREAT_SECONDS) retreat.stall = 0;
+    return retreat.stall > 0 && seconds_now() < retreat.end;
+}
+
+static void note_overhead(double since, double work) {
+    double now = seconds_now(), wait = now - since - work;
+    if (wait < LEAST_STALL_SECONDS) return;
+    double length = since < retreat.end + retreat.length ? 2 * retreat.length : 2 * wait;
+    retreat.stall = wait, retreat.length = fmin(length, LONGEST_RETREAT_SECONDS);
+    retreat.end = now + retreat.length;
 }
 
 /* Each thread starts on a share of its own, which keeps the same rows in the same core's cache
@@ -39,6 +67,7 @@ typedef struct {
     share shares[MOST_SHARES];
     int n_shares;
     atomic_bool stopped;
+    _Atomic double busiest; /* the longest that a thread worked, in seconds */
     km_team *team;
     int64_t tasks_per_poll;
     km_task *run;
@@ -61,9 +90,18 @@ static void work(job *self, int thread) {
     }
 }
 
+static void work_in_team(job *self, int thread) {
+    double began = seconds_now();
+    work(self, thread);
+    double taken = seconds_now() - began, most = 0;
+    while (most < taken && !atomic_compare_exchange_weak(&self->busiest, &most, taken)) {
+    }
+}
+
 km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context) {
     /* All threads or one: OpenMP runtimes rebuild their pool when the size of a team changes. */
-    bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * CYCLES_WORTH_A_THREAD;
+    bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * CYCLES_WORTH_A_THREAD &&
+                    !is_in_retreat(cycles);
     job self;
     self.n_shares = parallel ? (int)km_min(team->threads, MOST_SHARES) : 1;
     for (int s = 0; s < self.n_shares; s++) {
@@ -76,10 +114,13 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
     self.run = run;
     self.context = context;
     if (parallel) {
+        atomic_init(&self.busiest, 0);
+        double began = seconds_now();
 #ifdef _OPENMP
 #pragma omp parallel num_threads(team->threads)
 #endif
-        work(&self, omp_get_thread_num());
+        work_in_team(&self, omp_get_thread_num());
+        note_overhead(began, atomic_load(&self.busiest));
     } else {
         work(&self, 0);
     }

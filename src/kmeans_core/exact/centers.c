@@ -2,12 +2,16 @@
 
 #include <stdatomic.h>
 
-void km_centers_init(km_centers *centers, km_pool *pool, int k, const km_rows *rows) {
-    *centers = (km_centers){.k = k, .d = rows->d};
-    KM_TAKE_ZEROS(pool, centers->values, k * rows->d);
+static void init_with(km_centers *centers, km_pool *pool, int k, const km_rows *rows,
+                      double *values) {
+    *centers = (km_centers){.k = k, .d = rows->d, .values = values};
     KM_TAKE(pool, centers->drift, k);
     if (km_is_sparse(rows)) KM_TAKE_ZEROS(pool, centers->norms, k);
     for (int j = 0; centers->drift && j < k; j++) centers->drift[j] = INFINITY;
+}
+
+void km_centers_init(km_centers *centers, km_pool *pool, int k, const km_rows *rows) {
+    init_with(centers, pool, k, rows, km_pool_take_zeros(pool, k * rows->d, sizeof(double)));
 }
 
 double km_move_center(km_centers *centers, int j, const double *values) {
@@ -48,23 +52,36 @@ km_status km_place_centers(km_team *team, km_centers *centers, const km_rows *po
     return status;
 }
 
-static void copy_one(void *context, int64_t j, int thread) {
+enum { VALUES_PER_TASK = 2048 };
+
+static int centers_per_task(const km_centers *centers) {
+    return (int)km_ceil_div(VALUES_PER_TASK, centers->d);
+}
+
+static void copy_some(void *context, int64_t task, int thread) {
     job *self = context;
     km_centers *centers = self->centers;
-    double *center = km_center(centers, j), norm[2];
-    km_copy_row(&(km_reader){.rows = self->points}, j, center);
-    int64_t nonzeros = km_simd->extended_norm(center, centers->d, false, norm);
-    if (centers->norms) centers->norms[j] = (km_center_norm){{norm[0], norm[1]}, nonzeros};
-    if (!(norm[0] <= KM_GREATEST_VALUE * KM_GREATEST_VALUE * (centers->d + 1)))
-        atomic_store(&self->is_out_of_range, true);
+    km_span span = km_block(task, centers_per_task(centers), centers->k);
+    for (int j = (int)span.first; j < span.first + span.count; j++) {
+        double *center = km_center(centers, j);
+        km_copy_row(&(km_reader){.rows = self->points}, j, center);
+        km_center_norm *of = centers->norms ? &centers->norms[j] : NULL;
+        if (of) of->nonzeros = km_simd->extended_norm(center, centers->d, false, of->norm);
+        double norm = of ? of->norm[0] : km_simd->weighted_sum(center, center, (int)centers->d);
+        if (!(norm <= KM_GREATEST_VALUE * KM_GREATEST_VALUE * (centers->d + 1)))
+            atomic_store(&self->is_out_of_range, true);
+    }
 }
 
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows) {
-    km_centers_init(centers, pool, (int)points->n, rows);
+    double *values;
+    KM_TAKE(pool, values, points->n * rows->d);
+    init_with(centers, pool, (int)points->n, rows, values);
     KM_TRY(km_pool_status(pool));
     job self = {centers, points};
-    KM_TRY(km_for(team, points->n, points->n * points->d, copy_one, &self));
+    KM_TRY(km_for(team, km_ceil_div(points->n, centers_per_task(centers)), points->n * points->d,
+                  copy_some, &self));
     return atomic_load(&self.is_out_of_range) ? KM_NOT_FINITE : KM_OK;
 }
 

@@ -5,7 +5,7 @@
 enum { MOST_DISTANCES = 1 << 22, DENSE_BYTES_PER_TASK = 24 << 10 };
 
 /* Rough cycles to prepare a screen, and each value of its centres. */
-static const double SETUP_CYCLES = 8000, CYCLES_PER_VALUE = 5;
+static const double SETUP_CYCLES = 8000, CYCLES_PER_VALUE = 3;
 
 typedef struct {
     const km_rows *rows, *points;

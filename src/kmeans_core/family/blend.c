@@ -65,6 +65,8 @@ static double sum_sparse(worker *own, km_list members, const double *mean, const
            offset = axis ? km_simd->weighted_sum(mean, axis, d) : 0;
     double cost = 0, total = 0, total_along = 0;
     for (int64_t i = 0; i < members.count; i++) {
+        if (i + ROWS_AHEAD < members.count)
+            km_expect_sparse_row(rows, members.rows[i + ROWS_AHEAD]);
         km_sparse_row row = km_fetch_sparse(&own->reader, members.rows[i]);
         double weight = km_weight(rows, members.rows[i]), squared = norm, along = -offset;
         for (int64_t e = 0; e < row.count; e++) {

@@ -71,7 +71,11 @@ static inline void convert_run(km_dtype dtype, const char *from, ptrdiff_t strid
 
 static inline void widen_run(km_dtype dtype, const char *from, ptrdiff_t stride, int64_t count,
                              double *to) {
-    convert(dtype, from, stride, NULL, count, to, 1, true);
+    if (dtype == KM_FLOAT32 && stride == sizeof(float)) {
+        km_simd->widen_floats(from, count, to);
+    } else {
+        convert(dtype, from, stride, NULL, count, to, 1, true);
+    }
 }
 
 /* Values of one stored row, with its scale. `as_doubles` must be set if the rows are wide. */

@@ -180,6 +180,17 @@ void km_prefetch(const km_batch *batch, int64_t d) {
     }
 }
 
+void km_expect_sparse_row(const km_rows *rows, int64_t row) {
+    row = km_stored_row(rows, row);
+    int64_t begin = index_at(rows->starts, rows->long_indices, row);
+    int64_t end = km_min(index_at(rows->starts, rows->long_indices, row + 1), begin + 128);
+    ptrdiff_t size = item_size(rows->dtype), index_size = rows->long_indices ? 8 : 4;
+    for (int64_t at = begin * size & -64; at < end * size + 32; at += 64)
+        km_prefetch_near(rows->values + at);
+    for (int64_t at = begin * index_size & -64; at < end * index_size + 32; at += 64)
+        km_prefetch_near((const char *)rows->columns + at);
+}
+
 km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
     const km_rows *rows = reader->rows;
     row = km_stored_row(rows, row);

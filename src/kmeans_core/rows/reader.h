@@ -40,6 +40,8 @@ static inline void km_expect_row(const km_rows *rows, int64_t row) {
     km_prefetch_far(start + bytes - 1);
 }
 
+void km_expect_sparse_row(const km_rows *rows, int64_t row);
+
 /* Where an entry of a dense row lies, to ask for it early. */
 static inline const char *km_address_of(const km_rows *rows, int64_t row, int64_t column) {
     return rows->values + km_stored_row(rows, row) * rows->row_stride +

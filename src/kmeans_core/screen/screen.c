@@ -2,6 +2,8 @@
 
 #include "exact/distance.h"
 
+enum { FEW_CENTERS = 3 };
+
 static int64_t words_in(const km_space *space, bool bytes) {
     return bytes ? km_ceil_div(space->rows->d, 4) : space->rows->d;
 }
@@ -13,9 +15,11 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_space *space, const km_
     KM_TAKE(pool, screen->order, k);
     for (int j = 0; screen->order && j < k; j++) screen->order[j] = j;
     if (km_is_sparse(space->rows)) {
-        screen->stride = km_round_up(k, km_simd->lanes);
+        /* A few centres lie close, to stay in cache. The spare lanes of their scores are not used.
+         */
+        screen->stride = k <= FEW_CENTERS ? k : km_round_up(k, km_simd->lanes);
         KM_TAKE_ZEROS(pool, screen->by_feature, centers->d * screen->stride);
-        KM_TAKE_ZEROS(pool, screen->half_norms, screen->stride);
+        KM_TAKE_ZEROS(pool, screen->half_norms, km_round_up(k, km_simd->lanes));
         KM_TAKE(pool, screen->is_stale, n_tiles);
         return;
     }
@@ -63,9 +67,17 @@ static void refresh_features(void *context, int64_t task, int thread) {
             int j = screen->order[places.first + km_min(lane, places.count - 1)];
             batch.row[lane] = km_center(screen->centers, j) + features.first;
         }
-        km_simd->transpose(&batch, features.count, &screen->space->frame,
-                           screen->by_feature + features.first * screen->stride + places.first,
-                           screen->stride);
+        float *out = screen->by_feature + features.first * screen->stride + places.first;
+        const km_frame *frame = &screen->space->frame;
+        if (screen->stride > FEW_CENTERS) {
+            km_simd->transpose(&batch, features.count, frame, out, screen->stride);
+            continue;
+        }
+        for (int lane = 0; lane < batch.count; lane++) {
+            for (int j = 0; j < features.count; j++)
+                out[j * screen->stride + lane] =
+                    (float)(((const double *)batch.row[lane])[j] * frame->scale);
+        }
     }
 }
 

@@ -63,27 +63,29 @@ void km_loader_init(km_loader *loader, km_pool *pool, km_space *space) {
     if (km_is_sparse(rows)) {
         int64_t most = km_min(KM_TILE * rows->longest, km_stored_values(rows));
         KM_TAKE(pool, loader->entries.column, most);
-        KM_TAKE(pool, loader->entries.value, most);
+        KM_TAKE(pool, loader->entries.value, most + 8);
         return;
     }
     KM_TAKE(pool, loader->floats.words, 4 * byte_words(rows) * KM_TILE);
     KM_TAKE(pool, loader->bytes.words, (byte_words(rows) + 6) * KM_TILE);
 }
 
-static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, int count) {
+static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, int n_listed) {
+    enum { AHEAD = 6 };
     const km_frame *frame = &loader->space->frame;
     km_entries *entries = &loader->entries;
     int64_t end = 0;
     for (int lane = 0; lane < KM_TILE; lane++) {
         km_sparse_row row = {0};
-        if (lane < count) row = km_fetch_sparse(&loader->reader, first + ids[lane]);
+        if (lane + AHEAD < n_listed)
+            km_expect_sparse_row(loader->space->rows, first + ids[lane + AHEAD]);
+        if (lane < n_listed) row = km_fetch_sparse(&loader->reader, first + ids[lane]);
         double norm = 0;
         entries->start[lane] = end;
-        for (int64_t e = 0; e < row.count; e++, end++) {
-            double value = row.value[e] * frame->scale;
-            entries->column[end] = row.column[e];
-            entries->value[end] = (float)value;
-            norm += value * value;
+        if (row.count) {
+            memcpy(entries->column + end, row.column, row.count * sizeof *row.column);
+            norm = km_simd->pack_entries(row.value, row.count, frame->scale, entries->value + end);
+            end += row.count;
         }
         loader->floats.half_norm[lane] = (float)(0.5 * norm);
         loader->floats.loss[lane] =
@@ -111,7 +113,7 @@ km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_lis
     km_space *space = loader->space;
     int count = (int)km_min(KM_TILE, n_listed);
     if (km_is_sparse(space->rows)) {
-        load_sparse(loader, first, ids, count);
+        load_sparse(loader, first, ids, n_listed);
     } else if (!bytes || !space->stowed) {
         bool has_gaps = ids[n_listed - 1] - ids[0] >= n_listed;
         for (int r = count; has_gaps && r < km_min(2 * KM_TILE, n_listed); r++)

@@ -152,6 +152,7 @@ typedef struct {
     void (*column_distances)(const km_columns *columns, int count, const double *point,
                              double *squared);
     bool (*widen_rows)(const km_batch *rows, int64_t d, double *out);
+    void (*widen_floats)(const void *from, int64_t count, double *to);
 
     void (*scale_run)(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
                       void *to);
@@ -206,6 +207,7 @@ typedef struct {
     /* pack_kernels.h */
     void (*pack)(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile);
     void (*pack_columns)(const km_columns *rows, const km_frame *frame, km_tile *tile);
+    double (*pack_entries)(const double *values, int64_t count, double scale, float *out);
     void (*transpose)(const km_batch *points, int n_features, const km_frame *frame, float *out,
                       int64_t stride);
     void (*quantize)(const km_tile *from, int64_t d, bool centers, km_tile *to);

@@ -109,6 +109,19 @@ static void pack_columns(const km_columns *rows, const km_frame *frame, km_tile 
     WITH_FLAG(rows->wide, pack_as, NULL, rows, rows->d, *frame, tile);
 }
 
+/* Scales a sparse row's values into floats, and returns their squared norm. May write a vector past
+ * the end. */
+static double pack_entries(const double *values, int64_t count, double scale, float *out) {
+    vdouble norm = {0};
+    for (int64_t e = 0; e < count; e += DOUBLES) {
+        vlong lanes = first_lanes(km_min(count - e, DOUBLES));
+        vdouble scaled = keep_lanes(lanes, load_vdouble(values + e)) * scale;
+        store_vfloat_half(out + e, __builtin_convertvector(scaled, vfloat_half));
+        norm += scaled * scaled;
+    }
+    return fold_lanes(norm);
+}
+
 /* Scales points of doubles, in a frame whose origin is zero, into out[feature][stride]. */
 static void transpose(const km_batch *points, int n_features, const km_frame *frame, float *out,
                       int64_t stride) {

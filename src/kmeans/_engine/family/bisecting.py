@@ -86,10 +86,8 @@ class Bisector:
         best = min(runs, key=lambda solution: solution.costs.total)
         if not best.weights.all():
             return False
-        node.children, node.n_iter = (
-            (len(self.nodes), len(self.nodes) + 1),
-            len(best.outcome.history),
-        )
+        node.children = (len(self.nodes), len(self.nodes) + 1)
+        node.n_iter = len(best.outcome.history)
         self._adopt(best, node.rows)
         node.rows = None
         return True

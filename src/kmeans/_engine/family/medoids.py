@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._checks.data import Table, as_table
+from ..._checks.data import Floats, Table, as_table
 from ..._checks.parameters import Random
 from .. import memory
 from ..metric import Metric
@@ -19,6 +19,7 @@ _PRECOMPUTED = Metric("precomputed")
 # From this many features a distance is quicker read than computed, if the matrix is not too large.
 _LEAST_FEATURES_FOR_A_MATRIX = 48
 _MOST_MATRIX_BYTES = 1 << 30
+_STRIP = 96
 
 # The last pass over all the rows tries about this many distances, and this many rows a cluster.
 _POLISHING_DISTANCES = 3e8
@@ -42,16 +43,10 @@ class Swaps:
 
     def __init__(self, table: Table, metric: Metric, most_passes: int, threads: int) -> None:
         if metric.function or _matrix_pays(table, metric):
-            table, metric = (
-                as_table(metric.distances(table, table, threads), table.weights),
-                _PRECOMPUTED,
-            )
-        self._table, self._metric, self._most_passes, self._threads = (
-            table,
-            metric,
-            most_passes,
-            threads,
-        )
+            table = as_table(_matrix(table, metric, threads), table.weights)
+            metric = _PRECOMPUTED
+        self._table, self._metric = table, metric
+        self._most_passes, self._threads = most_passes, threads
 
     def run(self, start: Rows, random: Random) -> Medoids:
         # Neighbouring rows are often alike, so tiles of them are tried in a random order.
@@ -68,6 +63,19 @@ class Swaps:
                 self._threads,
             )
         )
+
+
+def _matrix(table: Table, metric: Metric, threads: int) -> Floats:
+    """The core's distances have the same bits both ways, so half of them are mirrored."""
+    if metric.function:
+        return metric.distances(table, table, threads)
+    n = table.shape[0]
+    matrix = np.empty((n, n))
+    for first in range(0, n, _STRIP):
+        below, strip = np.arange(first, n), slice(first, first + _STRIP)
+        block = metric.distances(table.pick(below, None), table.pick(below[:_STRIP], None), threads)
+        matrix[first:, strip], matrix[strip, first:] = block, block.T
+    return matrix
 
 
 def _matrix_pays(table: Table, metric: Metric) -> bool:

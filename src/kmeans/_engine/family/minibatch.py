@@ -150,12 +150,8 @@ class _Run:
         random: Random,
         on_step: Callable[[], object],
     ) -> None:
-        self._source, self._schedule, self._random, self._on_step = (
-            source,
-            schedule,
-            random,
-            on_step,
-        )
+        self._source, self._schedule = source, schedule
+        self._random, self._on_step = random, on_step
         self.averages = Averages(source, start)
         self.n_steps, self.cost = 0, math.nan
         self._is_sampled = schedule.batch_size < source.n_weighty
