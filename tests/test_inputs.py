@@ -254,3 +254,15 @@ def test_centres_that_the_user_changed_are_used_and_checked(n):
     model.cluster_centers_ = np.array([[0, 0, 1], [np.nan, 0, 0]])
     with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("dtype", "bBhHeifqd")
+def test_rows_of_every_length_are_converted_whole(dtype, simd_level):
+    values = np.random.default_rng(0).integers(1, 100, (70, 131))
+    for d in *range(1, 20), 31, 32, 33, 63, 64, 65, 131:
+        X, centers = values[:, :d], values[:3, :d] + 0.5
+        model = KMeans.from_centers(centers)
+        assert_array_equal(model.transform(X.astype(dtype)), model.transform(X.astype("f8")))
+        if dtype != "e":
+            sparse = model.transform(sp.csr_array(X.astype(dtype)))
+            assert_array_equal(sparse, model.transform(sp.csr_array(X.astype("f8"))))

@@ -10,6 +10,8 @@ const int32_t km_consecutive[KM_TILE] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24
  */
 enum { WINDOW = 4096, SWEEP_BYTES = 2 << 20, READ_AHEAD_BYTES = 384 << 10, COLUMNS_AHEAD = 4 };
 
+enum { PADDING_BYTES = 64 };
+
 static int64_t staged_row_bytes(const km_rows *rows) {
     int64_t bytes = rows->d * (rows->wide ? 8 : 4);
     return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
@@ -34,7 +36,8 @@ km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
         KM_TAKE(pool, reader.slots, WINDOW);
         KM_TAKE(pool, reader.swept, WINDOW + 1);
     }
-    reader.staging = km_pool_take(pool, reader.room, staged_row_bytes(rows));
+    reader.staging =
+        km_pool_take(pool, reader.room * staged_row_bytes(rows) + PADDING_BYTES * 4, 1);
     return reader;
 }
 
@@ -120,12 +123,25 @@ static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
     reader->window_rows = 0;
     bool by_column = rows->d < 8 || is_by_column(rows);
     if (by_column) stage_by_column(reader, first, ids, batch->count, false);
+    bool is_packed = rows->column_stride == item_size(rows->dtype) && !(rows->dtype & KM_SWAPPED);
+    const void *from[KM_TILE];
+    int64_t last = 0;
     for (int r = 0; r < batch->count; r++) {
         char *to = reader->staging + r * staged_row_bytes(rows);
-        const char *from = rows->values + (first + ids[r]) * rows->row_stride;
-        if (!by_column) convert_run(rows->dtype, from, rows->column_stride, rows->d, to);
+        from[r] = rows->values + (first + ids[r]) * rows->row_stride;
+        if (!by_column && !is_packed)
+            convert_run(rows->dtype, from[r], rows->column_stride, rows->d, to);
         batch->row[r] = to;
+        last = km_max(last, first + ids[r]);
     }
+    if (by_column || !is_packed) return;
+    /* Whole vectors convert quickest. The excess comes from rows that follow, and is written over.
+     */
+    bool may_pad = (rows->n - 1 - last) * rows->row_stride >= PADDING_BYTES;
+    km_simd->convert_packed(rows->dtype, from, batch->count,
+                            may_pad ? km_round_up(rows->d, PADDING_BYTES / rows->column_stride)
+                                    : rows->d,
+                            reader->staging, staged_row_bytes(rows), false);
 }
 
 static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,

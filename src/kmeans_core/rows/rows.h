@@ -1,24 +1,8 @@
-/* The caller's data, read where it lies. The only layer that knows input types and layouts. */
+/* The caller's data, read where it lies. The only layer that knows its layouts. */
 #pragma once
 
 #include "base/pool.h"
 #include "simd/kernels.h"
-
-/* Floats hold every type before KM_FLOAT64 exactly. */
-typedef enum {
-    KM_FLOAT32,
-    KM_FLOAT16,
-    KM_INT8,
-    KM_UINT8,
-    KM_INT16,
-    KM_UINT16,
-    KM_FLOAT64,
-    KM_INT32,
-    KM_UINT32,
-    KM_INT64,
-    KM_UINT64,
-    KM_SWAPPED = 16, /* added to any of these for the other byte order */
-} km_dtype;
 
 typedef struct {
     int64_t n, d;

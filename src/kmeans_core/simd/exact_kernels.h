@@ -189,17 +189,6 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     return within;
 }
 
-static void widen_floats(const void *from, int64_t count, double *to) {
-    int64_t j = 0;
-    for (; j + DOUBLES <= count; j += DOUBLES)
-        store_vdouble(to + j, load_as_doubles(from, j, false));
-    if (j > 0) { /* the last vector overlaps the one before */
-        store_vdouble(to + count - DOUBLES, load_as_doubles(from, count - DOUBLES, false));
-        return;
-    }
-    for (float value; j < count; to[j++] = value) memcpy(&value, (const char *)from + 4 * j, 4);
-}
-
 /* Multiplies in float64. `from` may be `to`, and neither need be aligned. */
 static void scale_run(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
                       void *to) {

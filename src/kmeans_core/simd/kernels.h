@@ -2,7 +2,7 @@
    crosses this interface. Kernels may read KM_OVERREAD bytes past the end of a row. */
 #pragma once
 
-#include "base/base.h"
+#include "simd/dtype.h"
 
 enum {
     KM_TILE = 32,   /* rows that a kernel takes at once, one to a lane */
@@ -152,8 +152,9 @@ typedef struct {
     void (*column_distances)(const km_columns *columns, int count, const double *point,
                              double *squared);
     bool (*widen_rows)(const km_batch *rows, int64_t d, double *out);
-    void (*widen_floats)(const void *from, int64_t count, double *to);
-
+    /* As km_convert, for rows of d values that lie side by side. `to_stride` is in bytes. */
+    void (*convert_packed)(km_dtype dtype, const void *const *rows, int n_rows, int64_t d, void *to,
+                           ptrdiff_t to_stride, bool always_wide);
     void (*scale_run)(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
                       void *to);
 

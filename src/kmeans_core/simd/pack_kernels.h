@@ -109,6 +109,33 @@ static void pack_columns(const km_columns *rows, const km_frame *frame, km_tile 
     WITH_FLAG(rows->wide, pack_as, NULL, rows, rows->d, *frame, tile);
 }
 
+/* Runs of a constant length vectorise with no tail, and the last overlaps the one before. */
+KM_INLINE void convert_packed_as(km_dtype dtype, ptrdiff_t size, const void *const *rows,
+                                 int n_rows, int64_t d, char *to, ptrdiff_t to_stride, bool wide) {
+    UNROLL for (int turn = 0; turn < 3; turn++) {
+        int run = turn == 0 ? 64 / size : turn == 1 ? 4 : 1;
+        if (d < run) continue;
+        for (int r = 0; r < n_rows; r++, to += to_stride) {
+            for (int64_t next = 0; next < d; next += run) {
+                int64_t at = km_min(next, d - run);
+                km_convert(dtype, (const char *)rows[r] + at * size, size, NULL, run,
+                           to + at * (wide ? 8 : 4), 1, wide);
+            }
+        }
+        return;
+    }
+}
+
+static void convert_packed(km_dtype dtype, const void *const *rows, int n_rows, int64_t d, void *to,
+                           ptrdiff_t to_stride, bool always_wide) {
+#define CONVERT_PACKED(name, type, decode)                                                         \
+    case name:                                                                                     \
+        WITH_FLAG(always_wide || name >= KM_FLOAT64, convert_packed_as, name, sizeof(type), rows,  \
+                  n_rows, d, to, to_stride);                                                       \
+        break;
+    switch ((int)dtype) { KM_EACH_DTYPE(CONVERT_PACKED) }
+}
+
 /* Scales a sparse row's values into floats, and returns their squared norm. May write a vector past
  * the end. */
 static double pack_entries(const double *values, int64_t count, double scale, float *out) {
