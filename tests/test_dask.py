@@ -133,7 +133,7 @@ def test_chunks_of_unknown_size(weights_as):
 
 
 def test_sparse_blocks():
-    data = sp.random_array((900, 200), density=0.05, format="csr", rng=0)
+    data = sp.csr_array(np.maximum(np.random.default_rng(0).random((900, 200)) - 0.95, 0))
     assert_same_fit(data, da.from_array(data, (250, 200), asarray=False), n_clusters=6)
 
 

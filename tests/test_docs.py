@@ -1,26 +1,73 @@
-"""The examples in the manual and in the docstrings run."""
+"""The examples in the manual and in the docstrings run, and the manual names what there is."""
 
 import doctest
+import inspect
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
+from test_sklearn_suite import LEFT_OUT
 
 import kmeans
 
+plt.switch_backend("Agg")
+
 ROOT = Path(__file__).resolve().parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+}
+PUBLIC = {
+    f"{module.__name__}.{name}".removeprefix("kmeans."): getattr(module, name)
+    for module in (kmeans, kmeans.dask, kmeans.image, kmeans.metrics, kmeans.plot)
+    for name in module.__all__
+    if callable(getattr(module, name))
+}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
-def test_the_manual_s_examples(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+def fenced(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("estimator", [kmeans.KMeans, kmeans.KMeans1D])
-def test_docstring_examples(estimator):
-    example = doctest.DocTestParser().get_doctest(estimator.__doc__, {}, "example", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted
-    assert not failed
+@pytest.mark.parametrize("page", [page for page in PAGES if fenced("python", page)])
+def test_the_manual_s_examples_run_and_print_what_it_shows(page, capsys):
+    exec("\n".join(fenced("python", page)), {})
+    plt.close("all")
+    printed = capsys.readouterr().out
+    for shown in fenced("text", page):
+        assert shown in printed
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in PUBLIC[name].__doc__])
+def test_docstring_examples(name):
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, 0)
+    assert not doctest.DocTestRunner().run(example).failed
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_reference_has_every_name_and_parameter(name):
+    public, reference = PUBLIC[name], PAGES["docs/api.md"]
+    if isinstance(public, type) and not hasattr(public, "fit"):
+        assert f"`{public.__name__}`" in reference
+        return
+    row = next(line for line in reference.splitlines() if line.startswith(f"| `{name}` |"))
+    listed = set(re.findall(r"`(\w+)`", row.split("|")[2])) - {"KMeans"}
+    listed |= {"n_clusters", "random_state", "n_threads"} if isinstance(public, type) else set()
+    parameters = inspect.signature(public).parameters.values()
+    assert listed == {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
+
+
+def test_every_test_of_scikit_learn_that_is_left_out_is_listed():
+    listed = set(re.findall(r"`(test_\w+)`", PAGES["docs/migrating.md"]))
+    assert listed == {name for names in LEFT_OUT.values() for name in names}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (ROOT / page).parent / (path or Path(page).name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -58,6 +58,18 @@ def test_distances_are_better_features_than_pixels(run):
     assert errors[-1] < baseline / 3
 
 
+def test_fifty_chosen_labels_come_near_all_of_them(run):
+    random, chosen, spread, every = numbers(r"([\d.]+)% right", run("digits"))
+    assert random + 5 < min(chosen, spread)
+    assert spread > every - 5
+
+
+def test_eight_colours_make_up_the_photograph(run):
+    output = run("colors")
+    assert sum(numbers(r"#\w{6} +([\d.]+)%", output)) == pytest.approx(100, abs=0.4)
+    assert numbers(r"([\d.]+) dB", output)[0] > 24
+
+
 def test_without_a_path_the_picture_is_shown(monkeypatch):
     shown = []
     monkeypatch.setattr(sys, "argv", ["example"])

@@ -36,6 +36,7 @@ def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
 
     Examples
     --------
+    >>> from kmeans import describe
     >>> description = describe([[1, 50], [3, 70], [11, 60], [13, 60]], [0, 0, 1, 1])
     >>> description.to_frame()["x0"].tolist(), description.distinctive
     ([2.0, 12.0], {0: ['x0'], 1: ['x0']})
