@@ -11,7 +11,10 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 def main() -> None:
     leads = {}
     for line in (DOCS / "performance.md").read_text().splitlines():
-        if re.match(r"\| (fit|defaults|predict|transform), .*\d ms \|", line) and line.count("|") == 7:
+        if (
+            re.match(r"\| (fit|defaults|predict|transform), .*\d ms \|", line)
+            and line.count("|") == 7
+        ):
             job, k, _, *peers, _ = line.strip("| ").split("|")
             leads[f"{job.strip()}, k={k.strip()}"] = min(
                 float(peer.strip(" x")) for peer in peers if peer.strip()

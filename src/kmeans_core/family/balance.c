@@ -81,7 +81,7 @@ static km_status drain(flow *self, km_team *team, int source) {
         bool is_sound;
         KM_TRY(confirm_path(self, source, end, &is_sound));
         if (is_sound) KM_TRY(send_row(self, source, end));
-        if (turn % 16 == 1) KM_TRY(km_poll(team));
+        if (turn % 16 == 1 || count > 64) KM_TRY(km_poll(team));
     }
     return KM_OK;
 }

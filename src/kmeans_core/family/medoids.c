@@ -7,7 +7,7 @@ static const double LEAST_GAIN = 1e-12;
 
 typedef struct {
     const km_rows *rows;
-    int k, block_rows, changed; /* the medoid that was just replaced, or -1 for all */
+    int k, block_rows, changed; /* the medoid that was just replaced, or -1 */
     int64_t n_blocks, part_size;
     km_targets medoids, candidates;
     km_gauge *gauges;
@@ -29,6 +29,13 @@ static void rank_medoids(job *self, int thread, int64_t first, const int32_t *id
         distances[self->nearest[row]] = INFINITY;
         self->second[row] = distances[self->runner_up[row] = km_simd->least_at(distances, self->k)];
     }
+}
+
+/* Tasks are single tiles, since a block against every medoid would hold up Ctrl-C. */
+static void rank_tile(void *context, int64_t task, int thread) {
+    job *self = context;
+    km_span tile = km_block(task, KM_TILE, self->rows->n);
+    rank_medoids(self, thread, tile.first, km_consecutive, tile.count);
 }
 
 /* Lists the rows that lost one of their two nearest medoids, and brings the others up to date. */
@@ -59,9 +66,8 @@ static void update_block(void *context, int64_t task, int thread) {
     for (int at = 0; at < block.count; at += KM_TILE) {
         km_span tile = {block.first + at, (int)km_min(KM_TILE, block.count - at)};
         int32_t orphans[KM_TILE];
-        bool all = self->changed < 0;
-        int count = all ? tile.count : meet_new_medoid(self, thread, tile, orphans);
-        if (count) rank_medoids(self, thread, tile.first, all ? km_consecutive : orphans, count);
+        int count = self->changed < 0 ? 0 : meet_new_medoid(self, thread, tile, orphans);
+        if (count) rank_medoids(self, thread, tile.first, orphans, count);
         for (int64_t row = tile.first; row < tile.first + tile.count; row++)
             cost += km_weight(self->rows, row) * self->first[row];
     }
@@ -70,8 +76,7 @@ static void update_block(void *context, int64_t task, int thread) {
 
 static km_status update(job *self, km_team *team, int changed, double *cost) {
     self->changed = changed;
-    double cycles =
-        km_measure_cycles(self->rows, self->medoids.metric, changed < 0 ? self->k : KM_TILE);
+    double cycles = km_measure_cycles(self->rows, self->medoids.metric, KM_TILE);
     KM_TRY(km_for(team, self->n_blocks, self->rows->n * cycles, update_block, self));
     *cost = 0;
     for (int64_t block = 0; block < self->n_blocks; block++) *cost += self->costs[block];
@@ -142,6 +147,9 @@ static km_status prepare(job *self, km_pool *pool, km_team *team, km_metric metr
 static km_status improve(job *self, km_team *team, int64_t *medoids, const int64_t *candidates,
                          int64_t n_candidates, km_medoid_search *search) {
     for (int j = 0; j < self->k; j++) km_set_target(&self->medoids, j, self->gauges, medoids[j]);
+    int64_t n = self->rows->n;
+    double cycles = n * km_measure_cycles(self->rows, self->medoids.metric, self->k);
+    KM_TRY(km_for(team, km_ceil_div(n, KM_TILE), cycles, rank_tile, self));
     KM_TRY(update(self, team, -1, &search->cost));
     int64_t n_tiles = km_ceil_div(n_candidates, KM_TILE), turn = 0, fruitless = 0;
     for (; fruitless < n_tiles && turn / n_tiles < search->passes; turn++, fruitless++) {

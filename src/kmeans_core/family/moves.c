@@ -30,8 +30,27 @@ typedef struct {
     const double *prices;
     int block_rows;
     int64_t room;
+    int threads;
     double *least; /* by thread */
 } labelling;
+
+static void clear_least(void *context, int64_t from, int thread) {
+    labelling *job = context;
+    int64_t k = job->moves->k;
+    for (int t = 0; t < job->threads; t++) {
+        for (int64_t to = 0; to < k; to++) job->least[(t * k + from) * k + to] = INFINITY;
+    }
+}
+
+static void merge_least(void *context, int64_t from, int thread) {
+    labelling *job = context;
+    int64_t k = job->moves->k;
+    double *least = job->least + from * k;
+    for (int t = 1; t < job->threads; t++) {
+        const double *part = least + t * k * k;
+        for (int64_t to = 0; to < k; to++) least[to] = part[to] < least[to] ? part[to] : least[to];
+    }
+}
 
 static void label_block(void *context, int64_t task, int thread) {
     labelling *job = context;
@@ -69,7 +88,7 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     double cycles = km_measure_cycles(rows, SQUARED, k);
     *self = (km_moves){rows, (int)k, labels, .pool = pool};
     labelling job = {self, prices, km_block_rows(team, n, cycles, 2048),
-                     km_round_up((KM_TILE + 1) * k, 8)};
+                     km_round_up((KM_TILE + 1) * k, 8), team->threads};
     self->gauges = km_gauges_for(rows, SQUARED, team->threads, pool);
     self->least = KM_TAKE(pool, job.least, team->threads * k * k);
     KM_TAKE(pool, self->squared, team->threads * job.room);
@@ -79,14 +98,10 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     KM_TAKE_ZEROS(pool, self->rosters, k);
     KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, SQUARED));
     KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
-    for (int64_t i = 0; i < team->threads * k * k; i++) job.least[i] = INFINITY;
+    KM_TRY(km_for(team, k, (double)team->threads * k * k, clear_least, &job));
     KM_TRY(km_for(team, km_ceil_div(n, job.block_rows), cycles * n, label_block, &job));
     KM_TRY(km_gauges_status(self->gauges, team->threads));
-    for (const double *part = job.least + k * k; part < job.least + team->threads * k * k;
-         part += k * k) {
-        for (int64_t i = 0; i < k * k; i++)
-            self->least[i] = part[i] < self->least[i] ? part[i] : self->least[i];
-    }
+    KM_TRY(km_for(team, k, (double)team->threads * k * k, merge_least, &job));
     for (int64_t row = 0; row < n; row++) self->sizes[labels[row]]++;
     for (int j = 0; j < k; j++)
         KM_TAKE(pool, self->rosters[j].rows,

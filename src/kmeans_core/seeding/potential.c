@@ -129,6 +129,7 @@ static km_status draw_rows(km_potential *self, km_team *team, bool distinct, con
         if (drawn[i] < 0 || !distinct) continue;
         km_potential_lower(self, 0, drawn[i], self->squared[drawn[i]], 0);
         KM_TRY(km_potential_commit(self, team));
+        KM_TRY(km_poll(team));
     }
     return KM_OK;
 }
