@@ -60,8 +60,9 @@ def main(folder: str) -> None:
                 result, capped = timed(X, {"init": init})
                 resource.setrlimit(resource.RLIMIT_DATA, limits)
                 assert result == expected
+                escaped = init.replace("|", r"\|")
                 name = f"{n:,} x {d} {dtype}, {X.nbytes / 1e9:.1f} GB"
-                print(f"| {name} | {init} | {free:.1f} s | {capped:.1f} s |", flush=True)
+                print(f"| {name} | `{escaped}` | {free:.1f} s | {capped:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":
