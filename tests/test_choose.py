@@ -292,6 +292,19 @@ def test_representatives_of_many_rows_with_ties():
 WITHOUT_AXES = {
     "sparse": (sp.csr_array, KMeans()),
     "precomputed": (lambda X: cdist(X, X), kmeans.KMedoids(metric="precomputed", n_init=1)),
+    "sparse medians": (sp.csr_array, kmeans.KMedians()),
+    "wide": (lambda X: sp.csr_array(np.pad(X, ((0, 0), (0, 700)))), KMeans()),
+    **{
+        name: (
+            lambda X, name=name: cdist(X, X, name),
+            kmeans.KMedoids(metric="precomputed", n_init=1),
+        )
+        for name in ("cityblock", "chebyshev", "sqeuclidean")
+    },
+    "another library's": (
+        lambda X: cdist(X, X),
+        sklearn.cluster.AgglomerativeClustering(metric="precomputed", linkage="average"),
+    ),
     "haversine": (lambda X: X / 100, kmeans.KMedoids(metric="haversine", n_init=1)),
 }
 
@@ -341,6 +354,10 @@ def test_estimators_with_needs_of_their_own(estimator):
 def test_the_elbow_keeps_to_what_the_estimator_can_do():
     X, fixed = blobs_of(4, 2), KMeans(fixed_centers=[[0, 0], [0, 12]])
     assert choose_k(X, range(2, 9), "elbow", fixed, random_state=0).best_k == 4
+    assert choose_k(X, estimator=fixed, random_state=0).ks.tolist() == list(range(2, 14))
+    limited = kmeans.ConstrainedKMeans(size_min=90, size_max=400)
+    choice = choose_k(X, None, "elbow", limited, random_state=0)
+    assert (choice.ks.tolist(), choice.best_k) == (list(range(2, 8)), 4)
     with pytest.raises(ValueError, match="inertia_"):
         choose_k(X, range(2, 9), "elbow", sklearn.cluster.AgglomerativeClustering())
 
@@ -353,3 +370,10 @@ def test_one_feature_may_be_a_vector_for_the_estimator_that_takes_one():
     assert_array_equal(propagate_labels(choice.models[3], x, few), np.arange(700) % 6 // 2)
     with pytest.raises(ValueError, match="uint8, which cannot hold"):
         propagate_labels(choice.models[3], x, few.astype("u1"))
+
+
+@methods
+def test_one_row_may_outweigh_all_the_others(method):
+    X, weights = np.tile(blobs_of(4, 2), (9, 1)), np.r_[1e7, np.ones(6299)]
+    choice = choose_k(X, range(2, 8), method, None, weights, 0, n_references=2)
+    assert np.isfinite(choice.scores[:4]).all()

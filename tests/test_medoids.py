@@ -190,3 +190,11 @@ def test_medoids_spoilt_by_hand_give_an_error(indices):
     model.medoid_indices_ = indices
     with pytest.raises((ValueError, IndexError), match=r"medoid_indices_|not among"):
         model.score(SQUARE)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_at_distances_below_zero_end_the_search(seed):
+    groups = np.arange(100) % 5
+    distances = np.where(groups[:, None] == groups, -1e-16, 1)
+    model = KMedoids(5, metric="precomputed", random_state=seed).fit(distances)
+    assert (model.inertia_, model.converged_) == (0, True)

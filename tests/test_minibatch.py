@@ -171,3 +171,14 @@ def test_partial_fit_checks_its_parameters_and_leaves_no_stale_labels():
         MiniBatchKMeans(batch_size=-1).partial_fit(X)
     model = MiniBatchKMeans().fit(X).set_params(compute_labels=False).partial_fit(X[:5])
     assert not hasattr(model, "labels_")
+
+
+@pytest.mark.parametrize("scale", [0, 1, 100])
+def test_given_centres_that_never_get_a_row_are_put_to_use(scale):
+    rng = np.random.default_rng(0)
+    truth = 20 * np.eye(5) + 3
+    X = truth[np.arange(5000) % 5] + rng.normal(size=(5000, 5))
+    model = MiniBatchKMeans(5, init=scale * rng.random((5, 5)), random_state=0)
+    for batch in np.split(X, 20):
+        model.partial_fit(batch)
+    assert len(set(model.predict(truth))) == 5

@@ -15,7 +15,7 @@ from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
 from .._estimators.starts import check_enough_rows
 from .elbow import by_elbow
-from .fits import Fits, Inquiry
+from .fits import Fits, Inquiry, feasible_ks
 from .gap import by_gap
 from .noise import REFERENCES
 from .result import KChoice
@@ -45,7 +45,7 @@ def choose_k(
     ----------
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
     ks : iterable of int, default=None
-        None is 1 to 12, or as many as the rows allow.
+        None is 1 to 12, or the first 12 that the rows and the estimator allow.
     method : {"silhouette", "elbow", "gap"}, default="silhouette"
         "silhouette" takes the greatest mean silhouette, if it passes that of uniform noise. "elbow"
         takes the k after which the inertia falls much more slowly, and needs two ks beyond it.
@@ -100,7 +100,7 @@ def choose_k(
     as_threads(n_threads)
     X = estimator._shaped(X) if isinstance(estimator, CenterModel) else X
     random, table = as_random(random_state), as_table(X, sample_weight)
-    listed = _as_ks(ks, table.n_weighty)
+    listed = _as_ks(ks, feasible_ks(estimator, table.shape[0]), table.n_weighty)
     check_enough_rows(table, listed[-1])
     seed = (
         int(random_state)
@@ -141,9 +141,9 @@ def choose_k(
     )
 
 
-def _as_ks(ks: Any, n_rows: int) -> list[int]:
+def _as_ks(ks: Any, feasible: range, n_rows: int) -> list[int]:
     if ks is None:
-        return list(range(1, max(1, min(12, n_rows - 1)) + 1))
+        return [k for k in feasible[:12] if k < n_rows] or [feasible.start]
     listed = list(ks) if isinstance(ks, Iterable) else []
     if not listed:
         refuse("ks", ks, "some numbers of clusters, such as range(2, 11)")

@@ -18,10 +18,14 @@ def by_elbow(inquiry: Inquiry) -> Judgement:
     ks, models = inquiry.ks, inquiry.models
     inertia = np.array([model.inertia_ for model in models.values()])
     # The slope into the first k needs the one before it.
-    before = inquiry.fits.model(int(ks[0]) - 1).inertia_ if ks[0] > inquiry.fits.least_k else np.nan
+    before = (
+        inquiry.fits.model(int(ks[0]) - 1).inertia_
+        if inquiry.fits.can_fit(int(ks[0]) - 1)
+        else np.nan
+    )
     least = np.fmin.accumulate(np.append(before, inertia))
     with np.errstate(divide="ignore", invalid="ignore"):
-        slopes = -np.diff(np.log(least)) / np.diff(np.log(np.append(ks[0] - 1, ks)))
+        slopes = np.abs(np.diff(np.log(least))) / np.diff(np.log(np.append(ks[0] - 1, ks)))
         slopes[least[:-1] == 0] = 0
         scores = np.full(len(ks), np.nan)
         for at in range(len(ks) - _LEAST_LATER):

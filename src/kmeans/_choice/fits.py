@@ -1,14 +1,17 @@
 """One estimator, fitted to the same rows for many k."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from .._analysis.sample import weighted_sample
 from .._checks.data import Table, as_table
 from .._checks.parameters import Random, as_threads
 from .._engine.metric import Metric, as_metric
@@ -16,6 +19,17 @@ from .._engine.source import Source
 from .._estimators.kmeans import KMeans
 
 Weights = NDArray[np.float64] | None
+
+
+def feasible_ks(estimator: Any, n_rows: int) -> range:
+    """As far as its fixed centres and its limits on the sizes of clusters go."""
+    fixed, least, most = (
+        getattr(estimator, name, None) for name in ("fixed_centers", "size_min", "size_max")
+    )
+    first = 1 if fixed is None else max(1, len(fixed))
+    if isinstance(most, Integral) and int(most) > 0:
+        first = max(first, math.ceil(n_rows / int(most)))
+    return range(first, 1 + n_rows // max(1, int(least) if isinstance(least, Integral) else 1))
 
 
 class Fits:
@@ -35,13 +49,13 @@ class Fits:
     @property
     def metric(self) -> Metric:
         """The one that the estimator clusters by."""
-        geometry = getattr(self._estimator, "_geometry", None)
-        return geometry.metric if geometry else as_metric("euclidean")
+        if geometry := getattr(self._estimator, "_geometry", None):
+            metric: Metric = geometry.metric
+            return metric
+        return as_metric(getattr(self._estimator, "metric", None) or "euclidean")
 
-    @property
-    def least_k(self) -> int:
-        fixed = getattr(self._estimator, "fixed_centers", None)
-        return 1 if fixed is None else max(1, len(fixed))
+    def can_fit(self, k: int) -> bool:
+        return k in feasible_ks(self._estimator, self.table.shape[0])
 
     def model(self, k: int) -> Any:
         model = clone(self._estimator).set_params(n_clusters=k)
@@ -68,14 +82,9 @@ class Fits:
 
     def draw(self, size: int, random: Random) -> tuple[NDArray[np.int64], Weights]:
         """All the rows that have weight if they are no more than this, or else a draw by weight."""
-        weights = self.table.weights
-        if self.table.n_weighty <= size:
-            rows = np.flatnonzero(self.table.weights_or_ones)
-            return rows, None if weights is None else weights[rows]
-        if weights is None:
-            return np.sort(random.random(self.table.shape[0]).argpartition(size)[:size]), None
-        rows, counts = np.unique(self.source.spaced_rows(random.random(size)), return_counts=True)
-        return rows, counts.astype(np.float64)
+        weighty, weights = np.flatnonzero(self.table.weights_or_ones), self.table.weights_or_ones
+        rows, shares = weighted_sample(np.zeros_like(weighty), weights[weighty], size, random)
+        return weighty[rows], None if self.table.weights is None else shares
 
     def sample(self, size: int, random: Random) -> "Fits":
         rows, weights = self.draw(size, random)

@@ -16,7 +16,8 @@ def embedding(squared: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     centred -= centred.mean(axis=0)
     centred -= centred.mean(axis=1)[:, None]
     spreads, axes = np.linalg.eigh(centred / -4)
-    is_real = spreads >= 1e-9 * spreads[-1]
+    # Distances that no points have give negative spreads, and false positive ones to match.
+    is_real = spreads >= min(max(1e-9 * spreads[-1], -2 * spreads[0]), spreads[-1])
     points: NDArray[np.float64] = axes[:, is_real] * np.sqrt(spreads[is_real])
     return points
 

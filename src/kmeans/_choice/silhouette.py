@@ -1,6 +1,7 @@
 """The k of the greatest mean silhouette, if that is more than noise would give."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from .._analysis.silhouette import Estimate, mean_silhouette
 from .._checks.data import Table
 from .._engine.metric import Metric
-from .fits import Inquiry
+from .fits import Inquiry, Weights
 from .noise import Box, embedding
 from .result import Judgement
 
@@ -28,23 +29,31 @@ def _score(inquiry: Inquiry, view: Table, metric: Metric, model: Any) -> Estimat
     return mean_silhouette(view, labels, metric, size, inquiry.random, threads)
 
 
+def _boxes(
+    inquiry: Inquiry, view: Table, k: int
+) -> Iterator[tuple[Box, Weights, int, Metric | None]]:
+    """Each with its rows' weights and number, and its metric unless that is the estimator's."""
+    fits, table, metric = inquiry.fits, inquiry.fits.table, inquiry.fits.metric
+    is_wide = table.is_sparse and table.shape[1] > _EMBEDDED_ROWS
+    if not (is_wide or metric.is_foreign or metric.kind == "arc"):
+        rows, weights = fits.draw(max(_NOISE_ROWS, 4 * k), inquiry.random)
+        yield Box(table.take(rows), "pca"), weights, len(rows), None
+        return
+    # The rows get coordinates from their distances, which may be more like lengths or like squares.
+    rows, weights = fits.draw(max(_EMBEDDED_ROWS, 4 * k), inquiry.random)
+    distances = metric.distances(view.pick(rows, None), view.pick(rows, None), fits.threads)
+    for kind, squared in ("euclidean", distances**2), ("squared", distances):
+        yield Box(embedding(squared), "uniform"), weights, len(rows), Metric(kind)
+
+
 def _of_noise(inquiry: Inquiry, view: Table, k: int) -> float:
-    """Rows that are sparse, or have no straight axes, get coordinates from their distances."""
-    fits, random, metric = inquiry.fits, inquiry.random, inquiry.fits.metric
-    if fits.table.is_sparse or metric.is_foreign or metric.kind == "arc":
-        rows, weights = fits.draw(max(_EMBEDDED_ROWS, 4 * k), random)
-        distances = metric.distances(view.pick(rows, None), view.pick(rows, None), fits.threads)
-        is_squared = metric.kind in ("cosine", "squared")
-        box = Box(embedding(distances if is_squared else distances**2), "uniform")
-        fits_of, metric = fits.by_kmeans, Metric("squared" if is_squared else "euclidean")
-    else:
-        rows, weights = fits.draw(max(_NOISE_ROWS, 4 * k), random)
-        box, fits_of = Box(fits.table.matrix[rows], "pca"), fits.of
-    scores = []
-    for _ in range(_NOISE_DRAWS):
-        noise = fits_of(box.draw(len(rows), random), weights)
-        noise_view = metric.view(noise.table, fits.threads)
-        scores.append(_score(inquiry, noise_view, metric, noise.model(k)).value)
+    fits, scores = inquiry.fits, []
+    for box, weights, n_rows, stand_in in _boxes(inquiry, view, k):
+        fits_of, metric = (fits.by_kmeans, stand_in) if stand_in else (fits.of, fits.metric)
+        for _ in range(_NOISE_DRAWS):
+            noise = fits_of(box.draw(n_rows, inquiry.random), weights)
+            noise_view = metric.view(noise.table, fits.threads)
+            scores.append(_score(inquiry, noise_view, metric, noise.model(k)).value)
     return float(np.nan_to_num(scores).max())
 
 

@@ -161,7 +161,7 @@ class MiniBatchKMeans(CenterModel):
         """Take one more batch into the centres, which are the means of all their rows so far.
 
         Batches may come in any order, even sorted by cluster. Unless `init` has the centres, the
-        first needs at least `n_clusters` rows. A centre that has had no row yet stays where it is.
+        first needs at least `n_clusters` rows. A centre that gets no row in five batches is moved.
         The parameters are those of `fit`.
         """
         with_labels = as_flag("compute_labels", self.compute_labels)
@@ -174,14 +174,14 @@ class MiniBatchKMeans(CenterModel):
         def advanced(
             source: Source, summary: Summary, random: Random, dtype: Any
         ) -> dict[str, Any]:
-            summary = absorb(source, summary, random if revives else None)
+            n_before = getattr(self, "n_steps_", 0)
+            summary = absorb(source, summary, random if revives else None, n_before)
             centers = as_centers(summary.means, "X", dtype.type)
             fitted = describe_solution(solution_at(source, centers)) if with_labels else {}
-            n_steps = getattr(self, "n_steps_", 0) + 1
             return {
                 **fitted,
                 "cluster_centers_": centers,
-                "n_steps_": n_steps,
+                "n_steps_": n_before + 1,
                 "_seen_": _saved(summary, random),
             }
 

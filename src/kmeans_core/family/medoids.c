@@ -161,7 +161,9 @@ static km_status improve(job *self, km_team *team, int64_t *medoids, const int64
             if (!(best.gain > LEAST_GAIN * search->cost)) break;
             medoids[best.medoid] = candidates[tile.first + best.candidate];
             km_set_target(&self->medoids, best.medoid, self->gauges, medoids[best.medoid]);
+            double before = search->cost;
             KM_TRY(update(self, team, best.medoid, &search->cost));
+            if (!(search->cost < before)) break; /* whatever the distances, this ends */
         }
     }
     search->passes = km_ceil_div(turn, n_tiles), search->converged = fruitless >= n_tiles;

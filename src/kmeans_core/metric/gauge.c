@@ -152,9 +152,11 @@ int km_measure_some(km_gauge *gauge, int64_t first, const int32_t *ids, int64_t 
     const km_rows *rows = gauge->reader.rows;
     int count = (int)km_min(KM_TILE, n_listed);
     if (targets->columns) {
-        for (int r = 0; r < count; r++)
-            km_copy_entries(rows, first + ids[r], targets->columns + begin, end - begin,
-                            km_outlet_at(out, r, 0).values);
+        for (int r = 0; r < count; r++) {
+            double *given = km_outlet_at(out, r, 0).values;
+            km_copy_entries(rows, first + ids[r], targets->columns + begin, end - begin, given);
+            for (int j = 0; j < end - begin; j++) given[j] = given[j] < 0 ? 0 : given[j];
+        }
     } else if (km_is_sparse(rows)) {
         for (int r = 0; r < count; r++)
             measure_sparse(gauge, first + ids[r], targets, begin, end, km_outlet_at(out, r, 0));

@@ -23,6 +23,9 @@ _USUAL = 2
 
 _MERGING_LEEWAY = 2
 
+# A given centre waits so long for its first row, in case it is good and the batches are narrow.
+_BATCHES_OF_GRACE = 5
+
 
 class Summary(NamedTuple):
     """Of all the rows so far."""
@@ -40,15 +43,12 @@ def _blended(table: Table, summary: Summary, threads: int) -> tuple[Summary, NDA
     return Summary(means, weights, summary.inertia + math.fsum(costs)), costs
 
 
-def absorb(source: Source, summary: Summary, random: Random | None) -> Summary:
-    """Without `random`, no centre is moved but by its rows. Nor is one that awaits its first."""
+def absorb(source: Source, summary: Summary, random: Random | None, n_before: int) -> Summary:
+    """The next batch after `n_before`. Without `random`, no centre is moved but by its rows."""
     plain, costs = _blended(source.table, summary, source.threads)
     if random is None or not summary.weights.any():
         return plain
-    is_free = plain.weights > 0
-    if not is_free.all():  # a copy of another centre would wait for ever
-        nearest = native.nearest_labels(summary.means, summary.means, source.threads)
-        is_free |= nearest != np.arange(len(nearest))
+    is_free = (plain.weights > 0) | (n_before >= _BATCHES_OF_GRACE)
     free = Summary(summary.means[is_free], summary.weights[is_free], summary.inertia)
     gained = (plain.weights - summary.weights)[is_free]
     revived = _revived(source, free, costs[is_free], gained, random)
@@ -68,12 +68,11 @@ def _revived(
     """If the batch, which adds these costs and weights to the clusters, is worth new centres."""
     threads, usual = source.threads, _USUAL * summary.inertia / summary.weights.sum()
     unexplained = math.fsum(np.maximum(costs - usual * gained, 0))
-    if not unexplained > 0:
-        return None
-    merges = cheapest_merges(summary.means, summary.weights, 0, threads)
-    count = len(
-        {merge.freed for merge in takewhile(lambda merge: merge.cost < unexplained, merges)}
-    )
+    count = int(np.count_nonzero(summary.weights + gained == 0))
+    if unexplained > 0:
+        merges = cheapest_merges(summary.means, summary.weights, 0, threads)
+        cheap = takewhile(lambda merge: merge.cost < unexplained, merges)
+        count = max(count, len({merge.freed for merge in cheap}))
     if not count:
         return None
     rows = source.extend_seeds(summary.means, random.random((min(count, source.n_weighty), 2, 3)))
