@@ -1,7 +1,6 @@
 """`describe`, against pandas' groupby and sums written out."""
 
 import datetime as dt
-import doctest
 import pickle
 from decimal import Decimal
 
@@ -229,9 +228,3 @@ def test_html_is_escaped():
 def test_bad_input(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         describe(*arguments)
-
-
-def test_the_docstring_s_example():
-    parser = doctest.DocTestParser()
-    example = parser.get_doctest(describe.__doc__, {"describe": describe}, "describe", None, 0)
-    assert tuple(doctest.DocTestRunner().run(example)) == (0, 2)

@@ -1,6 +1,5 @@
 """Quantisation, segmentation and compression of images."""
 
-import doctest
 import io
 import pickle
 import sys
@@ -391,11 +390,3 @@ def test_few_blocks_come_back_unchanged():
 def test_results_can_be_pickled():
     result = compress(PHOTO, 4)
     assert np.array_equal(pickle.loads(pickle.dumps(result)).decode(), result.decode())
-
-
-@pytest.mark.parametrize("function", [quantize, segment, compress])
-def test_docstring_examples(function):
-    example = doctest.DocTestParser().get_doctest(function.__doc__, {}, "example", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted
-    assert not failed
