@@ -82,7 +82,8 @@ class Fits:
 
     def draw(self, size: int, random: Random) -> tuple[NDArray[np.int64], Weights]:
         """All the rows that have weight if they are no more than this, or else a draw by weight."""
-        weighty, weights = np.flatnonzero(self.table.weights_or_ones), self.table.weights_or_ones
+        weights = self.table.weights_or_ones
+        weighty = np.flatnonzero(weights)
         rows, shares = weighted_sample(np.zeros_like(weighty), weights[weighty], size, random)
         return weighty[rows], None if self.table.weights is None else shares
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any
 from uuid import uuid4
 
@@ -11,7 +10,6 @@ from dask.delayed import delayed
 from dask.task_spec import Task, TaskRef
 
 from ._tasks import (
-    FAN_IN,
     Answer,
     Bundle,
     Merge,
@@ -21,6 +19,7 @@ from ._tasks import (
     grouped,
     load,
     merge_all,
+    merged_to_few,
     survey_of,
     with_rows,
 )
@@ -104,24 +103,19 @@ class Cluster:
     def ask(self, questions: Questions[Answer], merge: Merge[Answer]) -> Answer:
         self._follow_the_workers()
         token = uuid4().hex
-        keys = ((f"kmeans-{token}", number) for number in count())
+        graph: dict[tuple[str, int], Any] = {}
+
+        def add(function: Callable[..., Answer], *inputs: Any) -> Any:
+            key = f"kmeans-{token}", len(graph)
+            graph[key] = Task(key, function, *inputs)
+            return TaskRef(key)
+
         tasks = [
-            Task(next(keys), partial(answer, own, merge), parts)
+            add(partial(answer, own, merge), parts)
             for members, parts in zip(self._members, self._bundles, strict=True)
             if (own := {index: questions[index] for index in members if index in questions})
         ]
-        last = tasks
-        while len(last) > FAN_IN:
-            last = [
-                Task(
-                    next(keys),
-                    partial(merge_all, merge),
-                    *(TaskRef(task.key) for task in last[first : first + FAN_IN]),
-                )
-                for first in range(0, len(last), FAN_IN)
-            ]
-            tasks = tasks + last
-        graph = {task.key: task for task in tasks}
+        last = merged_to_few(tasks, lambda some: add(partial(merge_all, merge), *some))
         # The answers before are let go only now. The client sends a message every 10 ms at most, so
         # word of that would hold up this question.
         self._answers = self._client.get(graph, [task.key for task in last], sync=False)

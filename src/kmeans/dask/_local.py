@@ -12,7 +12,6 @@ from kmeans_core import native
 
 from .._engine import memory
 from ._tasks import (
-    FAN_IN,
     Answer,
     Merge,
     Questions,
@@ -21,6 +20,7 @@ from ._tasks import (
     grouped,
     load,
     merge_all,
+    merged_to_few,
     survey_of,
     with_rows,
 )
@@ -59,11 +59,7 @@ class Local:
             for index, question in questions.items()
             if index in self._dropped
         ]
-        while len(tasks) > FAN_IN:
-            tasks = [
-                delayed(partial(merge_all, merge))(*tasks[first : first + FAN_IN])
-                for first in range(0, len(tasks), FAN_IN)
-            ]
+        tasks = merged_to_few(tasks, lambda some: delayed(partial(merge_all, merge))(*some))
         # A pool of processes would be started, and sent the parts, for every question.
         scheduler = "threads" if get_scheduler() is dask.multiprocessing.get else None
         return merge_all(merge, *dask.compute(*tasks, scheduler=scheduler))

@@ -20,7 +20,7 @@ Bundle = dict[int, Part]
 _TASK_BYTES = 256 * memory.MEGABYTE
 
 # More answers than this are merged on the workers first.
-FAN_IN = 16
+_FAN_IN = 16
 
 
 class MisalignedError(Exception):
@@ -48,6 +48,13 @@ def answer(questions: Questions[Answer], merge: Merge[Answer], parts: Bundle) ->
 def merge_all(merge: Merge[Answer], *answers: Any) -> Answer:
     merged: Answer = reduce(merge, answers)
     return merged
+
+
+def merged_to_few(tasks: list[Any], merging: Callable[[list[Any]], Any]) -> list[Any]:
+    """The last level of a tree over the tasks. `merging` makes a task that merges some others."""
+    while len(tasks) > _FAN_IN:
+        tasks = [merging(tasks[first : first + _FAN_IN]) for first in range(0, len(tasks), _FAN_IN)]
+    return tasks
 
 
 def with_rows(surveys: Sequence[Survey | None]) -> dict[int, Survey]:
