@@ -19,7 +19,7 @@ EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
 @on_linux
 @pytest.mark.parametrize(
     ("dtype", "order", "share"),
-    [(">f4", "F", 0.5), ("f2", "C", 0.9), ("u1", "C", 1.6)],
+    [("f4", "C", 0.5), ("f4", "F", 0.5), (">f4", "F", 0.5), ("f2", "C", 0.9), ("u1", "C", 1.6)],
 )
 def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""

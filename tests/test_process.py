@@ -51,11 +51,13 @@ def test_python_threads_share_a_model_and_change_no_global_state(cls):
 
 
 @on_linux
-@pytest.mark.parametrize("cls", ESTIMATORS)
-def test_an_interrupt_ends_the_fit_and_leaves_the_model_as_it_was(cls):
+@pytest.mark.parametrize(
+    ("cls", "params"), [*((cls, {}) for cls in ESTIMATORS), (kmeans.KMeans, {"init": "random"})]
+)
+def test_an_interrupt_ends_the_fit_and_leaves_the_model_as_it_was(cls, params):
     rows = rows_for(cls, np.random.default_rng(0).random((300_000, 12)))
     model = make(cls, 3, 100).fit(rows_for(cls, X[:100]))
-    model.set_params(**cls(3000).get_params())
+    model.set_params(**cls(3000, **params).get_params())
     before = dict(vars(model))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.05)
