@@ -4,10 +4,10 @@ VENV ?= .venv
 BUILD_DIR ?= build/make
 BUILD_ARGS ?=
 BENCH_ARGS ?= --quick
-SANITIZE_TESTS ?= $(patsubst %,tests/test_%.py,exactness numbers degenerate inputs seeding line \
-    family variants medoids minibatch bisecting metrics)
-OLDEST_TESTS ?= $(patsubst %,tests/test_%.py,inputs fitting line sklearn_suite \
-    family choose dask drop_in pickles)
+SANITIZE_TESTS ?= $(patsubst %,tests/test_%.py,exactness numbers degenerate inputs seeding kmeans1d \
+    estimators variants medoids minibatch bisecting metrics)
+OLDEST_TESTS ?= $(patsubst %,tests/test_%.py,inputs fitting kmeans1d sklearn_suite \
+    estimators choose dask drop_in pickles)
 
 # Settled before PATH changes, so that a nested make starts from the same interpreter.
 export PYTHON := $(PYTHON)

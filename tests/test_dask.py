@@ -15,14 +15,14 @@ import pytest
 import samples
 import scipy.sparse as sp
 from distributed import Client, LocalCluster, wait
-from family import bits
+from estimators import bits
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import kmeans
-from kmeans._engine import memory
-from kmeans._engine.parts.part import Part
-from kmeans._engine.seeding import SEEDERS
+from kmeans._algorithms import memory
+from kmeans._algorithms.seeding import SEEDERS
+from kmeans._distributed.partition import Partition
 from kmeans.dask import KMeans
 from kmeans.dask._cluster import moves_to_balance
 
@@ -183,7 +183,7 @@ def test_rows_that_do_not_fit_are_read_again_for_each_pass(monkeypatch):
 
 
 def test_a_part_that_loses_its_cache_gives_the_same_answers(monkeypatch):
-    answer, rng = Part.answer, np.random.default_rng(6)
+    answer, rng = Partition.answer, np.random.default_rng(6)
 
     def forgetful(part, **question):
         luck = rng.random()
@@ -191,7 +191,7 @@ def test_a_part_that_loses_its_cache_gives_the_same_answers(monkeypatch):
             answer(part, **question)
         return answer(pickle.loads(pickle.dumps(part)) if luck > 0.7 else part, **question)
 
-    monkeypatch.setattr(Part, "answer", forgetful)
+    monkeypatch.setattr(Partition, "answer", forgetful)
     with dask.config.set(scheduler="sync"):
         assert_same_fit(X, da.from_array(X, (1500, 5)), n_clusters=35, n_init=2)
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from kmeans import KMeans, kmeans_plusplus
-from kmeans._engine.seeding import SEEDERS
+from kmeans._algorithms.seeding import SEEDERS
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import sklearn
 import sklearn.cluster
-from family import ESTIMATORS, bits, make, rows_for
+from estimators import ESTIMATORS, bits, make, rows_for
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_blobs

@@ -12,7 +12,7 @@ from conftest import LEVELS
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
 
 from kmeans import KMeans, kmeans_plusplus
-from kmeans._engine.seeding import SEEDERS
+from kmeans._algorithms.seeding import SEEDERS
 from kmeans_core import native
 
 pytestmark = pytest.mark.filterwarnings("ignore:Number of distinct clusters")

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kmeans import KMeans, k_means
-from kmeans._engine import memory, plan
-from kmeans._engine.seeding import SEEDERS
+from kmeans._algorithms import memory, plan
+from kmeans._algorithms.seeding import SEEDERS
 
 X = samples.uniform(np.random.default_rng(0), 6000, 2)
 START = X[:12]

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import samples
 import scipy.sparse as sp
-from family import bits
+from estimators import bits
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
 from kmeans import KMedoids
-from kmeans._engine import memory
+from kmeans._algorithms import memory
 
 
 def odd_metric(a, b):

@@ -5,12 +5,12 @@ import platform
 import numpy as np
 import pytest
 import samples
-from family import ESTIMATORS, FAMILY, bits, make, rows_for
+from estimators import ESTIMATORS, VARIANTS, bits, make, rows_for
 from numpy.testing import assert_array_equal
 from process import on_linux, run_python
 
-from kmeans._engine import memory
-from kmeans._engine.memory import MEGABYTE
+from kmeans._algorithms import memory
+from kmeans._algorithms.memory import MEGABYTE
 
 # Otherwise glibc keeps freed blocks, which hides what a call takes.
 EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
@@ -24,18 +24,18 @@ EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
 def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""
         import numpy as np, kmeans
-        from family import FAMILY, make
+        from family import VARIANTS, make
         from process import peak_growth
         rng, n = np.random.default_rng(0), 120_000 // np.dtype("{dtype}").itemsize
         X = rng.integers(9, size=(n, 200), dtype="u1")
         X += rng.integers(200, size=(10, 200), dtype="u1")[np.arange(n) % 10]
         X = X.astype("{dtype}", "{order}")
-        for cls in kmeans.KMeans, *FAMILY:
+        for cls in kmeans.KMeans, *VARIANTS:
             model = make(cls, 10, n, max_iter=2, n_threads=2)
             print(cls.__name__, peak_growth(lambda: model.fit(X)) / X.nbytes)
     """
     shares = dict(map(str.split, run_python(code, **EXACT_HEAP).splitlines()))
-    assert len(shares) == 1 + len(FAMILY)
+    assert len(shares) == 1 + len(VARIANTS)
     assert {name: added for name, added in shares.items() if float(added) > share} == {}
 
 

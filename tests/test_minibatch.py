@@ -7,7 +7,7 @@ import pytest
 import reference
 import samples
 import scipy.sparse as sp
-from family import bits
+from estimators import bits
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from family import ESTIMATORS
+from estimators import ESTIMATORS
 from numpy.testing import assert_array_equal, assert_equal
 
 import kmeans

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import samples
 import threadpoolctl
-from family import ESTIMATORS, bits, make, rows_for
+from estimators import ESTIMATORS, bits, make, rows_for
 from numpy.testing import assert_array_equal
 from process import on_linux, run_python
 

@@ -9,16 +9,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import AgglomerativeClustering
 
 from kmeans import KMeans
-from kmeans._checks.data import as_table
-from kmeans._engine.plan import Shape, choose_plan
-from kmeans._engine.seeding import SEEDERS
-from kmeans._engine.seeding.direct import spread_rows
-from kmeans._engine.source import Source
+from kmeans._algorithms.fit_data import FitData
+from kmeans._algorithms.plan import ProblemShape, choose_plan
+from kmeans._algorithms.seeding import SEEDERS
+from kmeans._algorithms.seeding.direct import kmeans_plusplus_indices
+from kmeans._data.view import as_data_view
 
 
 def seeds(init, X, count, weights=None, fixed=(), seed=0, algorithm="auto"):
-    table = as_table(X, weights)
-    source = Source(table, choose_plan(Shape.of(table, count), algorithm), 0)
+    table = as_data_view(X, weights)
+    source = FitData(table, choose_plan(ProblemShape.of(table, count), algorithm), 0)
     fixed = np.reshape(fixed, (-1, X.shape[1])).astype(table.center_dtype)
     return SEEDERS[init](source, count, fixed, np.random.default_rng(seed))
 
@@ -122,10 +122,12 @@ def test_early_draws_follow_the_potential_of_their_own_step():
     """The 18th centre is drawn before the 17th is known."""
     fixed = 1000.0 * np.arange(1, 17)
     X = np.array([1000 + 10, 1000 + 17, 2000 + 10, 3000 + 5.0]).reshape(-1, 1)
-    table = as_table(X)
-    source = Source(table, choose_plan(Shape.of(table, 18), "auto"), 1)
+    table = as_data_view(X)
+    source = FitData(table, choose_plan(ProblemShape.of(table, 18), "auto"), 1)
     random = np.random.default_rng(0)
-    pairs = np.array([spread_rows(source, 2, fixed[:, None], random, 1) for _ in range(8000)])
+    pairs = np.array(
+        [kmeans_plusplus_indices(source, 2, fixed[:, None], random, 1) for _ in range(8000)]
+    )
     potential = np.array([100, 289, 100, 25])
     after_each = np.minimum(potential, (X - X.T) ** 2)
     expected = (potential / potential.sum())[:, None] * after_each / after_each.sum(axis=1)[:, None]

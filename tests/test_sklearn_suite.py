@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import sklearn.cluster
-from family import FAMILY
+from estimators import VARIANTS
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmeans
@@ -92,7 +92,7 @@ def expected_failures(estimator):
         kmeans.KMeans(3, n_init=2),
         kmeans.dask.KMeans(3),
         kmeans.KMedoids(3, metric="precomputed"),
-        *(cls(3) for cls in FAMILY),
+        *(cls(3) for cls in VARIANTS),
     ],
     expected_failed_checks=expected_failures,
 )

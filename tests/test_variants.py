@@ -5,7 +5,7 @@ import pytest
 import reference
 import samples
 import scipy.sparse as sp
-from family import bits
+from estimators import bits
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
@@ -20,7 +20,7 @@ from kmeans import (
     SphericalKMeans,
     TrimmedKMeans,
 )
-from kmeans._engine.seeding import SEEDERS
+from kmeans._algorithms.seeding import SEEDERS
 
 shapes = pytest.mark.parametrize(("d", "k"), [(1, 3), (2, 17), (5, 2), (19, 33), (70, 5)])
 containers = pytest.mark.parametrize("container", [np.asarray, sp.csr_array])

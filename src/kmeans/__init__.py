@@ -7,20 +7,20 @@ from . import image, metrics
 from ._analysis.describe import describe
 from ._analysis.description import Description
 from ._analysis.propagate import propagate_labels
-from ._choice.choose import choose_k
-from ._choice.result import KChoice
 from ._config import __version__, show_config
 from ._estimators.bisecting import BisectingKMeans, SplitTree
 from ._estimators.constrained import ConstrainedKMeans
 from ._estimators.functions import k_means, kmeans_plusplus
 from ._estimators.kmeans import KMeans
-from ._estimators.line import KMeans1D
+from ._estimators.kmeans1d import KMeans1D
 from ._estimators.medians import KMedians
 from ._estimators.medoids import KMedoids
 from ._estimators.minibatch import MiniBatchKMeans
 from ._estimators.soft import FuzzyCMeans, KHarmonicMeans
 from ._estimators.spherical import SphericalKMeans
 from ._estimators.trimmed import TrimmedKMeans
+from ._model_selection.choose import choose_k
+from ._model_selection.result import KChoice
 
 __all__ = [
     "BisectingKMeans",

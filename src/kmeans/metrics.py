@@ -9,9 +9,9 @@ from kmeans_core import native
 
 from ._analysis.grouping import as_grouping
 from ._analysis.silhouette import Codes, mean_silhouette, silhouettes
-from ._checks.data import Table, as_centers, as_table
-from ._checks.parameters import as_count, as_random, as_threads
-from ._engine.metric import METRICS, Metric, as_metric, by_scikit_learn
+from ._data.view import DataView, as_centers, as_data_view
+from ._distances.metric import METRICS, Metric, as_metric, by_scikit_learn
+from ._validation.parameters import as_count, as_n_threads, as_rng
 
 __all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
 
@@ -21,32 +21,32 @@ def _is_native(metric: Any, options: dict[str, Any]) -> bool:
     return metric in METRICS and set(options) <= {"p"} and not is_below_one
 
 
-def _learnt_options(metric: Any, table: Table) -> dict[str, Any]:
+def _learnt_options(metric: Any, view: DataView) -> dict[str, Any]:
     """Those that SciPy would take from each block of rows, and must come from them all."""
-    if metric not in ("seuclidean", "mahalanobis") or table.is_sparse:
+    if metric not in ("seuclidean", "mahalanobis") or view.is_sparse:
         return {}
     if metric == "seuclidean":
-        return {"V": table.matrix.var(axis=0, ddof=1, dtype=np.float64)}
-    return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(table.matrix.T)))}
+        return {"V": view.matrix.var(axis=0, ddof=1, dtype=np.float64)}
+    return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(view.matrix.T)))}
 
 
 def _prepared(
-    X: Any, labels: Any, metric: Any, sample_weight: Any, threads: int, options: dict[str, Any]
-) -> tuple[Table, Codes, Metric]:
+    X: Any, labels: Any, metric: Any, sample_weight: Any, n_threads: int, options: dict[str, Any]
+) -> tuple[DataView, Codes, Metric]:
     for name in ("n_jobs", "working_memory"):  # scikit-learn's, of no use here
         options.pop(name, None)
-    table = as_table(X, sample_weight)
+    view = as_data_view(X, sample_weight)
     if not (callable(metric) or isinstance(metric, str)) or _is_native(metric, options):
         measure = as_metric(metric, **options)
     else:
-        measure = by_scikit_learn(metric, **{**_learnt_options(metric, table), **options})
-    codes = as_grouping(labels, table.shape[0]).codes
-    n_labels = np.count_nonzero(np.bincount(codes, table.weights))
-    if n_labels < 2 or (table.weights is None and n_labels == len(codes)):
+        measure = by_scikit_learn(metric, **{**_learnt_options(metric, view), **options})
+    codes = as_grouping(labels, view.shape[0]).codes
+    n_labels = np.count_nonzero(np.bincount(codes, view.weights))
+    if n_labels < 2 or (view.weights is None and n_labels == len(codes)):
         raise ValueError(
             f"Number of labels is {n_labels}. Valid values are 2 to n_samples - 1 (inclusive)."
         )
-    return measure.view_among(table, threads), codes, measure
+    return measure.view_among(view, n_threads), codes, measure
 
 
 def silhouette_samples(
@@ -82,8 +82,8 @@ def silhouette_samples(
     -------
     silhouettes : ndarray of shape (n_samples,)
     """
-    threads = as_threads(n_threads)
-    return silhouettes(*_prepared(X, labels, metric, sample_weight, threads, kwds), threads)
+    n_threads = as_n_threads(n_threads)
+    return silhouettes(*_prepared(X, labels, metric, sample_weight, n_threads, kwds), n_threads)
 
 
 def silhouette_score(
@@ -118,11 +118,11 @@ def silhouette_score(
     >>> round(silhouette_score([[0], [1], [10], [11]], ["a", "a", "b", "b"]), 3)
     0.9
     """
-    threads, random = as_threads(n_threads), as_random(random_state)
+    n_threads, random = as_n_threads(n_threads), as_rng(random_state)
     size = None if sample_size is None else as_count("sample_size", sample_size, 1, ", or None")
-    table, codes, measure = _prepared(X, labels, metric, sample_weight, threads, kwds)
-    table, codes = table.weighty(), codes[table.weights_or_ones > 0]
-    return mean_silhouette(table, codes, measure, size or len(codes), random, threads).value
+    view, codes, measure = _prepared(X, labels, metric, sample_weight, n_threads, kwds)
+    view, codes = view.weighty(), codes[view.weights_or_ones > 0]
+    return mean_silhouette(view, codes, measure, size or len(codes), random, n_threads).value
 
 
 def centroid_index(centers: Any, other_centers: Any) -> int:

@@ -1,16 +1,16 @@
 #include "jobs.h"
 
-#include "assign/nearest.h"
-#include "family/balance.h"
-#include "family/blend.h"
-#include "family/descent.h"
-#include "family/medians.h"
-#include "family/medoids.h"
-#include "family/soft.h"
+#include "assign/center_index.h"
+#include "variants/min_cost_flow.h"
+#include "variants/minibatch.h"
+#include "variants/split_tree.h"
+#include "variants/medians.h"
+#include "variants/medoids.h"
+#include "variants/soft.h"
 #include "metric/lengths.h"
 #include "metric/silhouette.h"
 #include "metric/transform.h"
-#include "line/optimum.h"
+#include "kmeans1d/optimum.h"
 #include "lloyd/clustering.h"
 #include "refine/hartigan.h"
 #include "refine/splits.h"
@@ -22,7 +22,7 @@ enum { NO_BOUNDS = 0, ITERATIONS = 5, TRIALS = 3, RANK = 3, FEW_ROWS = 2, CANDID
 
 /* It ends with an entry that has no power. */
 static const km_metric METRICS[] = {{KM_EUCLIDEAN, 2},
-                                    {KM_SQUARED, 2},
+                                    {KM_SQUARED_EUCLIDEAN, 2},
                                     {KM_MANHATTAN, 1},
                                     {KM_MINKOWSKI, 2.5},
                                     {KM_MINKOWSKI, __builtin_inf()},
@@ -32,8 +32,8 @@ static const km_metric METRICS[] = {{KM_EUCLIDEAN, 2},
 /* ---- Shared steps ---- */
 
 static void allow_bytes(sample *self, bool keep) {
-    if (km_simd->has_bytes && !km_is_sparse(&self->data.rows))
-        MUST(km_dataset_add_bytes(&self->data, keep));
+    if (km_simd->has_int8 && !km_is_sparse(&self->data.rows))
+        MUST(km_dataset_enable_int8(&self->data, keep));
 }
 
 static bool allow_tree(sample *self) {
@@ -64,9 +64,9 @@ static fitted fit(sample *self, int group_size) {
     km_clustering run = {0};
     bool float_centers = self->data.rows.dtype == KM_FLOAT32;
     MUST(km_clustering_init(&run, &self->team, &self->data, k, 0, float_centers, group_size));
-    MUST(km_clustering_place(&run, &self->team, &self->points, true));
+    MUST(km_clustering_set_centers(&run, &self->team, &self->points, true));
     for (int iteration = 1; iteration <= ITERATIONS; iteration++) {
-        km_work work;
+        km_assign_stats work;
         double shift;
         bool any_moved;
         MUST(km_clustering_assign(&run, &self->team, &work));
@@ -94,7 +94,7 @@ static void seed(sample *self, int trials) {
     first = km_dense_rows(first.values, first.dtype, 1, first.d, first.row_stride, 8);
     int64_t *rows = TAKE(self, int64_t, self->k);
     double *draws = uniforms(self, self->k * 2 * trials);
-    MUST(km_plusplus(&self->team, &self->data, &first, draws, self->k, trials, rows));
+    MUST(km_kmeans_plusplus(&self->team, &self->data, &first, draws, self->k, trials, rows));
     RECORD(self, rows, self->k);
 }
 
@@ -165,7 +165,7 @@ static void partition_means(sample *self) {
 static void splits(sample *self) {
     fitted model = fit(self, NO_BOUNDS);
     const km_rows *rows = &self->data.rows;
-    int64_t room = self->k * km_coreset_room(rows);
+    int64_t room = self->k * km_max_coreset_size(rows);
     km_coresets drawn = {0, TAKE(self, int64_t, room), TAKE(self, int32_t, room),
                          TAKE(self, double, room), TAKE(self, double, room)};
     MUST(km_draw_coresets(rows, self->k, &model.costs, model.costs.inertia, model.weights,
@@ -205,15 +205,15 @@ static void nearest_of_few(sample *self) {
 static void transform(sample *self) {
     const km_rows *rows = &self->data.rows;
     int64_t size = rows->n * self->k;
-    double *wide = TAKE(self, double, size);
+    double *is_float64 = TAKE(self, double, size);
     float *narrow = TAKE(self, float, size);
     int32_t *labels = TAKE(self, int32_t, rows->n);
     for (const km_metric *metric = METRICS; metric->p; metric++) {
-        MUST(km_transform(&self->team, rows, &self->points, *metric, wide, true));
+        MUST(km_transform(&self->team, rows, &self->points, *metric, is_float64, true));
         MUST(km_transform(&self->team, rows, &self->points, *metric, narrow, false));
-        RECORD(self, wide, size);
+        RECORD(self, is_float64, size);
         RECORD(self, narrow, size);
-        MUST(km_closest(&self->team, rows, &self->points, *metric, labels, wide));
+        MUST(km_nearest_target(&self->team, rows, &self->points, *metric, labels, is_float64));
         RECORD(self, labels, rows->n);
     }
 }
@@ -252,13 +252,13 @@ static void medoids(sample *self) {
 
 static void soft(sample *self) {
     const km_rows *rows = &self->data.rows;
-    const km_softness fuzzy = {1, 2, 0, 1}, harmonic = {1.75, 2, 0.75, 0.25};
+    const km_soft_exponents fuzzy = {1, 2, 0, 1}, harmonic = {1.75, 2, 0.75, 0.25};
     double *moved = TAKE(self, double, self->k * rows->d), objective;
     double *shares = TAKE(self, double, rows->n * self->k);
     for (int turn = 0; turn < 2; turn++) {
-        km_softness rule = turn ? harmonic : fuzzy;
+        km_soft_exponents rule = turn ? harmonic : fuzzy;
         MUST(km_soft_step(&self->team, rows, &self->points, rule, 0.5, moved, &objective));
-        MUST(km_memberships(&self->team, rows, &self->points, rule.sharpness, shares, true));
+        MUST(km_memberships(&self->team, rows, &self->points, rule.ratio_exponent, shares, true));
         RECORD(self, moved, self->k * rows->d);
         RECORD(self, &objective, 1);
         RECORD(self, shares, rows->n * self->k);
@@ -271,7 +271,8 @@ static void balance(sample *self) {
     for (int j = 0; j < k; j++) least[j] = n / k - 2, most[j] = n / k + 3;
     double *prices = TAKE(self, double, k);
     int32_t *labels = TAKE(self, int32_t, n);
-    MUST(km_balance(&self->team, &self->data.rows, &self->points, least, most, prices, labels));
+    MUST(km_min_cost_flow(&self->team, &self->data.rows, &self->points, least, most, prices,
+                          labels));
     RECORD(self, prices, k);
     RECORD(self, labels, n);
 }
@@ -286,7 +287,8 @@ static void blend(sample *self) {
                          TAKE(self, double, size),
                          TAKE(self, double, k)};
     for (int batch = 0; batch < 3; batch++)
-        MUST(km_blend(&self->team, &self->data.rows, labels_in_runs(self), 0.5, 0.125, &state));
+        MUST(km_minibatch_update(&self->team, &self->data.rows, labels_in_runs(self), 0.5, 0.125,
+                                 &state));
     RECORD(self, state.means, size);
     RECORD(self, state.axes, size);
     RECORD(self, state.costs, k);
@@ -297,7 +299,7 @@ static void descend(sample *self) {
     int32_t *children = TAKE(self, int32_t, 2 * self->k);
     for (int i = 0; i < 2 * self->k; i++) children[i] = (i | 1) + 1 < self->k ? i + 1 : -1;
     int32_t *leaves = TAKE(self, int32_t, self->data.rows.n);
-    MUST(km_descend(&self->team, &self->data.rows, &self->points, children, leaves));
+    MUST(km_find_leaves(&self->team, &self->data.rows, &self->points, children, leaves));
     RECORD(self, leaves, self->data.rows.n);
 }
 

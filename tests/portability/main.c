@@ -13,7 +13,7 @@ static uint64_t digest_of(const job *task, const recipe *from, int threads) {
     make_sample(&input, from, threads);
     task->run(&input);
     free_sample(&input);
-    return input.digest;
+    return input.node_sums;
 }
 
 /* The level at or after *index that runs here, or NULL. */

@@ -3,7 +3,7 @@
 enum { BLOBS = 5 };
 
 void *take(sample *self, int64_t count, size_t size) {
-    void *block = km_pool_take_zeros(&self->pool, count, size);
+    void *block = km_pool_alloc_zeros(&self->pool, count, size);
     REQUIRE(block);
     return block;
 }
@@ -21,7 +21,7 @@ double *uniforms(sample *self, int64_t count) {
 /* FNV-1a. */
 void record(sample *self, const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i++) {
-        self->digest = (self->digest ^ ((const uint8_t *)bytes)[i]) * 1099511628211u;
+        self->node_sums = (self->node_sums ^ ((const uint8_t *)bytes)[i]) * 1099511628211u;
     }
 }
 
@@ -57,12 +57,12 @@ static km_rows sparse_rows(sample *self, const recipe *from, double *table) {
     }
     km_rows rows;
     REQUIRE(km_sparse_rows(&rows, values, from->dtype, n, d, starts, columns, false, stored) ==
-            KM_CSR_SOUND);
+            KM_CSR_VALID);
     return rows;
 }
 
 void make_sample(sample *self, const recipe *from, int threads) {
-    *self = (sample){.team.threads = threads, .k = from->k, .digest = 14695981039346656037u};
+    *self = (sample){.team.threads = threads, .k = from->k, .node_sums = 14695981039346656037u};
     int n = from->n, d = from->d;
     double *table = uniforms(self, n * d), *blobs = uniforms(self, BLOBS * d);
     for (int i = 0; i < n * d; i++) {

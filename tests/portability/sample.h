@@ -32,7 +32,7 @@ typedef struct {
     km_dataset data;
     km_rows points; /* the first k rows, as dense doubles */
     int k;
-    uint64_t random_state, digest;
+    uint64_t random_state, node_sums;
 } sample;
 
 void make_sample(sample *self, const recipe *from, int threads);

@@ -31,10 +31,10 @@ class Columns:
     make_frame: FrameMaker  # of the table's own kind
 
 
-def read_columns(table: Any) -> Columns:
-    if sp.issparse(table):
+def read_columns(view: Any) -> Columns:
+    if sp.issparse(view):
         raise TypeError("table is sparse. Pass the columns of interest as a dense array or frame.")
-    native = nw.from_native(table, allow_series=True, pass_through=True)
+    native = nw.from_native(view, allow_series=True, pass_through=True)
     if isinstance(native, nw.LazyFrame):
         raise TypeError("table is a lazy frame. Collect it first.")
     if isinstance(native, nw.Series):
@@ -44,7 +44,7 @@ def read_columns(table: Any) -> Columns:
         each: Iterator[Column] = map(_from_series, native.iter_columns())
         make_frame: FrameMaker = partial(_native_frame, native.implementation)
     else:
-        array = _as_array(table)
+        array = _as_array(view)
         shape = array.shape
         names = array.dtype.names
         each = (
@@ -58,13 +58,13 @@ def read_columns(table: Any) -> Columns:
     return Columns(shape[0], each, make_frame)
 
 
-def _as_array(table: Any) -> NDArray[Any]:
-    array = table if isinstance(table, np.ma.MaskedArray) else np.asarray(table)
-    if array.dtype.kind == "U" and not isinstance(table, np.ndarray):
-        array = np.asarray(table, object)  # or the numbers beside text would become text
+def _as_array(view: Any) -> NDArray[Any]:
+    array = view if isinstance(view, np.ma.MaskedArray) else np.asarray(view)
+    if array.dtype.kind == "U" and not isinstance(view, np.ndarray):
+        array = np.asarray(view, object)  # or the numbers beside text would become text
     if array.ndim not in (1, 2):
         raise ValueError(
-            f"table must be a frame or an array of rows. Got {type(table).__name__} with "
+            f"table must be a frame or an array of rows. Got {type(view).__name__} with "
             f"{array.ndim} dimensions instead."
         )
     return array[:, None] if array.ndim == 1 else array

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks.data import as_table
+from .._data.view import as_data_view
 from .columns import read_columns
 from .description import Description, Dominance
 from .grouping import Grouping, as_grouping
@@ -14,7 +14,7 @@ from .summaries import Doubles, Means, Modes, summarize
 DOMINANT_RATIO = 5
 
 
-def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
+def describe(view: Any, labels: Any, sample_weight: Any = None) -> Description:
     """Profile each cluster in the table's own units.
 
     Parameters
@@ -41,9 +41,9 @@ def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
     >>> description.to_frame()["x0"].tolist(), description.distinctive
     ([2.0, 12.0], {0: ['x0'], 1: ['x0']})
     """
-    columns = read_columns(table)
+    columns = read_columns(view)
     grouping = as_grouping(labels, columns.n_rows)
-    weights = as_table(grouping.codes[:, None], sample_weight).weights
+    weights = as_data_view(grouping.codes[:, None], sample_weight).weights
     weights = np.ones(columns.n_rows) if weights is None else weights
     # So that sums cannot overflow; by a power of two, so that ties between categories stay ties.
     weights = np.ldexp(weights, -np.frexp(weights.max())[1])
@@ -56,12 +56,12 @@ def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
         else:
             skipped.append(column.name)
     shares = np.bincount(grouping.codes, weights) / weights.sum()
-    dominance = _dominance(table, summaries, grouping, weights)
+    dominance = _dominance(view, summaries, grouping, weights)
     return Description(grouping, shares, summaries, skipped, dominance, columns.make_frame)
 
 
 def _dominance(
-    table: Any, summaries: list[Means | Modes], grouping: Grouping, weights: Doubles
+    view: Any, summaries: list[Means | Modes], grouping: Grouping, weights: Doubles
 ) -> Dominance | None:
     numbers = [s for s in summaries if isinstance(s, Means) and s.kind in "iuf" and s.deviation]
     if len(numbers) < 2:
@@ -74,7 +74,7 @@ def _dominance(
 
     # The table may have been scaled for the fit. If it was not, the clusters are slices of this
     # column, and the nearest mean in it is nearly always that of the row's own cluster.
-    column = next(column for column in read_columns(table).each if column.name == widest.name)
+    column = next(column for column in read_columns(view).each if column.name == widest.name)
     means = widest.typical[: grouping.n_clusters]
     order = np.argsort(means)[: np.isfinite(means).sum()]
     if len(order) < 2:

@@ -9,11 +9,11 @@ from .grouping import Grouping
 from .layout import Page, cells, percent, phrase, shortened
 from .summaries import Doubles, Means, Modes
 
-LEAST_EFFECT = 0.5  # by Cohen's convention, a difference of medium size
+MIN_EFFECT = 0.5  # by Cohen's convention, a difference of medium size
 SLICED_AGREEMENT = 0.95  # from here on, one column has all but made the clusters
 
 # What is printed. The frames hold everything.
-MOST_CLUSTERS, MOST_COLUMNS, MOST_TRAITS, MOST_LISTED = 10, 20, 3, 5
+MAX_CLUSTERS, MAX_COLUMNS, MAX_TRAITS, MAX_LISTED = 10, 20, 3, 5
 
 
 class Dominance(NamedTuple):
@@ -115,14 +115,14 @@ class Description:
         return self._page().as_html()
 
     def _traits(self, group: int) -> list[Means | Modes]:
-        count = (np.abs(self._effects[group]) >= LEAST_EFFECT).sum()
+        count = (np.abs(self._effects[group]) >= MIN_EFFECT).sum()
         return [self._summaries[j] for j in self._ranking[group, :count]]
 
     def _page(self) -> Page:
-        groups = np.sort(np.argsort(-self._shares, kind="stable")[:MOST_CLUSTERS]).tolist()
+        groups = np.sort(np.argsort(-self._shares, kind="stable")[:MAX_CLUSTERS]).tolist()
         # Every cluster's strongest column, then every cluster's second, and so on.
         by_strength = list(dict.fromkeys(self._ranking[groups].T.ravel().tolist()))
-        shown = [self._summaries[j] for j in sorted(by_strength[:MOST_COLUMNS])]
+        shown = [self._summaries[j] for j in sorted(by_strength[:MAX_COLUMNS])]
         names = [shortened(self._names[group]) for group in groups]
         rows = [
             ["cluster", *names, "all"],
@@ -131,7 +131,7 @@ class Description:
             *([shortened(s.name), *cells(s, [*groups, -1])] for s in shown),
         ]
         traits = [
-            (name, ", ".join(phrase(s, group) for s in self._traits(group)[:MOST_TRAITS]))
+            (name, ", ".join(phrase(s, group) for s in self._traits(group)[:MAX_TRAITS]))
             for name, group in zip(names, groups, strict=True)
         ]
         traits = [(name, text or "no single column") for name, text in traits]
@@ -155,15 +155,15 @@ class Description:
         if self._skipped:
             notes.append(f"Columns of nested values are left out: {_listed(self._skipped)}.")
         cuts = []
-        if len(self._shares) > MOST_CLUSTERS:
-            cuts.append(f"the {MOST_CLUSTERS} largest of {len(self._shares):,} clusters")
-        if len(self._summaries) > MOST_COLUMNS:
-            cuts.append(f"the {MOST_COLUMNS} most telling of {len(self._summaries):,} columns")
+        if len(self._shares) > MAX_CLUSTERS:
+            cuts.append(f"the {MAX_CLUSTERS} largest of {len(self._shares):,} clusters")
+        if len(self._summaries) > MAX_COLUMNS:
+            cuts.append(f"the {MAX_COLUMNS} most telling of {len(self._summaries):,} columns")
         if cuts:
             notes.append(f"This shows {' and '.join(cuts)}. to_frame() has them all.")
         return notes
 
 
 def _listed(items: list[Any]) -> str:
-    more = f" and {len(items) - MOST_LISTED:,} more" if len(items) > MOST_LISTED else ""
-    return ", ".join(map(str, items[:MOST_LISTED])) + more
+    more = f" and {len(items) - MAX_LISTED:,} more" if len(items) > MAX_LISTED else ""
+    return ", ".join(map(str, items[:MAX_LISTED])) + more

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
-from .._checks.data import as_table
-from .._checks.parameters import as_number, refuse
+from .._data.view import as_data_view
+from .._validation.parameters import as_number, refuse
 from .grouping import as_grouping
 
 
@@ -59,8 +59,8 @@ def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArr
     if not len(known):
         raise ValueError("y has no label to propagate: every entry is -1.")
     X = model._shaped(X)
-    table = as_table(X)
-    labelled = table.matrix[known] if table.columns is None else _safe_indexing(X, known)
+    view = as_data_view(X)
+    labelled = view.matrix[known] if view.columns is None else _safe_indexing(X, known)
     of_cluster = labels[known[model.representatives(labelled)[:, 0]]]
 
     is_reached = clusters >= 0

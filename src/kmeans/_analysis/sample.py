@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.parameters import Random
+from .._validation.parameters import RandomSource
 
 # A small cluster keeps enough rows to be seen. Where clusters are very many, it keeps two, because
 # a row alone has no silhouette.
@@ -11,7 +11,7 @@ ENOUGH_ROWS, FEWEST_ROWS = 10, 2
 
 
 def weighted_sample(
-    codes: NDArray[np.intp], weights: NDArray[np.float64], max_rows: int, random: Random
+    codes: NDArray[np.intp], weights: NDArray[np.float64], max_rows: int, random: RandomSource
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """About `max_rows` indices in ascending order, from each group in proportion to its size, and
     the weights that they stand for. Heavy rows are sure to be among them (Duffield et al.,
@@ -32,6 +32,6 @@ def weighted_sample(
     return rows, shares / np.bincount(codes[rows], shares)[codes[rows]] * totals[codes[rows]]
 
 
-def sample_rows(codes: NDArray[np.intp], max_rows: int, random: Random) -> NDArray[np.intp]:
+def sample_rows(codes: NDArray[np.intp], max_rows: int, random: RandomSource) -> NDArray[np.intp]:
     """The same, for rows that weigh alike."""
     return weighted_sample(codes, np.ones(len(codes)), max_rows, random)[0]

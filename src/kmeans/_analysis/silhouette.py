@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import Table, explain_values
-from .._checks.parameters import Random
-from .._engine.metric import Metric, row_blocks
+from .._data.view import DataView, raise_for_bad_values
+from .._distances.metric import Metric, row_blocks
+from .._validation.parameters import RandomSource
 from .sample import weighted_sample
 
 Doubles = NDArray[np.float64]
@@ -19,14 +19,14 @@ Codes = NDArray[np.intp]
 
 
 def _means_by_blocks(
-    table: Table, codes: Codes, totals: Doubles, metric: Metric, threads: int
+    view: DataView, codes: Codes, totals: Doubles, metric: Metric, n_threads: int
 ) -> tuple[Doubles, Doubles]:
     """For distances that come from outside, and need not be symmetric."""
     n = len(codes)
-    members = sp.csr_array((table.weights_or_ones, codes, np.arange(n + 1)), (n, len(totals)))
+    members = sp.csr_array((view.weights_or_ones, codes, np.arange(n + 1)), (n, len(totals)))
     within, between = np.empty(n), np.empty(n)
     for rows in row_blocks(n, n):
-        distances = metric.distances(table.pick(rows, None), table, threads)
+        distances = metric.distances(view.select(rows, None), view, n_threads)
         own = np.arange(len(rows))
         distances[own, rows] = 0
         sums = distances @ members
@@ -37,30 +37,30 @@ def _means_by_blocks(
 
 
 def distance_sums(
-    table: Table, codes: Codes, metric: Metric, threads: int
+    view: DataView, codes: Codes, metric: Metric, n_threads: int
 ) -> tuple[Doubles, Doubles]:
     """Each row's weighted sum of distances to its own cluster, and its least mean to another."""
-    totals = np.bincount(codes, table.weights).astype(np.float64)
+    totals = np.bincount(codes, view.weights).astype(np.float64)
     if metric.is_foreign:
-        return _means_by_blocks(table, codes, totals, metric, threads)
+        return _means_by_blocks(view, codes, totals, metric, n_threads)
     order = codes.argsort(kind="stable")
     within = np.empty(len(codes))
     between = np.empty(len(codes))
     try:
         within[order], between[order] = native.silhouette_means(
-            table.subset(order).rows, metric.spec, codes[order].astype(np.int32), totals, threads
+            view.subset(order).rows, metric.spec, codes[order].astype(np.int32), totals, n_threads
         )
     except native.NotFiniteError:
-        explain_values(table)
+        raise_for_bad_values(view)
     return within, between
 
 
 def silhouettes(
-    table: Table, codes: Codes, metric: Metric, threads: int, copies: Doubles | None = None
+    view: DataView, codes: Codes, metric: Metric, n_threads: int, copies: Doubles | None = None
 ) -> Doubles:
     """`copies` are the rows' own weights, if the table's stand for other rows as well."""
-    within, between = distance_sums(table, codes, metric, threads)
-    weights = table.weights_or_ones
+    within, between = distance_sums(view, codes, metric, n_threads)
+    weights = view.weights_or_ones
     copies = weights if copies is None else copies
     others = np.bincount(codes, weights)[codes] - weights + np.maximum(copies - 1, 0)
     own = np.divide(within, others, out=between.copy(), where=others > 0)
@@ -74,14 +74,19 @@ class Estimate(NamedTuple):
 
 
 def mean_silhouette(
-    table: Table, codes: Codes, metric: Metric, max_rows: int, random: Random, threads: int
+    view: DataView,
+    codes: Codes,
+    metric: Metric,
+    max_rows: int,
+    random: RandomSource,
+    n_threads: int,
 ) -> Estimate:
     """From a sample that keeps every cluster. Rows without weight must have been left out."""
-    all_weights = table.weights_or_ones
+    all_weights = view.weights_or_ones
     rows, weights = weighted_sample(codes, all_weights, max_rows, random)
     is_whole, codes, copies = len(rows) == len(codes), codes[rows], all_weights[rows]
     values = silhouettes(
-        table if is_whole else table.pick(rows, weights), codes, metric, threads, copies
+        view if is_whole else view.select(rows, weights), codes, metric, n_threads, copies
     )
     shares = weights / weights.sum()
     means = np.bincount(codes, shares * values)[codes] / np.bincount(codes, shares)[codes]

@@ -16,27 +16,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmeans_core import native
 
-from .._checks.data import (
-    Floats,
-    Table,
+from .._data.view import (
+    DataView,
+    FloatArray,
     as_centers,
-    as_table,
+    as_data_view,
     check_spread,
     check_values,
-    explain_values,
+    raise_for_bad_values,
 )
-from .._checks.parameters import as_count, as_threads
-from .._engine.geometry import EUCLIDEAN, Geometry
+from .._distances.predictor import EUCLIDEAN, Geometry
+from .._validation.parameters import as_count, as_n_threads
 
 Answer = TypeVar("Answer")
 
 PICKLE_FORMAT = 1
 
 
-def features_of(X: Any, table: Table) -> dict[str, Any]:
+def feature_attributes(X: Any, view: DataView) -> dict[str, Any]:
     """The fitted attributes that describe X's columns."""
-    if table.columns is None:
-        return {"n_features_in_": table.matrix.shape[1]}
+    if view.columns is None:
+        return {"n_features_in_": view.matrix.shape[1]}
     witness = BaseEstimator()
     validate_data(witness, X, skip_check_array=True)
     return dict(vars(witness))
@@ -45,7 +45,7 @@ def features_of(X: Any, table: Table) -> dict[str, Any]:
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Labels rows by their nearest centre, in the geometry of the subclass."""
 
-    cluster_centers_: Floats
+    cluster_centers_: FloatArray
     n_features_in_: int
     n_threads: int | None
 
@@ -75,7 +75,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         check_spread(float(np.ptp(array.astype(np.float64), axis=0).max()), "centers")
         start = {"init": array.copy()} if cls._takes_centers_as_init else {}
         model = cls(len(array), **{**start, **params})
-        model._set_fitted({"cluster_centers_": array, **features_of(centers, as_table(centers))})
+        model._set_fitted(
+            {"cluster_centers_": array, **feature_attributes(centers, as_data_view(centers))}
+        )
         return model
 
     @staticmethod
@@ -83,11 +85,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """X as a table, for estimators that take other shapes too."""
         return X
 
-    def _table_to_fit(self, X: Any, sample_weight: Any) -> tuple[Table, dict[str, Any]]:
+    def _table_to_fit(self, X: Any, sample_weight: Any) -> tuple[DataView, dict[str, Any]]:
         """X, and the fitted attributes that describe its columns."""
         X = self._shaped(X)
-        table = as_table(X, sample_weight)
-        return table, features_of(X, table)
+        view = as_data_view(X, sample_weight)
+        return view, feature_attributes(X, view)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
         """All at once, so that a fit that fails or is interrupted leaves the model as it was."""
@@ -96,7 +98,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.__dict__.update(attributes)
 
     def _ask(
-        self, question: Callable[[Table, Floats, int], Answer], X: Any, sample_weight: Any = None
+        self,
+        question: Callable[[DataView, FloatArray, int], Answer],
+        X: Any,
+        sample_weight: Any = None,
     ) -> Answer:
         """Check X against the model and put a question to the core."""
         if "cluster_centers_" not in vars(self):
@@ -104,21 +109,21 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         X = self._shaped(X)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        table = as_table(X, sample_weight)
+        view = as_data_view(X, sample_weight)
         centers = self.cluster_centers_
         is_usable = isinstance(centers, np.ndarray) and centers.size
         if not (is_usable and centers.dtype in (np.float32, np.float64)):
             centers = as_centers(centers, "cluster_centers_")
-        if table.matrix.shape[1:] != centers.shape[1:]:
+        if view.matrix.shape[1:] != centers.shape[1:]:
             raise ValueError(
-                f"X has {table.matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {view.matrix.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{as_centers(centers, 'cluster_centers_').shape[1]} features as input."
             )
         try:
-            return question(table, centers, as_threads(self.n_threads))
+            return question(view, centers, as_n_threads(self.n_threads))
         except native.NotFiniteError:
             check_values(centers, "cluster_centers_")
-            explain_values(table)
+            raise_for_bad_values(view)
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Find each row's nearest centre. Ties go to the lowest index.
@@ -143,7 +148,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 pass  # the long way converts the input, or names what is wrong with it
         return self._ask(geometry.labels, X)
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> FloatArray:
         """Measure the distance from every row to every centre.
 
         Parameters
@@ -156,13 +161,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             float32 if X and the centres are, else float64. Exactly 0 at a centre.
         """
 
-        def distances(table: Table, centers: Floats, threads: int) -> Floats:
-            narrow = result_dtype(table, centers) is np.float32
-            return self._geometry.distances(table, centers, threads, narrow)
+        def distances(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
+            narrow = result_dtype(view, centers) is np.float32
+            return self._geometry.distances(view, centers, n_threads, narrow)
 
         return self._ask(distances, X)
 
-    def nearest_centers(self, X: Any, n: int = 1) -> tuple[Floats, NDArray[np.int32]]:
+    def nearest_centers(self, X: Any, n: int = 1) -> tuple[FloatArray, NDArray[np.int32]]:
         """Find each row's n nearest centres, without a matrix of all distances.
 
         Parameters
@@ -178,15 +183,17 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             Ties go to the lowest index.
         """
 
-        def ranked(table: Table, centers: Floats, threads: int) -> tuple[Floats, NDArray[np.int32]]:
+        def ranked(
+            view: DataView, centers: FloatArray, n_threads: int
+        ) -> tuple[FloatArray, NDArray[np.int32]]:
             if as_count("n", n) > len(centers):
                 raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
-            distances, indices = self._geometry.ranked(table, centers, threads, n)
-            return distances.astype(result_dtype(table, centers), copy=False), indices
+            distances, indices = self._geometry.ranked(view, centers, n_threads, n)
+            return distances.astype(result_dtype(view, centers), copy=False), indices
 
         return self._ask(ranked, X)
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any) -> FloatArray:
         """Minus each row's distance to its nearest centre: the lower, the more anomalous.
 
         Parameters
@@ -229,10 +236,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             Positions in X, nearest first. A row may be near a centre that is not its own.
         """
 
-        def nearest_rows(table: Table, centers: Floats, threads: int) -> NDArray[np.int64]:
-            if as_count("n", n) > table.shape[0]:
-                raise ValueError(f"n={n} should be <= n_samples={table.shape[0]}.")
-            return self._geometry.nearest_rows(table, centers, threads, n)[1]
+        def nearest_rows(view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int64]:
+            if as_count("n", n) > view.shape[0]:
+                raise ValueError(f"n={n} should be <= n_samples={view.shape[0]}.")
+            return self._geometry.nearest_rows(view, centers, n_threads, n)[1]
 
         return self._ask(nearest_rows, X)
 
@@ -245,9 +252,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def fit_transform(
         self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any
-    ) -> Floats:
+    ) -> FloatArray:
         """Fit, and return `transform(X)`. The parameters are those of `fit`."""
-        distances: Floats = self.fit(X, sample_weight=sample_weight, **fit_params).transform(X)
+        distances: FloatArray = self.fit(X, sample_weight=sample_weight, **fit_params).transform(X)
         return distances
 
     @property
@@ -270,5 +277,5 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         del self._pickle_format
 
 
-def result_dtype(table: Table, centers: Floats) -> type[np.floating[Any]]:
-    return table.center_dtype if centers.dtype == np.float32 else np.float64
+def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
+    return view.center_dtype if centers.dtype == np.float32 else np.float64

@@ -9,30 +9,30 @@ from sklearn.utils.validation import check_is_fitted
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table, as_centers
-from .._checks.parameters import (
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer, check_enough_rows
+from .._algorithms.lloyd import StoppingCriteria
+from .._algorithms.plan import ALGORITHMS, ProblemShape, choose_plan
+from .._algorithms.progress import counting
+from .._algorithms.variants.bisecting import STRATEGIES, Bisector, Node
+from .._data.view import DataView, FloatArray, as_centers
+from .._validation.parameters import (
     as_count,
     as_flag,
+    as_n_threads,
     as_nonnegative,
     as_option,
-    as_threads,
     as_verbose,
     refuse,
 )
-from .._engine.family.bisecting import STRATEGIES, Bisector, Node
-from .._engine.lloyd import Rules
-from .._engine.plan import ALGORITHMS, Shape, choose_plan
-from .._engine.progress import counting
-from .._engine.source import Source
+from .attributes import warn_of_too_few
 from .base import CenterModel
-from .report import warn_of_too_few
-from .starts import Starts, check_enough_rows
 
 
 class SplitTree(NamedTuple):
     """Node 0 is all the rows, and split i made nodes 2i + 1 and 2i + 2. Each array is by node."""
 
-    centers: Floats
+    centers: FloatArray
     children: NDArray[np.int32]  # of shape (n_nodes, 2), and -1 for a leaf
     labels: NDArray[np.int32]  # the cluster that a leaf is, and -1 for other nodes
     sizes: NDArray[np.int64]
@@ -149,8 +149,10 @@ class BisectingKMeans(CenterModel):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
-        rules = Rules(as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol))
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+        criteria = StoppingCriteria(
+            as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
+        )
         algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)
         priority = STRATEGIES[as_option("bisecting_strategy", self.bisecting_strategy, STRATEGIES)]
         verbose = as_verbose(self.verbose)
@@ -161,24 +163,26 @@ class BisectingKMeans(CenterModel):
                 self.init,
                 "the name of a method or a callable, since each split needs its own start",
             )
-        table, features = self._table_to_fit(X, sample_weight)
-        check_enough_rows(table, k)
-        starts = Starts(table, min(k, 2), self.init, self.n_init, self.random_state)
+        view, features = self._table_to_fit(X, sample_weight)
+        check_enough_rows(view, k)
+        starts = Initializer(view, min(k, 2), self.init, self.n_init, self.random_state)
 
-        def source_of(rows: Table, is_sample: bool) -> Source:
-            return Source(rows, choose_plan(Shape.of(rows, 2), algorithm), threads, is_sample)
+        def source_of(rows: DataView, is_sample: bool) -> FitData:
+            return FitData(
+                rows, choose_plan(ProblemShape.of(rows, 2), algorithm), n_threads, is_sample
+            )
 
         bisector = Bisector(
-            source_of(table, False),
-            lambda rows: source_of(table.subset(rows), True),
+            source_of(view, False),
+            lambda rows: source_of(view.subset(rows), True),
             starts.each,
-            rules,
+            criteria,
             starts.random,
             starts.is_named,
         )
         with counting("bisecting", "splits", k - 1, verbose) as on_split:
             nodes = bisector.grow(k, priority, on_split)
-        self._set_fitted({**_describe(nodes, k, table.shape[0]), **features})
+        self._set_fitted({**_describe(nodes, k, view.shape[0]), **features})
         return self
 
     def predict(self, X: Any) -> NDArray[np.int32]:
@@ -193,10 +197,12 @@ class BisectingKMeans(CenterModel):
         labels : ndarray of shape (n_samples,)
         """
 
-        def labels(table: Table, _: Floats, threads: int) -> NDArray[np.int32]:
+        def labels(view: DataView, _: FloatArray, n_threads: int) -> NDArray[np.int32]:
             tree = self.tree_
             try:
-                return tree.labels[native.descend(table.rows, tree.centers, tree.children, threads)]
+                return tree.labels[
+                    native.descend(view.rows, tree.centers, tree.children, n_threads)
+                ]
             except native.NotFiniteError:
                 as_centers(tree.centers, "tree_.centers")
                 raise

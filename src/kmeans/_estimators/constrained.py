@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.data import Floats, Table
-from .._checks.parameters import as_count
-from .._engine.family.constrained import Constrained, SizeLimits
-from .._engine.family.steps import Steps
-from .._engine.source import Source
+from .._algorithms.fit_data import FitData
+from .._algorithms.variants.base import VariantClustering
+from .._algorithms.variants.constrained import Constrained, SizeLimits
+from .._data.view import DataView, FloatArray
+from .._validation.parameters import as_count
 from .variant import Variant
 
 _NO_LIMIT = 1 << 62
@@ -73,9 +73,9 @@ class ConstrainedKMeans(Variant):
         limits.check(n_rows)
         return limits
 
-    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
-        limits = self._limits(k, table.shape[0])
-        return lambda source: Constrained(source, limits)
+    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
+        limits = self._limits(k, view.shape[0])
+        return lambda data: Constrained(data, limits)
 
     def allocate(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
         """Give the rows the centres, at the least inertia that `size_min` and `size_max` allow.
@@ -90,8 +90,8 @@ class ConstrainedKMeans(Variant):
         labels : ndarray of shape (n_samples,)
         """
 
-        def labels(table: Table, centers: Floats, threads: int) -> NDArray[np.int32]:
-            return self._limits(len(centers), table.shape[0]).allocate(table, centers, threads)[0]
+        def labels(view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int32]:
+            return self._limits(len(centers), view.shape[0]).allocate(view, centers, n_threads)[0]
 
         return self._ask(labels, X, sample_weight)
 

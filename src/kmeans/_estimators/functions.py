@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.data import Floats, as_table
-from .._checks.parameters import as_count, as_random, as_threads
-from .._engine.seeding.direct import spread_rows
-from .._engine.source import Source
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import check_enough_rows
+from .._algorithms.seeding.direct import kmeans_plusplus_indices
+from .._data.view import FloatArray, as_data_view
+from .._validation.parameters import as_count, as_n_threads, as_rng
 from .kmeans import KMeans
-from .starts import check_enough_rows
 
 
 def k_means(
@@ -54,7 +54,7 @@ def kmeans_plusplus(
     random_state: Any = None,
     n_local_trials: int | None = None,
     n_threads: int | None = None,
-) -> tuple[Floats, NDArray[np.int64]]:
+) -> tuple[FloatArray, NDArray[np.int64]]:
     """Pick starting centres by greedy k-means++.
 
     Parameters
@@ -78,14 +78,14 @@ def kmeans_plusplus(
     """
     k = as_count("n_clusters", n_clusters)
     trials = None if n_local_trials is None else as_count("n_local_trials", n_local_trials)
-    random, threads = as_random(random_state), as_threads(n_threads)
-    table = as_table(X, sample_weight)
-    if x_squared_norms is not None and len(x_squared_norms) != table.matrix.shape[0]:
+    random, n_threads = as_rng(random_state), as_n_threads(n_threads)
+    view = as_data_view(X, sample_weight)
+    if x_squared_norms is not None and len(x_squared_norms) != view.matrix.shape[0]:
         raise ValueError(
             f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length "
-            f"of n_samples {table.matrix.shape[0]}."
+            f"of n_samples {view.matrix.shape[0]}."
         )
-    check_enough_rows(table, k)
-    source = Source.automatic(table, k, threads)
-    rows = spread_rows(source, k, None, random, trials)
-    return source.take(rows), rows
+    check_enough_rows(view, k)
+    data = FitData.automatic(view, k, n_threads)
+    rows = kmeans_plusplus_indices(data, k, None, random, trials)
+    return data.take(rows), rows

@@ -5,54 +5,54 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from sklearn.utils import metadata_routing
 
-from .._checks.data import Outline, Table, as_table
-from .._checks.parameters import (
+from .._algorithms.driver import search
+from .._algorithms.fit_data import FitData, FitDataLike
+from .._algorithms.initializer import Initializer
+from .._algorithms.lloyd import StoppingCriteria
+from .._algorithms.plan import ALGORITHMS, ProblemShape, choose_plan
+from .._algorithms.progress import Callback, observing
+from .._algorithms.refine import REFINERS
+from .._data.view import DataInfo, DataView, as_data_view
+from .._validation.parameters import (
     as_count,
     as_flag,
+    as_n_threads,
     as_nonnegative,
     as_option,
-    as_threads,
     as_verbose,
     refuse,
 )
-from .._checks.warn import warn
-from .._engine.lloyd import Rules
-from .._engine.plan import ALGORITHMS, Shape, choose_plan
-from .._engine.progress import Callback, observing
-from .._engine.refine import REFINERS
-from .._engine.search import search
-from .._engine.source import AnySource, Source
-from .base import CenterModel, features_of
-from .report import describe_clusters, describe_run
-from .starts import Starts
+from .._validation.warn import warn
+from .attributes import describe_clusters, describe_run
+from .base import CenterModel, feature_attributes
 
 
 class Settings(NamedTuple):
     """The checked parameters of a fit."""
 
     k: int
-    rules: Rules
+    criteria: StoppingCriteria
     algorithm: str
-    threads: int
+    n_threads: int
     refine: str
     verbose: bool
     callback: Callback | None
 
-    def search(self, source: AnySource, starts: Starts) -> dict[str, Any]:
+    def search(self, data: FitDataLike, starts: Initializer) -> dict[str, Any]:
         """Fits, and returns the fitted attributes."""
         n_fixed, refiner = len(starts.fixed), REFINERS[starts.refinement(self.refine)]
         with observing(self.callback, self.verbose) as (observer, on_trial):
-            rules = replace(self.rules, observer=observer) if observer else self.rules
+            criteria = replace(self.criteria, observer=observer) if observer else self.criteria
             best = search(
-                source,
-                starts.each(source),
+                data,
+                starts.each(data),
                 n_fixed,
-                rules,
+                criteria,
                 refiner,
                 lambda: starts.random,
                 on_trial,
             )
-        return {**describe_clusters(best, n_fixed), **describe_run(best.outcome)}
+        return {**describe_clusters(best, n_fixed), **describe_run(best.run_info)}
 
 
 class KMeans(CenterModel):
@@ -179,22 +179,22 @@ class KMeans(CenterModel):
         -------
         self : KMeans
         """
-        return self._fit(X, as_table(X, sample_weight), callback)
+        return self._fit(X, as_data_view(X, sample_weight), callback)
 
     def _fit(
-        self, X: Any, table: Table, callback: Callback | None, shared: Source | None = None
+        self, X: Any, view: DataView, callback: Callback | None, shared: FitData | None = None
     ) -> Self:
         """`shared` is a source over the table, which fits of other k also use."""
-        settings, features = self._settings(callback), features_of(X, table)
-        starts = self._starts(table, settings.k)
-        plan = choose_plan(Shape.of(table, settings.k), settings.algorithm)
-        source = shared.following(plan) if shared else Source(table, plan, settings.threads)
-        fitted = settings.search(source, starts)
+        settings, features = self._settings(callback), feature_attributes(X, view)
+        starts = self._starts(view, settings.k)
+        plan = choose_plan(ProblemShape.of(view, settings.k), settings.algorithm)
+        data = shared.following(plan) if shared else FitData(view, plan, settings.n_threads)
+        fitted = settings.search(data, starts)
         self._set_fitted({**fitted, **features, "algorithm_": plan.algorithm})
         return self
 
-    def _starts(self, rows: Outline, k: int) -> Starts:
-        return Starts(rows, k, self.init, self.n_init, self.random_state, self.fixed_centers)
+    def _starts(self, rows: DataInfo, k: int) -> Initializer:
+        return Initializer(rows, k, self.init, self.n_init, self.random_state, self.fixed_centers)
 
     def _settings(self, callback: Callback | None) -> Settings:
         k = as_count("n_clusters", self.n_clusters)
@@ -206,9 +206,9 @@ class KMeans(CenterModel):
             refuse("callback", callback, "a callable or None")
         return Settings(
             k,
-            Rules(max_iter, tol, target),
+            StoppingCriteria(max_iter, tol, target),
             self._checked_algorithm(k),
-            as_threads(self.n_threads),
+            as_n_threads(self.n_threads),
             as_option("refine", self.refine, ("auto", *REFINERS)),
             as_verbose(self.verbose),
             callback,

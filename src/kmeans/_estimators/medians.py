@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._checks.data import Table
-from .._engine.family.medians import Medians, by_better_of_two
-from .._engine.family.steps import Steps
-from .._engine.geometry import MANHATTAN, Geometry
-from .._engine.seeding import Seeder
-from .._engine.source import Source
-from .starts import Starts
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer
+from .._algorithms.seeding import Seeder
+from .._algorithms.variants.base import VariantClustering
+from .._algorithms.variants.medians import Medians, by_better_of_two
+from .._data.view import DataView
+from .._distances.predictor import MANHATTAN, Geometry
 from .variant import Variant
 
 
@@ -63,8 +63,8 @@ class KMedians(Variant):
     def _geometry(self) -> Geometry:
         return MANHATTAN
 
-    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
         return Medians
 
-    def _starts(self, table: Table, k: int, seeders: Mapping[str, Seeder]) -> Starts:
-        return super()._starts(table, k, {"auto": by_better_of_two, **seeders})
+    def _starts(self, view: DataView, k: int, seeders: Mapping[str, Seeder]) -> Initializer:
+        return super()._starts(view, k, {"auto": by_better_of_two, **seeders})

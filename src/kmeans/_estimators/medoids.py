@@ -8,21 +8,21 @@ from sklearn.utils import Tags
 
 from kmeans_core import native
 
-from .._checks.data import Table, explain_values
-from .._checks.parameters import Random, as_count, as_option, as_random, as_threads
-from .._engine.family.medoids import Medoids, Swaps, draw, search_by_samples
-from .._engine.family.steps import census_of
-from .._engine.geometry import Columns, Geometry
-from .._engine.lloyd import Outcome, Solution
-from .._engine.metric import Metric, as_metric
+from .._algorithms.initializer import check_enough_rows
+from .._algorithms.lloyd import FitResult, RunInfo
+from .._algorithms.variants.base import counts_and_weights_of
+from .._algorithms.variants.medoids import Medoids, Swaps, draw, search_by_samples
+from .._data.view import DataView, raise_for_bad_values
+from .._distances.metric import Metric, as_metric
+from .._distances.predictor import Columns, Geometry
+from .._validation.parameters import RandomSource, as_count, as_n_threads, as_option, as_rng
+from .attributes import describe_clusters
 from .base import CenterModel
-from .report import describe_clusters
-from .starts import check_enough_rows
 
 _SAMPLE_SIZE, _SAMPLE_SIZE_FOR_CALLABLES, _SAMPLE_PER_CLUSTER = 20_000, 1000, 20
 
 # With n_init="auto", runs are made until their squared numbers of rows sum to about this.
-_AFFORDABLE_PAIRS, _MOST_RUNS = 1e7, 10
+_AFFORDABLE_PAIRS, _MAX_RUNS = 1e7, 10
 
 
 class KMedoids(CenterModel):
@@ -121,30 +121,30 @@ class KMedoids(CenterModel):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Choose the medoids among the rows of X. The parameters are those of `KMedians.fit`."""
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
-        metric, random = as_metric(self.metric, self.p), as_random(self.random_state)
-        table, features = self._table_to_fit(X, sample_weight)
-        check_enough_rows(table, k)
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+        metric, random = as_metric(self.metric, self.p), as_rng(self.random_state)
+        view, features = self._table_to_fit(X, sample_weight)
+        check_enough_rows(view, k)
         try:
-            weighty = metric.view_among(table, threads).weighty()
-            found = self._search(weighty, k, metric, random, threads)
+            weighty = metric.view_among(view, n_threads).weighty()
+            found = self._search(weighty, k, metric, random, n_threads)
             medoids = np.sort(weighty.stored_rows(found.rows))
-            centers = table.take(medoids)
+            centers = view.take(medoids)
             geometry = Columns(medoids) if self._is_precomputed else Geometry(metric)
-            costs = geometry.costs(table, centers, threads)
+            costs = geometry.costs(view, centers, n_threads)
         except native.NotFiniteError:
-            explain_values(table)
+            raise_for_bad_values(view)
         reason = "centers_stable" if found.converged else "max_iter"
-        weights = census_of(table, costs.labels, k, threads)[1]
-        fitted = describe_clusters(Solution(centers, costs, weights, Outcome(reason, [])), 0)
+        weights = counts_and_weights_of(view, costs.labels, k, n_threads)[1]
+        fitted = describe_clusters(FitResult(centers, costs, weights, RunInfo(reason, [])), 0)
         stop = {"n_iter_": found.passes, "converged_": found.converged, "stop_reason_": reason}
         self._set_fitted({**fitted, **stop, "medoid_indices_": medoids, **features})
         return self
 
     def _search(
-        self, table: Table, k: int, metric: Metric, random: Random, threads: int
+        self, view: DataView, k: int, metric: Metric, random: RandomSource, n_threads: int
     ) -> Medoids:
-        n, passes = table.shape[0], min(as_count("max_iter", self.max_iter), 1 << 30)
+        n, passes = view.shape[0], min(as_count("max_iter", self.max_iter), 1 << 30)
         if self.sample_size is None:
             size = max(
                 _SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE,
@@ -153,20 +153,20 @@ class KMedoids(CenterModel):
         else:
             size = as_count("sample_size", self.sample_size, k, ", which is n_clusters, or None")
         if isinstance(self.n_init, str) and self.n_init == "auto":
-            n_runs = max(1, min(_MOST_RUNS, int(_AFFORDABLE_PAIRS / n**2))) if n <= size else 1
+            n_runs = max(1, min(_MAX_RUNS, int(_AFFORDABLE_PAIRS / n**2))) if n <= size else 1
         else:
             n_runs = as_count("n_init", self.n_init, alternative=", or 'auto'")
         if isinstance(self.init, str):
             as_option("init", self.init, ["random"], ", or the positions of rows")
-            starts = [draw(table, k, random) for _ in range(n_runs)]
+            starts = [draw(view, k, random) for _ in range(n_runs)]
         else:
-            starts = [_as_start(self.init, table, k)]
+            starts = [_as_start(self.init, view, k)]
         if n <= size:
-            swaps = Swaps(table, metric, passes, threads)
+            swaps = Swaps(view, metric, passes, n_threads)
             runs = (swaps.run(start, random) for start in starts)
         else:
             runs = (
-                search_by_samples(table, metric, start, size, passes, random, threads)
+                search_by_samples(view, metric, start, size, passes, random, n_threads)
                 for start in starts
             )
         return min(runs, key=lambda run: run.cost)
@@ -178,7 +178,7 @@ class KMedoids(CenterModel):
         return tags
 
 
-def _as_start(init: Any, weighty: Table, k: int) -> NDArray[np.int64]:
+def _as_start(init: Any, weighty: DataView, k: int) -> NDArray[np.int64]:
     """Positions in X, as positions among its rows that have weight."""
     rows, stored = np.asarray(init), weighty.stored_rows(np.arange(weighty.shape[0]))
     if (

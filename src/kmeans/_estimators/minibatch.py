@@ -5,31 +5,31 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._checks.data import Floats, Table, as_centers
-from .._checks.parameters import (
-    Random,
+from .._algorithms.driver import fit_default
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer
+from .._algorithms.plan import PLAIN
+from .._algorithms.progress import counting
+from .._algorithms.variants.base import result_at
+from .._algorithms.variants.minibatch import Schedule, default_batch_size, descend
+from .._algorithms.variants.repair import repaired
+from .._algorithms.variants.stream import Summary, absorb
+from .._data.view import DataView, FloatArray, as_centers
+from .._distances.predictor import EUCLIDEAN
+from .._validation.parameters import (
+    RandomSource,
     as_count,
     as_flag,
+    as_n_threads,
     as_nonnegative,
-    as_random,
-    as_threads,
+    as_rng,
     as_verbose,
 )
-from .._checks.warn import warn
-from .._engine.family.minibatch import Schedule, default_batch_size, descend
-from .._engine.family.repair import repaired
-from .._engine.family.steps import solution_at
-from .._engine.family.stream import Summary, absorb
-from .._engine.geometry import EUCLIDEAN
-from .._engine.plan import PLAIN
-from .._engine.progress import counting
-from .._engine.search import default_search
-from .._engine.source import Source
+from .._validation.warn import warn
+from .attributes import describe_clusters, describe_solution
 from .base import CenterModel
-from .report import describe_clusters, describe_solution
-from .starts import Starts
 
-_LEAST_INIT_SIZE = 3072
+_MIN_INIT_SIZE = 3072
 
 # The fitted attributes that `partial_fit` leaves as they are.
 _LASTING = ("n_features_in_", "feature_names_in_", "n_iter_", "converged_", "stop_reason_")
@@ -123,20 +123,20 @@ class MiniBatchKMeans(CenterModel):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
         verbose = as_verbose(self.verbose)
         with_labels = as_flag("compute_labels", self.compute_labels)
-        table, features = self._table_to_fit(X, sample_weight)
-        starts = Starts(table, k, self.init, self.n_init, self.random_state, erratic_runs=3)
-        schedule, init_size = self._schedule(table, k), self._init_size_for(k)
-        source = Source(table, PLAIN, threads)
+        view, features = self._table_to_fit(X, sample_weight)
+        starts = Initializer(view, k, self.init, self.n_init, self.random_state, erratic_runs=3)
+        schedule, init_size = self._schedule(view, k), self._init_size_for(k)
+        data = FitData(view, PLAIN, n_threads)
         with counting("k-means", "batches", None, verbose) as on_step:
             found = descend(
-                source, _best_start(source, starts, k, init_size), schedule, starts.random, on_step
+                data, _best_start(data, starts, k, init_size), schedule, starts.random, on_step
             )
-        total_weight = table.shape[0] if table.weights is None else math.fsum(table.weights)
+        total_weight = view.shape[0] if view.weights is None else math.fsum(view.weights)
         if with_labels:
-            fitted = describe_clusters(repaired(source, found.centers, schedule.eagerness > 0), 0)
+            fitted = describe_clusters(repaired(data, found.centers, schedule.eagerness > 0), 0)
             weights = fitted["cluster_weights_"].copy()
         else:
             fitted = {"cluster_centers_": found.centers, "inertia_": found.mean_cost * total_weight}
@@ -149,7 +149,7 @@ class MiniBatchKMeans(CenterModel):
                 **fitted,
                 **features,
                 "n_steps_": found.n_steps,
-                "n_iter_": -(-found.n_steps * schedule.batch_size // source.n_weighty),
+                "n_iter_": -(-found.n_steps * schedule.batch_size // data.n_positive_weight),
                 "converged_": found.stop_reason != "max_iter",
                 "stop_reason_": found.stop_reason,
                 "_seen_": _saved(summary, starts.random),
@@ -167,17 +167,17 @@ class MiniBatchKMeans(CenterModel):
         with_labels = as_flag("compute_labels", self.compute_labels)
         revives = self._eagerness > 0
 
-        def go_on(table: Table, centers: Floats, threads: int) -> dict[str, Any]:
+        def go_on(view: DataView, centers: FloatArray, n_threads: int) -> dict[str, Any]:
             summary, random = self._recalled(centers)
-            return advanced(Source(table, PLAIN, threads), summary, random, centers.dtype)
+            return advanced(FitData(view, PLAIN, n_threads), summary, random, centers.dtype)
 
         def advanced(
-            source: Source, summary: Summary, random: Random, dtype: Any
+            data: FitData, summary: Summary, random: RandomSource, dtype: Any
         ) -> dict[str, Any]:
             n_before = getattr(self, "n_steps_", 0)
-            summary = absorb(source, summary, random if revives else None, n_before)
+            summary = absorb(data, summary, random if revives else None, n_before)
             centers = as_centers(summary.means, "X", dtype.type)
-            fitted = describe_solution(solution_at(source, centers)) if with_labels else {}
+            fitted = describe_solution(result_at(data, centers)) if with_labels else {}
             return {
                 **fitted,
                 "cluster_centers_": centers,
@@ -189,11 +189,11 @@ class MiniBatchKMeans(CenterModel):
             lasting = {name: value for name, value in vars(self).items() if name in _LASTING}
             self._set_fitted({**lasting, **self._ask(go_on, X, sample_weight)})
             return self
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
-        table, features = self._table_to_fit(X, sample_weight)
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+        view, features = self._table_to_fit(X, sample_weight)
         has_centers = not (isinstance(self.init, str) or callable(self.init))
-        starts = Starts(
-            table,
+        starts = Initializer(
+            view,
             k,
             self.init,
             self.n_init,
@@ -201,22 +201,22 @@ class MiniBatchKMeans(CenterModel):
             erratic_runs=3,
             needs_rows=not has_centers,
         )
-        self._schedule(table, k)  # for its checks
-        source = Source(table, PLAIN, threads)
-        start = _best_start(source, starts, k, self._init_size_for(k))
+        self._schedule(view, k)  # for its checks
+        data = FitData(view, PLAIN, n_threads)
+        start = _best_start(data, starts, k, self._init_size_for(k))
         if starts.is_named and revives:
-            start = default_search(source.like(table, k), k, starts.random, start).centers
+            start = fit_default(data.derived(view, k), k, starts.random, start).centers
         summary = Summary(start.astype(np.float64), np.zeros(k), 0.0)
-        self._set_fitted({**advanced(source, summary, starts.random, start.dtype), **features})
+        self._set_fitted({**advanced(data, summary, starts.random, start.dtype), **features})
         return self
 
-    def _recalled(self, centers: Floats) -> tuple[Summary, Random]:
+    def _recalled(self, centers: FloatArray) -> tuple[Summary, RandomSource]:
         """The centres are taken as they are now, in case they were made or changed by hand."""
         seen = getattr(self, "_seen_", None)
         if seen is None or seen["means"].shape != centers.shape:
             return Summary(
                 centers.astype(np.float64, order="C"), np.zeros(len(centers)), 0.0
-            ), as_random(self.random_state)
+            ), as_rng(self.random_state)
         means = np.where(seen["means"].astype(centers.dtype) == centers, seen["means"], centers)
         return Summary(means, seen["weights"], seen["inertia"]), np.random.default_rng(seen["seed"])
 
@@ -226,21 +226,19 @@ class MiniBatchKMeans(CenterModel):
             1.0, 6 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio))
         )
 
-    def _schedule(self, table: Table, k: int) -> Schedule:
-        n, patience = table.n_weighty, self.max_no_improvement
-        size = default_batch_size(table, k)
+    def _schedule(self, view: DataView, k: int) -> Schedule:
+        n, patience = view.n_positive_weight, self.max_no_improvement
+        size = default_batch_size(view, k)
         if self.batch_size is not None:
             size = min(n, as_count("batch_size", self.batch_size, alternative=", or None"))
         if patience is not None:
             patience = max(1, as_count("max_no_improvement", patience, 0, ", or None"))
-        most_steps = as_count("max_iter", self.max_iter) * n // size
-        return Schedule(
-            size, most_steps, patience, as_nonnegative("tol", self.tol), self._eagerness
-        )
+        max_steps = as_count("max_iter", self.max_iter) * n // size
+        return Schedule(size, max_steps, patience, as_nonnegative("tol", self.tol), self._eagerness)
 
     def _init_size_for(self, k: int) -> int:
         if self.init_size is None:
-            return max(3 * k, _LEAST_INIT_SIZE)
+            return max(3 * k, _MIN_INIT_SIZE)
         if (size := as_count("init_size", self.init_size, alternative=", or None")) >= k:
             return size
         warn(
@@ -250,16 +248,16 @@ class MiniBatchKMeans(CenterModel):
         return 3 * k
 
 
-def _saved(summary: Summary, random: Random) -> dict[str, Any]:
+def _saved(summary: Summary, random: RandomSource) -> dict[str, Any]:
     return {**summary._asdict(), "seed": int(random.random() * 2**53)}
 
 
-def _best_start(source: Source, starts: Starts, k: int, size: int) -> Floats:
-    if size < source.n_weighty:
-        source = source.sample(source.spaced_rows(starts.random.random(size)), None, k)
+def _best_start(data: FitData, starts: Initializer, k: int, size: int) -> FloatArray:
+    if size < data.n_positive_weight:
+        data = data.sample(data.stratified_sample(starts.random.random(size)), None, k)
     elif starts.is_named:
-        source = source.like(source.table, k)
-    drawn = list(starts.each(source))
+        data = data.derived(data.view, k)
+    drawn = list(starts.each(data))
     if len(drawn) == 1:
         return drawn[0]
-    return min(drawn, key=lambda start: EUCLIDEAN.costs(source.table, start, source.threads).total)
+    return min(drawn, key=lambda start: EUCLIDEAN.costs(data.view, start, data.n_threads).total)

@@ -8,12 +8,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table
-from .._checks.parameters import as_number, as_threads
-from .._checks.warn import warn
-from .._engine.family.soft import Soft, Softness
-from .._engine.family.steps import Steps
-from .._engine.source import Source
+from .._algorithms.fit_data import FitData
+from .._algorithms.variants.base import VariantClustering
+from .._algorithms.variants.soft import Soft, Softness
+from .._data.view import DataView, FloatArray
+from .._validation.parameters import as_n_threads, as_number
+from .._validation.warn import warn
 from .base import result_dtype
 from .variant import Variant
 
@@ -28,14 +28,14 @@ class SoftVariant(Variant):
     def _softness(self) -> Softness:
         raise NotImplementedError
 
-    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
         softness = self._softness()
-        return lambda source: Soft(source, softness)
+        return lambda data: Soft(data, softness)
 
-    def _review(self, centers: Floats, mean_cost: float) -> None:
+    def _review(self, centers: FloatArray, mean_cost: float) -> None:
         if len(centers) == 1:
             return
-        gaps = native.nearest_ranked(centers, centers, 2, as_threads(self.n_threads))[0][:, 1]
+        gaps = native.nearest_ranked(centers, centers, 2, as_n_threads(self.n_threads))[0][:, 1]
         if n_collapsed := np.count_nonzero(gaps < _COLLAPSED * mean_cost):
             warn(
                 f"{n_collapsed} of the {len(centers)} centres have run together, as soft clusters "
@@ -43,7 +43,7 @@ class SoftVariant(Variant):
                 ConvergenceWarning,
             )
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> FloatArray:
         """Find each row's membership in every cluster.
 
         Parameters
@@ -56,10 +56,10 @@ class SoftVariant(Variant):
             Each row sums to 1. A row that lies on a centre belongs to it alone.
         """
 
-        def shares(table: Table, centers: Floats, threads: int) -> Floats:
-            narrow = result_dtype(table, centers) is np.float32
+        def shares(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
+            narrow = result_dtype(view, centers) is np.float32
             return native.memberships(
-                table.rows, centers, self._softness().membership, narrow, threads
+                view.rows, centers, self._softness().membership, narrow, n_threads
             )
 
         return self._ask(shares, X)

@@ -4,22 +4,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._checks.data import Floats, as_table
-from .._checks.parameters import as_count, as_nonnegative, as_option, as_threads, as_verbose
-from .._engine.geometry import SPHERICAL, Geometry, directed
-from .._engine.lloyd import Rules
-from .._engine.progress import observing
-from .._engine.refine import REFINERS
-from .._engine.search import search
-from .._engine.source import Source
+from .._algorithms.driver import search
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer
+from .._algorithms.lloyd import StoppingCriteria
+from .._algorithms.progress import observing
+from .._algorithms.refine import REFINERS
+from .._data.view import FloatArray, as_data_view
+from .._distances.predictor import SPHERICAL, Geometry, directed
+from .._validation.parameters import as_count, as_n_threads, as_nonnegative, as_option, as_verbose
+from .attributes import describe_clusters, describe_stop
 from .base import CenterModel
-from .report import describe_clusters, describe_stop
-from .starts import Starts
 
 
-def _at_unit_length(centers: Floats, name: str) -> Floats:
+def _at_unit_length(centers: FloatArray, name: str) -> FloatArray:
     """Those that have it already, to rounding, keep their bits."""
-    unit = as_table(centers).at_unit_length(1)
+    unit = as_data_view(centers).normalized(1)
     assert unit.scales is not None
     if not unit.scales.all():
         raise ValueError(
@@ -91,32 +91,32 @@ class SphericalKMeans(CenterModel):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X by their directions. The parameters are those of `KMedians.fit`."""
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
         max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
         refine = as_option("refine", self.refine, ("auto", "none", "swap"))
         verbose = as_verbose(self.verbose)
-        table, features = self._table_to_fit(X, sample_weight)
-        unit = directed(table, threads)
-        if unit.n_weighty < k <= table.n_weighty:
+        view, features = self._table_to_fit(X, sample_weight)
+        unit = directed(view, n_threads)
+        if unit.n_positive_weight < k <= view.n_positive_weight:
             raise ValueError(
-                f"n_samples={unit.n_weighty} should be >= n_clusters={k}; rows of zeros have no "
+                f"n_samples={unit.n_positive_weight} should be >= n_clusters={k}; rows of zeros have no "
                 "direction, and do not count."
             )
-        starts = Starts(unit, k, self.init, self.n_init, self.random_state)
+        starts = Initializer(unit, k, self.init, self.n_init, self.random_state)
         refiner = REFINERS[starts.refinement(refine)]
         with observing(None, verbose) as (observer, on_trial):
-            source = Source.automatic(unit, k, threads)
+            data = FitData.automatic(unit, k, n_threads)
             directions = (
                 start if starts.is_named else _at_unit_length(start, "init")
-                for start in starts.each(source)
+                for start in starts.each(data)
             )
-            rules = Rules(max_iter, tol, None, observer)
-            best = search(source, directions, 0, rules, refiner, lambda: starts.random, on_trial)
+            criteria = StoppingCriteria(max_iter, tol, None, observer)
+            best = search(data, directions, 0, criteria, refiner, lambda: starts.random, on_trial)
         fitted = describe_clusters(best, 0)
         # Between unit vectors, the squared distance is twice the cosine one.
         fitted["inertia_"] /= 2
         fitted["cluster_inertia_"] /= 2
         fitted["labels_"][unit.scales == 0] = 0
         fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=k)
-        self._set_fitted({**fitted, **describe_stop(best.outcome), **features})
+        self._set_fitted({**fitted, **describe_stop(best.run_info), **features})
         return self

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._checks.data import Floats, Table
-from .._checks.parameters import as_number
-from .._engine.family.steps import Steps
-from .._engine.family.trimmed import N_SCREENINGS, DenseSeeder, Trimmed, trim_labels
-from .._engine.geometry import EUCLIDEAN
-from .._engine.seeding import Seeder
-from .._engine.source import Source
-from .starts import Starts
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer
+from .._algorithms.seeding import Seeder
+from .._algorithms.variants.base import VariantClustering
+from .._algorithms.variants.trimmed import N_SCREENINGS, DenseSeeder, Trimmed, trim_labels
+from .._data.view import DataView, FloatArray
+from .._distances.predictor import EUCLIDEAN
+from .._validation.parameters import as_number
 from .variant import Variant
 
 
@@ -92,17 +92,17 @@ class TrimmedKMeans(Variant):
             "trim", self.trim, lambda trim: 0 <= trim < 1, "a number of at least 0 and below 1"
         )
 
-    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
-        share, n = self._share, table.shape[0]
-        if table.weights is None and n >= k > n - int(share * n):
+    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
+        share, n = self._share, view.shape[0]
+        if view.weights is None and n >= k > n - int(share * n):
             raise ValueError(f"trim={share} leaves fewer than n_clusters={k} of n_samples={n}.")
-        return lambda source: Trimmed(source, k, share)
+        return lambda data: Trimmed(data, k, share)
 
-    def _starts(self, table: Table, k: int, seeders: Mapping[str, Seeder]) -> Starts:
+    def _starts(self, view: DataView, k: int, seeders: Mapping[str, Seeder]) -> Initializer:
         is_default = isinstance(self.init, str) and (self.init, self.n_init) == ("dense", "auto")
         n_init = N_SCREENINGS if is_default else self.n_init
         seeders = {"dense": DenseSeeder(self._share), **seeders}
-        return Starts(table, k, self.init, n_init, self.random_state, seeders=seeders)
+        return Initializer(view, k, self.init, n_init, self.random_state, seeders=seeders)
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Find each row's nearest centre, or -1 if that is farther than `threshold_`.
@@ -122,10 +122,10 @@ class TrimmedKMeans(Variant):
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows, with their farthest share `trim` set aside."""
 
-        def inertia(table: Table, centers: Floats, threads: int) -> float:
-            squared, labels = native.nearest_ranked(table.rows, centers, 1, threads)
+        def inertia(view: DataView, centers: FloatArray, n_threads: int) -> float:
+            squared, labels = native.nearest_ranked(view.rows, centers, 1, n_threads)
             squared, labels = squared.ravel(), labels.ravel()
-            trim_labels(table, squared, labels, self._share)
-            return native.tally_costs(table.rows, labels, squared, len(centers), threads).total
+            trim_labels(view, squared, labels, self._share)
+            return native.tally_costs(view.rows, labels, squared, len(centers), n_threads).total
 
         return -self._ask(inertia, X, sample_weight)

@@ -3,21 +3,27 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from .._checks.data import Floats, Table
-from .._checks.parameters import Random, as_count, as_nonnegative, as_threads, as_verbose
-from .._engine.family.steps import Steps, best_run
-from .._engine.lloyd import CONVERGED, Rules
-from .._engine.progress import observing
-from .._engine.search import default_search
-from .._engine.seeding import SEEDERS, Seeder
-from .._engine.source import Source
+from .._algorithms.driver import fit_default
+from .._algorithms.fit_data import FitData
+from .._algorithms.initializer import Initializer
+from .._algorithms.lloyd import CONVERGED, StoppingCriteria
+from .._algorithms.progress import observing
+from .._algorithms.seeding import SEEDERS, Seeder
+from .._algorithms.variants.base import VariantClustering, best_run
+from .._data.view import DataView, FloatArray
+from .._validation.parameters import (
+    RandomSource,
+    as_count,
+    as_n_threads,
+    as_nonnegative,
+    as_verbose,
+)
+from .attributes import describe_clusters, describe_stop
 from .base import CenterModel
-from .report import describe_clusters, describe_stop
-from .starts import Starts
 
 
-def _by_kmeans(source: Source, count: int, fixed: Floats, random: Random) -> Floats:
-    return default_search(source, count, random).centers
+def _by_kmeans(data: FitData, count: int, fixed: FloatArray, random: RandomSource) -> FloatArray:
+    return fit_default(data, count, random).centers
 
 
 class Variant(CenterModel):
@@ -36,12 +42,12 @@ class Variant(CenterModel):
         self.max_iter, self.tol = max_iter, tol
         self.random_state, self.n_threads, self.verbose = random_state, n_threads, verbose
 
-    def _steps(self, table: Table, k: int) -> Callable[[Source], Steps]:
+    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
         """Checks the variant's own parameters, before any row is read."""
         raise NotImplementedError
 
-    def _starts(self, table: Table, k: int, seeders: Mapping[str, Seeder]) -> Starts:
-        return Starts(table, k, self.init, self.n_init, self.random_state, seeders=seeders)
+    def _starts(self, view: DataView, k: int, seeders: Mapping[str, Seeder]) -> Initializer:
+        return Initializer(view, k, self.init, self.n_init, self.random_state, seeders=seeders)
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X.
@@ -56,25 +62,27 @@ class Variant(CenterModel):
         -------
         self : estimator
         """
-        k, threads = as_count("n_clusters", self.n_clusters), as_threads(self.n_threads)
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
         max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
         verbose = as_verbose(self.verbose)
-        table, features = self._table_to_fit(X, sample_weight)
-        steps_for = self._steps(table, k)
-        starts = self._starts(table, k, {"k-means": _by_kmeans, **SEEDERS})
+        view, features = self._table_to_fit(X, sample_weight)
+        steps_for = self._steps(view, k)
+        starts = self._starts(view, k, {"k-means": _by_kmeans, **SEEDERS})
         with observing(None, verbose) as (observer, _):
-            source = Source.automatic(table, k, threads)
-            steps = steps_for(source)
-            drawn = starts.each(source)
+            data = FitData.automatic(view, k, n_threads)
+            steps = steps_for(data)
+            drawn = starts.each(data)
             arranged = map(steps.arranged, drawn) if starts.is_named else drawn
-            best, findings = best_run(steps, arranged, Rules(max_iter, tol, None, observer))
-            if starts.is_named and best.outcome.stop_reason in CONVERGED:
-                best = steps.refined(best, Rules(max_iter, tol), starts.random)
+            best, findings = best_run(
+                steps, arranged, StoppingCriteria(max_iter, tol, None, observer)
+            )
+            if starts.is_named and best.run_info.stop_reason in CONVERGED:
+                best = steps.refined(best, StoppingCriteria(max_iter, tol), starts.random)
         self._review(best.centers, best.costs.total / best.weights.sum())
         self._set_fitted(
-            {**describe_clusters(best, 0), **describe_stop(best.outcome), **findings, **features}
+            {**describe_clusters(best, 0), **describe_stop(best.run_info), **findings, **features}
         )
         return self
 
-    def _review(self, centers: Floats, mean_cost: float) -> None:
+    def _review(self, centers: FloatArray, mean_cost: float) -> None:
         """A chance to warn of a result that is of no use."""

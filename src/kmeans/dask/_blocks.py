@@ -17,7 +17,7 @@ from dask.task_spec import Task, TaskRef
 
 from kmeans_core import native
 
-from .._checks.data import Table, as_table, check_values, explain_values
+from .._data.view import DataView, as_data_view, check_values, raise_for_bad_values
 
 
 def _split(collection: Any, may_optimize: bool = True) -> tuple[list[Delayed], tuple[float, ...]]:
@@ -51,15 +51,17 @@ def _array(
     return da.Array(graph, name, (lengths, *((width,) for width in empty.shape[1:])), meta=empty)
 
 
-def _on_rows(function: Callable[[Table], Any], index: int, rows_before: float, block: Any) -> Any:
-    table = as_table(block)
+def _on_rows(
+    function: Callable[[DataView], Any], index: int, rows_before: float, block: Any
+) -> Any:
+    view = as_data_view(block)
     try:
-        return function(table)
+        return function(view)
     except native.NotFiniteError:
         if not math.isnan(rows_before):
-            explain_values(table, int(rows_before))
-        check_values(table.matrix, f"X (block {index})", table.columns)
-        explain_values(table)
+            raise_for_bad_values(view, int(rows_before))
+        check_values(view.matrix, f"X (block {index})", view.columns)
+        raise_for_bad_values(view)
 
 
 def _unless_empty(function: Callable[[Any], Any], instead: Any, block: Any) -> Any:
@@ -122,7 +124,7 @@ class Blocks:
         )
         return _split(floats.rechunk((self.lengths,)))[0]
 
-    def map(self, function: Callable[[Table], Any], example: Any) -> Any:
+    def map(self, function: Callable[[DataView], Any], example: Any) -> Any:
         """The lazy array, or tuple of them, that `function` gives block by block.
 
         `example` is what it gives for one row.

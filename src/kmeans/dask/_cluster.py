@@ -48,9 +48,9 @@ def moves_to_balance(
 class Cluster:
     """The parts on each worker are tied into bundles, since every input of a task costs time."""
 
-    def __init__(self, client: Any, blocks: list[Any], weights: list[Any], threads: int) -> None:
+    def __init__(self, client: Any, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
         self._client = client
-        loads = [delayed(load)(*each, threads) for each in zip(blocks, weights, strict=True)]
+        loads = [delayed(load)(*each, n_threads) for each in zip(blocks, weights, strict=True)]
         parts = client.compute(loads)
         self.surveys = with_rows(client.gather(client.map(survey_of, parts)))
         self._slots: dict[str, int] = client.nthreads()

@@ -9,20 +9,22 @@ from dask.base import is_dask_collection
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from .._checks.data import Floats, Table, as_table
-from .._checks.parameters import as_count, as_threads, refuse
-from .._engine.geometry import EUCLIDEAN
-from .._engine.parts.queries import nearest_rows, total_cost
-from .._engine.parts.scattered import Scattered
-from .._engine.progress import Callback
+from .._algorithms.progress import Callback
+from .._data.view import DataView, FloatArray, as_data_view
+from .._distances.predictor import EUCLIDEAN
+from .._distributed.partitioned_data import PartitionedData
+from .._distributed.queries import nearest_rows, total_cost
 from .._estimators import kmeans
-from .._estimators.base import Answer, features_of
+from .._estimators.base import Answer, feature_attributes
+from .._validation.parameters import as_count, as_n_threads, refuse
 from ._blocks import Blocks
 from ._runners import running, threads_for
 
 
-def _put(question: Callable[..., Answer], centers: Floats, threads: int, table: Table) -> Answer:
-    return question(table, centers, threads)
+def _put(
+    question: Callable[..., Answer], centers: FloatArray, n_threads: int, view: DataView
+) -> Answer:
+    return question(view, centers, n_threads)
 
 
 class KMeans(kmeans.KMeans):
@@ -103,46 +105,49 @@ class KMeans(kmeans.KMeans):
         if settings.refine == "thorough":
             allowed = "'auto', 'none' or 'swap' on Dask, where rows cannot move in turn"
             refuse("refine", "thorough", allowed)
-        example = as_table(blocks.example)
-        features = features_of(blocks.example, example)
-        k, threads = settings.k, settings.threads
-        with running(blocks, threads) as runner:
-            source = Scattered(runner, k, settings.algorithm, example.columns, threads)
-            fitted = settings.search(source, self._starts(source.whole, k))
+        example = as_data_view(blocks.example)
+        features = feature_attributes(blocks.example, example)
+        k, n_threads = settings.k, settings.n_threads
+        with running(blocks, n_threads) as runner:
+            data = PartitionedData(runner, k, settings.algorithm, example.columns, n_threads)
+            fitted = settings.search(data, self._starts(data.whole, k))
         labels = self._lazily(
             EUCLIDEAN.labels, blocks, fitted["cluster_centers_"], np.empty(1, np.int32)
         )
-        self._set_fitted({**fitted, **features, "labels_": labels, "algorithm_": source.algorithm})
+        self._set_fitted({**fitted, **features, "labels_": labels, "algorithm_": data.algorithm})
         return self
 
     def _lazily(
-        self, question: Callable[..., Any], blocks: Blocks, centers: Floats, example: Any
+        self, question: Callable[..., Any], blocks: Blocks, centers: FloatArray, example: Any
     ) -> Any:
-        threads = threads_for(blocks, as_threads(self.n_threads))
-        return blocks.map(partial(_put, question, centers.copy(), threads), example)
+        n_threads = threads_for(blocks, as_n_threads(self.n_threads))
+        return blocks.map(partial(_put, question, centers.copy(), n_threads), example)
 
-    def _checked_centers(self, blocks: Blocks) -> Floats:
+    def _checked_centers(self, blocks: Blocks) -> FloatArray:
         """The model's, once it is known to suit these columns."""
 
-        def centers_that_work(table: Table, centers: Floats, threads: int) -> Floats:
-            EUCLIDEAN.labels(table, centers, threads)
+        def centers_that_work(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
+            EUCLIDEAN.labels(view, centers, n_threads)
             return centers
 
         return super()._ask(centers_that_work, blocks.example)
 
     def _ask(
-        self, question: Callable[[Table, Floats, int], Answer], X: Any, sample_weight: Any = None
+        self,
+        question: Callable[[DataView, FloatArray, int], Answer],
+        X: Any,
+        sample_weight: Any = None,
     ) -> Answer:
         if not is_dask_collection(X):
             return super()._ask(question, X, sample_weight)
         blocks = Blocks(X)
         centers = self._checked_centers(blocks)
         lazy: Answer = self._lazily(
-            question, blocks, centers, question(as_table(blocks.example), centers, 1)
+            question, blocks, centers, question(as_data_view(blocks.example), centers, 1)
         )
         return lazy
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> FloatArray:
         asked = getattr(self, "_sklearn_output_config", {})
         output = asked.get("transform", get_config()["transform_output"])
         if is_dask_collection(X) and output != "default":
@@ -157,16 +162,16 @@ class KMeans(kmeans.KMeans):
             return super().score(X, y, sample_weight)
         blocks = Blocks(X, sample_weight)
         centers = self._checked_centers(blocks)
-        with running(blocks, as_threads(self.n_threads)) as runner:
-            return -total_cost(runner, centers, as_table(blocks.example).columns)
+        with running(blocks, as_n_threads(self.n_threads)) as runner:
+            return -total_cost(runner, centers, as_data_view(blocks.example).columns)
 
     def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
         if not is_dask_collection(X):
             return super().representatives(X, n)
         blocks, n = Blocks(X), as_count("n", n)
         centers = self._checked_centers(blocks)
-        with running(blocks, as_threads(self.n_threads)) as runner:
-            return nearest_rows(runner, centers, n, as_table(blocks.example).columns)
+        with running(blocks, as_n_threads(self.n_threads)) as runner:
+            return nearest_rows(runner, centers, n, as_data_view(blocks.example).columns)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

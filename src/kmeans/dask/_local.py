@@ -10,7 +10,7 @@ from dask.delayed import delayed
 
 from kmeans_core import native
 
-from .._engine import memory
+from .._algorithms import memory
 from ._tasks import (
     Answer,
     Merge,
@@ -26,8 +26,8 @@ from ._tasks import (
 )
 
 
-def _load_and_survey(block: Any, weights: Any, threads: int, reserve: float) -> tuple[Any, Any]:
-    part = load(block, weights, threads)
+def _load_and_survey(block: Any, weights: Any, n_threads: int, reserve: float) -> tuple[Any, Any]:
+    part = load(block, weights, n_threads)
     return survey_of(part), part if memory.free_bytes() > reserve else None
 
 
@@ -35,16 +35,16 @@ class Local:
     """Keeps parts in this process until half the free memory is gone, and reads the rest again for
     each question."""
 
-    def __init__(self, blocks: list[Any], weights: list[Any], threads: int) -> None:
+    def __init__(self, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
         inputs = list(zip(blocks, weights, strict=True))
         reserve = memory.free_bytes() / 2
         loaded = dask.compute(
-            *(delayed(_load_and_survey)(*each, threads, reserve) for each in inputs)
+            *(delayed(_load_and_survey)(*each, n_threads, reserve) for each in inputs)
         )
         self.surveys = with_rows([survey for survey, _ in loaded])
         self._kept = {index: part for index, (_, part) in enumerate(loaded) if part}
         self._dropped = {
-            index: delayed(bundle)([index], delayed(load)(*inputs[index], threads, False))
+            index: delayed(bundle)([index], delayed(load)(*inputs[index], n_threads, False))
             for index in self.surveys.keys() - self._kept.keys()
         }
 

@@ -10,7 +10,7 @@ from dask.base import get_scheduler
 
 from kmeans_core import native
 
-from .._engine.parts.scattered import Runner
+from .._distributed.partitioned_data import Runner
 from ._blocks import Blocks
 from ._cluster import Cluster
 from ._local import Local
@@ -42,12 +42,12 @@ def _standing_aside() -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def running(blocks: Blocks, threads: int) -> Iterator[Runner]:
-    client, threads = _client(), threads_for(blocks, threads)
+def running(blocks: Blocks, n_threads: int) -> Iterator[Runner]:
+    client, n_threads = _client(), threads_for(blocks, n_threads)
     make = partial(Cluster, client) if client else Local
     with _standing_aside() if client else nullcontext():
         try:
-            runner = make(blocks.delayed, blocks.weights(may_guess=True), threads)
+            runner = make(blocks.delayed, blocks.weights(may_guess=True), n_threads)
         except MisalignedError:
-            runner = make(blocks.delayed, blocks.weights(may_guess=False), threads)
+            runner = make(blocks.delayed, blocks.weights(may_guess=False), n_threads)
         yield runner

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._engine import memory
-from .._engine.parts.part import Part
-from .._engine.parts.survey import Survey
+from .._algorithms import memory
+from .._distributed.partition import Partition
+from .._distributed.stats import PartitionStats
 
 Answer = TypeVar("Answer")
-Questions = Mapping[int, Callable[[Part], Answer]]
+Questions = Mapping[int, Callable[[Partition], Answer]]
 Merge = Callable[[Answer, Answer], Answer]
-Bundle = dict[int, Part]
+Bundle = dict[int, Partition]
 
 # Small parts share a task up to this size, since each task costs the scheduler time.
 _TASK_BYTES = 256 * memory.MEGABYTE
@@ -27,17 +27,17 @@ class MisalignedError(Exception):
     """A block of weights has another length than its block of rows."""
 
 
-def load(block: Any, weights: Any, threads: int, is_kept: bool = True) -> Part | None:
+def load(block: Any, weights: Any, n_threads: int, is_kept: bool = True) -> Partition | None:
     if np.ndim(weights) and len(weights) != block.shape[0]:
         raise MisalignedError
-    return Part(block, weights, threads, is_kept) if block.shape[0] else None
+    return Partition(block, weights, n_threads, is_kept) if block.shape[0] else None
 
 
-def survey_of(part: Part | None) -> Survey | None:
+def survey_of(part: Partition | None) -> PartitionStats | None:
     return part.survey() if part else None
 
 
-def bundle(indices: Sequence[int], *parts: Part) -> Bundle:
+def bundle(indices: Sequence[int], *parts: Partition) -> Bundle:
     return dict(zip(indices, parts, strict=True))
 
 
@@ -57,14 +57,14 @@ def merged_to_few(tasks: list[Any], merging: Callable[[list[Any]], Any]) -> list
     return tasks
 
 
-def with_rows(surveys: Sequence[Survey | None]) -> dict[int, Survey]:
+def with_rows(surveys: Sequence[PartitionStats | None]) -> dict[int, PartitionStats]:
     found = {index: survey for index, survey in enumerate(surveys) if survey}
     if not found:
         raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
     return found
 
 
-def grouped(indices: list[int], surveys: dict[int, Survey], slots: int) -> list[list[int]]:
+def grouped(indices: list[int], surveys: dict[int, PartitionStats], slots: int) -> list[list[int]]:
     """Of about equal size, and as many as keep all the slots busy."""
     total = sum(surveys[index].n_bytes for index in indices)
     n_groups = slots * max(1, -(-total // (slots * _TASK_BYTES)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks.parameters import as_count, as_threads, check_seed
+from .._validation.parameters import as_count, as_n_threads, check_seed
 from ._codebook import Indices, learn_codes
 from ._colors import Colors, psnr
 from ._distinct import Distinct
@@ -88,7 +88,7 @@ def compress(
     sides = block if isinstance(block, tuple | list) and len(block) == 2 else (block, block)
     height, width = (as_count("block", side, alternative=", or a pair of them") for side in sides)
     check_seed(random_state)
-    as_threads(n_threads)
+    as_n_threads(n_threads)
     pixels, shape = read_pixels(image)
     grid = _cut(pixels, min(height, shape[0]), min(width, shape[1]))
     blocks = Distinct(grid.reshape(grid.shape[0] * grid.shape[1], -1, pixels.shape[2]))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Items of up to this many bytes, such as 8-bit RGB, can index a table of all possible items.
-_MOST_TABLE_BYTES = 3
+_MAX_TABLE_BYTES = 3
 
 
 class Distinct:
@@ -16,7 +16,7 @@ class Distinct:
         items = np.ascontiguousarray(items)
         n_bytes = items[0].nbytes
         # Each item has a key, and `_distinct_keys` lists those that occur.
-        if n_bytes <= _MOST_TABLE_BYTES:
+        if n_bytes <= _MAX_TABLE_BYTES:
             self._keys = _words(items)[:, 0]
             self._distinct_keys, self.counts = np.unique(self._keys, return_counts=True)
             raw = self._distinct_keys.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :n_bytes]
@@ -31,9 +31,9 @@ class Distinct:
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """From a value for each distinct item, one for each item of the array."""
-        table = np.empty(int(self._distinct_keys[-1]) + 1, values.dtype)
-        table[self._distinct_keys] = values
-        return np.asarray(table[self._keys])
+        view = np.empty(int(self._distinct_keys[-1]) + 1, values.dtype)
+        view[self._distinct_keys] = values
+        return np.asarray(view[self._keys])
 
 
 def _words(items: NDArray[Any]) -> NDArray[Any]:

@@ -9,8 +9,8 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.parameters import as_option
-from .._checks.warn import warn
+from .._validation.parameters import as_option
+from .._validation.warn import warn
 from ._colors import Colors, as_bytes, is_all_opaque, widened
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 File = str | os.PathLike[str] | IO[bytes]
 
-MOST_INDEXED_COLORS = 256
+MAX_INDEXED_COLORS = 256
 
 # Their further frames are previews or layers. Many cameras write MPO and call it JPEG.
 _STILL_FORMATS = ("MPO", "PSD")
@@ -78,9 +78,9 @@ def _decode_deep_grey(picture: "Image") -> Colors:
 
 
 def indexed_picture(palette: Colors, indices: NDArray[Any]) -> "Image":
-    if len(palette) > MOST_INDEXED_COLORS:
+    if len(palette) > MAX_INDEXED_COLORS:
         raise ValueError(
-            f"An indexed image holds at most {MOST_INDEXED_COLORS} colours, and this palette has "
+            f"An indexed image holds at most {MAX_INDEXED_COLORS} colours, and this palette has "
             f"{len(palette)}. Ask for fewer, or use to_array()."
         )
     entries = as_bytes(widened(palette, rgb=True, alpha=True))
@@ -116,7 +116,7 @@ def _with_one_clear_entry(picture: "Image") -> "Image":
         )
     clearest = int(alpha.argmin())
     if alpha[clearest] < 128:
-        entries = np.arange(MOST_INDEXED_COLORS)
+        entries = np.arange(MAX_INDEXED_COLORS)
         entries[np.flatnonzero(alpha < 128)] = clearest
         picture = picture.point(entries.tolist())
         picture.info["transparency"] = clearest

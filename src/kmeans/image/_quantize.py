@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.parameters import as_count, as_flag, as_threads, check_seed
+from .._validation.parameters import as_count, as_flag, as_n_threads, check_seed
 from ._codebook import Encoder, Indices, count_uses, learn_codes
 from ._colors import Colors, as_bytes, has_alpha, is_all_opaque, is_clear, is_grey, psnr, widened
 from ._distinct import Distinct
@@ -185,7 +185,7 @@ def _with_channels_of(colors: Colors, other: Colors) -> Colors:
 
 def _check_options(dither: object, n_threads: object) -> None:
     as_flag("dither", dither)
-    as_threads(n_threads)
+    as_n_threads(n_threads)
 
 
 def _check_transparency(pixels: Colors, palette: Colors) -> None:

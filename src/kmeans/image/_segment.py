@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks.parameters import as_count, as_threads, check_seed, refuse
 from .._estimators.kmeans import KMeans
+from .._validation.parameters import as_count, as_n_threads, check_seed, refuse
 from ._colors import Colors, as_points, from_points, has_alpha, is_clear, widened
 from ._read import read_pixels
 
 # Far beyond these, one of colour and position has no say, and float32 cannot hold the other.
-_LEAST_COMPACTNESS, _GREATEST_COMPACTNESS = 1e-6, 1e6
+_MIN_COMPACTNESS, _MAX_COMPACTNESS = 1e-6, 1e6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,11 +98,11 @@ def segment(
     [[0, 0, 0, 1], [0, 0, 1, 1]]
     """
     n_segments = as_count("n_segments", n_segments)
-    least, greatest = _LEAST_COMPACTNESS, _GREATEST_COMPACTNESS
+    least, greatest = _MIN_COMPACTNESS, _MAX_COMPACTNESS
     if not (isinstance(compactness, Real) and least <= compactness <= greatest):
         refuse("compactness", compactness, f"a number from {least:g} to {greatest:g}")
     check_seed(random_state)
-    as_threads(n_threads)
+    as_n_threads(n_threads)
     pixels, shape = read_pixels(image)
     visible = ~is_clear(pixels)
     colors, positions = pixels[visible], np.argwhere(visible)

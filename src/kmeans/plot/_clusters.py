@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from .._analysis.grouping import OUTLIER, Grouping, as_grouping
 from .._analysis.sample import sample_rows
-from .._checks.data import Table
-from .._checks.parameters import as_count, as_random
+from .._data.view import DataView
+from .._validation.parameters import as_count, as_rng
 from . import _style
 from ._view import Doubles, group_means, read_rows, view_of
 
@@ -40,26 +40,28 @@ def clusters(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_random(random_state)
-    table = read_rows(X)
-    grouping, centers = _clusters_of(model, X, table)
-    view = view_of(table, grouping.is_clustered, random)
-    colors, centers = _style.palette(grouping.n_clusters), view.place(centers)
+    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
+    view = read_rows(X)
+    grouping, centers = _clusters_of(model, X, view)
+    projection = view_of(view, grouping.is_clustered, random)
+    colors, centers = _style.palette(grouping.n_clusters), projection.place(centers)
     n_outliers = (~grouping.is_clustered).sum()
 
     ax = _style.axes_or_new(ax)
-    if len(view.axis_names) == 1:
+    if len(projection.axis_names) == 1:
         shown = np.arange(len(grouping.codes))
-        height = _draw_histogram(ax, view.place(table.matrix)[:, 0], grouping, colors)
+        height = _draw_histogram(ax, projection.place(view.matrix)[:, 0], grouping, colors)
         ax.vlines(centers[:, 0], 0, 1.06 * height, _style.INK, "dotted", linewidth=0.8)
         centers = np.insert(centers, 1, 1.06 * height, axis=1)
-        _style.name_axes(ax, view.axis_names[0], "rows")
+        _style.name_axes(ax, projection.axis_names[0], "rows")
     else:
         shown = sample_rows(grouping.codes, max_rows, random)
         # Shuffled, or the last cluster of sorted data would cover the others.
         shown = shown[np.argsort(random.random(len(shown)))]
-        _style.draw_rows(ax, view.place(table.matrix[shown]), colors[grouping.codes[shown]], 0.7)
-        _style.name_axes(ax, *view.axis_names)
+        _style.draw_rows(
+            ax, projection.place(view.matrix[shown]), colors[grouping.codes[shown]], 0.7
+        )
+        _style.name_axes(ax, *projection.axis_names)
     _style.draw_centers(ax, centers, grouping.names, colors)
     _style.caption(
         ax,
@@ -69,11 +71,11 @@ def clusters(
     return ax
 
 
-def _clusters_of(model: Any, X: Any, table: Table) -> tuple[Grouping, Doubles]:
-    n_rows, n_features = table.matrix.shape
+def _clusters_of(model: Any, X: Any, view: DataView) -> tuple[Grouping, Doubles]:
+    n_rows, n_features = view.matrix.shape
     if not (hasattr(model, "predict") or hasattr(model, "fit")):
         grouping = as_grouping(model, n_rows)
-        return grouping, group_means(table, grouping.codes)[: grouping.n_clusters]
+        return grouping, group_means(view, grouping.codes)[: grouping.n_clusters]
 
     labels = model.predict(X) if hasattr(model, "predict") else None
     centers = np.asarray(getattr(model, "cluster_centers_", None), np.float64)

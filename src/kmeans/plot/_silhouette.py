@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._analysis.grouping import as_grouping
 from .._analysis.sample import sample_rows
-from .._checks.parameters import as_count, as_random
+from .._validation.parameters import as_count, as_rng
 from ..metrics import silhouette_samples
 from . import _style
 from ._view import read_rows
@@ -57,13 +57,13 @@ def silhouette(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_random(random_state)
-    table = read_rows(X, sample_weight)
-    n_rows = table.matrix.shape[0]
-    if metric == "precomputed" and table.matrix.shape != (n_rows, n_rows):
-        raise ValueError(f"Precomputed distances must be square. X is {table.matrix.shape}.")
+    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
+    view = read_rows(X, sample_weight)
+    n_rows = view.matrix.shape[0]
+    if metric == "precomputed" and view.matrix.shape != (n_rows, n_rows):
+        raise ValueError(f"Precomputed distances must be square. X is {view.matrix.shape}.")
     grouping = as_grouping(labels, n_rows)
-    weights = np.ones(n_rows) if table.weights is None else table.weights / table.weights.max()
+    weights = np.ones(n_rows) if view.weights is None else view.weights / view.weights.max()
     counted = np.flatnonzero(grouping.is_clustered & (weights > 0))
     totals = np.bincount(grouping.codes[counted], weights[counted])
     present = np.flatnonzero(totals)
@@ -71,10 +71,10 @@ def silhouette(
         raise ValueError(f"A silhouette needs at least 2 clusters, and labels has {len(present)}.")
 
     shown = counted[sample_rows(grouping.codes[counted], max_rows, random)]
-    rows, codes = table.matrix, grouping.codes[shown]
+    rows, codes = view.matrix, grouping.codes[shown]
     if len(shown) < n_rows:
         rows = rows[np.ix_(shown, shown)] if metric == "precomputed" else rows[shown]
-    shown_weights = None if table.weights is None else table.weights[shown]
+    shown_weights = None if view.weights is None else view.weights[shown]
     values = silhouette_samples(
         rows, codes, metric=metric, sample_weight=shown_weights, n_threads=n_threads, **kwds
     )
@@ -97,7 +97,7 @@ def silhouette(
     ax.axvline(0, color=_style.INK, linewidth=0.6)
     ax.axvline(mean, color=_style.INK, linewidth=1, linestyle="dashed")
     ax.set(xlim=(min(values.min(), 0) - 0.05, 1), ylim=(1 + GAPS + 0.02, -0.02))
-    if len(present) <= _style.MOST_NAMED:
+    if len(present) <= _style.MAX_NAMED:
         ticks = [
             f"{names[code]} ({value:z.2f})" for code, value in zip(present, means, strict=True)
         ]

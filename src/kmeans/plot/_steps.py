@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from .._analysis.sample import sample_rows
-from .._checks.parameters import as_count, as_random, refuse
+from .._validation.parameters import as_count, as_rng, refuse
 from . import _style
 from ._view import Doubles, View, group_means, read_rows, view_of
 
@@ -51,24 +51,24 @@ def steps(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_random(random_state)
+    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
     if not has_fit_parameter(model, "callback"):
         refuse("model", model, "an estimator whose `fit` takes a callback, such as KMeans")
-    table = read_rows(X, sample_weight)
-    n_rows = table.matrix.shape[0]
-    group_means(table, np.zeros(n_rows, np.intp))  # the projection must not meet a NaN
-    has_weight = np.ones(n_rows, bool) if table.weights is None else table.weights > 0
-    view = view_of(table, has_weight, random)
+    view = read_rows(X, sample_weight)
+    n_rows = view.matrix.shape[0]
+    group_means(view, np.zeros(n_rows, np.intp))  # the projection must not meet a NaN
+    has_weight = np.ones(n_rows, bool) if view.weights is None else view.weights > 0
+    projection = view_of(view, has_weight, random)
     fitted = clone(model)
-    path, first = _fit_and_trace(fitted, table.matrix, table.weights, view)
-    final = view.place(fitted.cluster_centers_)
+    path, first = _fit_and_trace(fitted, view.matrix, view.weights, projection)
+    final = projection.place(fitted.cluster_centers_)
     is_refined = (final != path[-1]).any(axis=1)
 
     counted = np.flatnonzero(has_weight)
     shown = counted[sample_rows(fitted.labels_[counted], max_rows, random)]
-    points = view.place(table.matrix[shown])
+    points = projection.place(view.matrix[shown])
     ax = _style.axes_or_new(ax)
-    if len(view.axis_names) == 1:  # time runs down the page, to a band of the rows
+    if len(projection.axis_names) == 1:  # time runs down the page, to a band of the rows
         iterations = np.arange(first, fitted.n_iter_ + 1)
         band = max(1.0, 0.15 * len(path))
         path = np.insert(path, 1, iterations[:, None], axis=2)
@@ -78,9 +78,9 @@ def steps(
         ticks = np.asarray(MaxNLocator(integer=True).tick_values(0, fitted.n_iter_))
         ax.set_yticks(ticks[np.isin(ticks, iterations)])
         ax.yaxis.set_inverted(True)
-        _style.name_axes(ax, view.axis_names[0], "iteration")
+        _style.name_axes(ax, projection.axis_names[0], "iteration")
     else:
-        _style.name_axes(ax, *view.axis_names)
+        _style.name_axes(ax, *projection.axis_names)
     colors = _style.palette(len(final))
     _style.draw_rows(ax, points, colors[fitted.labels_[shown]], 0.25)
     _draw_paths(ax, path, final, 0.7 * colors[:-1])
@@ -94,12 +94,14 @@ def steps(
     return ax
 
 
-def _fit_and_trace(model: Any, X: Any, weights: Doubles | None, view: View) -> tuple[Doubles, int]:
+def _fit_and_trace(
+    model: Any, X: Any, weights: Doubles | None, projection: View
+) -> tuple[Doubles, int]:
     """The places of the centres in the run that was kept, and the iteration of the first."""
     places, records = [], []
 
     def watch(centers: Doubles, record: tuple[Any, ...]) -> None:
-        places.append(view.place(centers))  # at once: wide centres would fill the memory
+        places.append(projection.place(centers))  # at once: wide centres would fill the memory
         records.append(tuple(record))
 
     model.fit(X, sample_weight=weights, callback=watch)
@@ -112,12 +114,12 @@ def _fit_and_trace(model: Any, X: Any, weights: Doubles | None, view: View) -> t
     start = path[0].copy()
     n_fixed = 0 if model.fixed_centers is None else np.shape(model.fixed_centers)[0]
     if n_free := len(start) - n_fixed:
-        start[n_fixed:] = view.place(read_rows(model.init).matrix)[-n_free:]
+        start[n_fixed:] = projection.place(read_rows(model.init).matrix)[-n_free:]
     return np.array([start, *path]), 0
 
 
 def _draw_paths(ax: Axes, path: Doubles, final: Doubles, colors: Doubles) -> None:
-    weight = 1.0 if len(final) <= _style.MOST_NAMED else 0.5
+    weight = 1.0 if len(final) <= _style.MAX_NAMED else 0.5
     walks, leaps = list(path.swapaxes(0, 1)), list(np.stack([path[-1], final], axis=1))
     ax.add_collection(LineCollection(walks, colors=colors, linewidths=1.4 * weight))
     ax.add_collection(LineCollection(leaps, colors=colors, linewidths=weight, linestyles="dashed"))

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_rgba_array
 
-from .._checks.parameters import refuse
+from .._validation.parameters import refuse
 from ._view import Doubles
 
 INK = "0.15"
 OUTLIER_GREY = (0.6, 0.6, 0.6)
-MOST_NAMED = 30  # more names would hide the picture
+MAX_NAMED = 30  # more names would hide the picture
 GOLDEN_TURN = (5**0.5 - 1) / 2  # hues this far apart never repeat
 FIRST_COLORS = [
     *("tab:blue", "tab:orange", "tab:green", "tab:red", "tab:purple", "tab:brown", "tab:pink"),
@@ -50,7 +50,7 @@ def draw_centers(ax: Axes, points: Doubles, names: list[str], colors: Doubles) -
     ax.scatter(
         points[:, 0], points[:, 1], s=14, c=INK, edgecolors="white", linewidths=0.5, zorder=4
     )
-    if len(points) > MOST_NAMED:
+    if len(points) > MAX_NAMED:
         return
     for (x, y), name, color in zip(points, names, colors, strict=False):
         shape = "circle,pad=0.2" if len(name) <= 2 else "round,pad=0.25"

@@ -2,6 +2,7 @@
 
 #include "assign/groups.h"
 #include "assign/scan.h"
+#include "simd/screen.h"
 
 typedef struct {
     _Alignas(64) int32_t *before; /* the block's labels before this pass */
@@ -13,7 +14,7 @@ typedef struct {
 typedef struct {
     km_strategy strategy;
     km_screen screen;
-    km_sums *sums;
+    km_cluster_sums *sums;
     int64_t n;
     int threads, block_rows, n_groups, group_shift;
     bool has_labels;
@@ -26,7 +27,7 @@ typedef struct {
 static int list_rows(const uint32_t *lanes, int n_rows, int32_t *ids) {
     int count = 0;
     for (int first = 0; first < n_rows; first += KM_TILE) {
-        count += km_simd->list_lanes(lanes[first / KM_TILE], first, ids + count);
+        count += km_simd->screen->list_lanes(lanes[first / KM_TILE], first, ids + count);
     }
     return count;
 }
@@ -48,9 +49,9 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
 
     for (int64_t tile = 0; tile < n_tiles; tile++) {
-        km_simd->failing_groups(block->upper + tile * KM_TILE,
-                                block->lower + tile * n_groups * KM_TILE, n_groups,
-                                own->lanes[tile], own->lanes_by_group + tile, n_tiles);
+        km_simd->screen->failing_groups(block->upper + tile * KM_TILE,
+                                        block->lower + tile * n_groups * KM_TILE, n_groups,
+                                        own->lanes[tile], own->lanes_by_group + tile, n_tiles);
     }
     for (int i = 0; i < n_doubtful; i++) {
         own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &=
@@ -67,17 +68,17 @@ static const double GROUP_VISIT_CYCLES = 12;
 
 static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
     const km_block_state *block = &scanner->block;
-    int64_t failing =
-        km_simd->age(block->count, block->labels, self->screen.centers->k, self->center_drift,
-                     self->group_drift, self->n_groups, block->upper, block->lower, own->lanes);
+    int64_t failing = km_simd->screen->update_bounds(
+        block->count, block->labels, self->screen.centers->k, self->center_drift, self->group_drift,
+        self->n_groups, block->upper, block->lower, own->lanes);
     int n_doubtful = list_rows(own->lanes, block->count, own->ids);
 
-    const km_space *space = self->screen.space;
-    double load = km_load_cycles(space, scanner->thrift.bytes);
-    double score = km_score_cycles(space, scanner->thrift.bytes);
+    const km_screen_data *screen_data = self->screen.screen_data;
+    double load = km_load_cycles(screen_data, scanner->int8_policy.bytes);
+    double score = km_score_cycles(screen_data, scanner->int8_policy.bytes);
     double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
     double by_block = block->count * whole_row;
-    double gather = km_gather_cycles(space, scanner->thrift.bytes);
+    double gather = km_gather_cycles(screen_data, scanner->int8_policy.bytes);
     double by_row = n_doubtful * (whole_row + gather + self->n_groups);
     double by_group =
         failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
@@ -116,7 +117,7 @@ static void assign_block(void *context, int64_t task, int thread) {
     }
     km_scan_finish(scanner);
 
-    km_simd->differing(own->before, labels, span.count, own->lanes);
+    km_simd->screen->differing(own->before, labels, span.count, own->lanes);
     int count = list_rows(own->lanes, span.count, own->ids);
     for (int i = 0; i < count; i++)
         own->from[i] = own->before[own->ids[i]], own->to[i] = labels[own->ids[i]];
@@ -129,7 +130,7 @@ static void note_drift(bounds *self) {
     memset(self->group_drift, 0, self->n_groups * sizeof *self->group_drift);
     for (int j = 0; j < centers->k; j++) {
         float drift = centers->drift[j]
-                          ? km_upper_in_frame(&self->screen.space->frame, centers->drift[j])
+                          ? km_upper_in_frame(&self->screen.screen_data->frame, centers->drift[j])
                           : 0;
         float *of_group = &self->group_drift[self->group_of[j]];
         self->center_drift[j] = drift;
@@ -137,7 +138,7 @@ static void note_drift(bounds *self) {
     }
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
+static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *work) {
     bounds *self = (bounds *)strategy;
     const km_centers *centers = self->screen.centers;
     if (!self->has_labels && self->n_groups > 1) {
@@ -154,7 +155,8 @@ static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
                   self->n * km_scan_cycles(&self->screen), assign_block, self));
     self->has_labels = true;
     for (int t = 0; t < self->threads; t++) {
-        km_add_work(work, (km_work){self->workers[t].moved, self->scanners[t].distances, 0});
+        km_add_assign_stats(
+            work, (km_assign_stats){self->workers[t].moved, self->scanners[t].distances, 0});
     }
     return KM_OK;
 }
@@ -163,7 +165,7 @@ static void reset(km_strategy *strategy) {
     bounds *self = (bounds *)strategy;
     self->has_labels = false;
     for (int t = 0; t < self->threads; t++)
-        self->scanners[t].thrift = km_thrift_for(self->screen.space);
+        self->scanners[t].int8_policy = km_int8_policy_for(self->screen.screen_data);
 }
 
 static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
@@ -173,43 +175,43 @@ static km_status labels(km_strategy *strategy, km_team *team, const int32_t **ou
 }
 
 /* Lists by group fill their tiles only if blocks are long, but rows must stay in cache. */
-static int most_block_rows(const km_rows *rows, int n_groups) {
+static int max_block_rows(const km_rows *rows, int n_groups) {
     if (n_groups <= 1) return 1024;
     return (int)km_max(1024, km_min(4096, (int64_t)(600e3 / (km_row_length(rows) + 4 * n_groups))));
 }
 
-km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_space *space,
-                                const km_centers *centers, km_sums *sums, int group_size) {
+km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
+                                const km_centers *centers, km_cluster_sums *sums, int group_size) {
     bounds *self;
-    if (!KM_TAKE_ZEROS(pool, self, 1)) return NULL;
+    if (!KM_ALLOC_ZEROS(pool, self, 1)) return NULL;
     int k = centers->k;
-    int64_t n = space->rows->n, padded = km_round_up(n, KM_TILE);
+    int64_t n = screen_data->rows->n, padded = km_round_up(n, KM_TILE);
     *self = (bounds){{reset, assign, labels}, .sums = sums, .n = n, .threads = team->threads};
-    km_screen_init(&self->screen, pool, space, centers);
-    KM_TAKE(pool, self->labels, padded);
+    km_screen_init(&self->screen, pool, screen_data, centers);
+    KM_ALLOC(pool, self->labels, padded);
     if (group_size) {
         self->group_shift = group_size >= k ? 30 : __builtin_ctz(group_size);
         self->n_groups = (int)km_ceil_div(k, 1 << self->group_shift);
-        KM_TAKE(pool, self->upper, padded);
-        KM_TAKE(pool, self->lower, padded * self->n_groups);
-        KM_TAKE(pool, self->center_drift, k);
-        KM_TAKE(pool, self->group_drift, self->n_groups);
-        KM_TAKE_ZEROS(pool, self->group_of, k);
+        KM_ALLOC(pool, self->upper, padded);
+        KM_ALLOC(pool, self->lower, padded * self->n_groups);
+        KM_ALLOC(pool, self->center_drift, k);
+        KM_ALLOC(pool, self->group_drift, self->n_groups);
+        KM_ALLOC_ZEROS(pool, self->group_of, k);
     }
     int rows = km_block_rows(team, n, km_scan_cycles(&self->screen),
-                             most_block_rows(space->rows, self->n_groups));
+                             max_block_rows(screen_data->rows, self->n_groups));
     self->block_rows = rows;
     self->scanners = km_scanners_for(&self->screen, team->threads, rows, pool);
-    KM_TAKE(pool, self->workers, team->threads);
+    KM_ALLOC(pool, self->workers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         worker *own = &self->workers[t];
-        KM_TAKE(pool, own->before, rows);
-        KM_TAKE(pool, own->ids, rows);
-        KM_TAKE(pool, own->from, rows);
-        KM_TAKE(pool, own->to, rows);
-        KM_TAKE(pool, own->lanes, rows / KM_TILE);
-        KM_TAKE(pool, own->group_ends, self->n_groups + 1);
-        KM_TAKE(pool, own->lanes_by_group, (int64_t)self->n_groups * (rows / KM_TILE));
+        KM_ALLOC(pool, own->before, rows);
+        KM_ALLOC(pool, own->ids, rows);
+        KM_ALLOC(pool, own->from, rows);
+        KM_ALLOC(pool, own->to, rows);
+        KM_ALLOC(pool, own->lanes, rows / KM_TILE);
+        KM_ALLOC(pool, own->group_ends, self->n_groups + 1);
+        KM_ALLOC(pool, own->lanes_by_group, (int64_t)self->n_groups * (rows / KM_TILE));
     }
     for (int64_t row = n; self->labels && row < padded; row++) self->labels[row] = 0;
     return &self->strategy;

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "assign/strategy.h"
-#include "screen/space.h"
+#include "screen/screen_data.h"
 
 /* `group_size` is 0 for no bounds, k or more for one group, and otherwise a power of two. */
-km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_space *space,
-                                const km_centers *centers, km_sums *sums, int group_size);
+km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
+                                const km_centers *centers, km_cluster_sums *sums, int group_size);

@@ -1,4 +1,6 @@
 #include "assign/filtering.h"
+#include "simd/tree.h"
+#include "simd/screen.h"
 
 /* A node's owner is the label of all its rows, and what is stored below it is then out of date. */
 enum { UNLABELLED = -1, MIXED = -2 };
@@ -9,7 +11,7 @@ typedef struct {
     _Alignas(64) km_reader reader;
     int32_t *candidates; /* a list for each level */
     double *scratch;
-    km_work work;
+    km_assign_stats work;
     int n_queued, thread;
     int32_t position[QUEUE + RUN], from[QUEUE + RUN], to[QUEUE + RUN];
 } walker;
@@ -18,7 +20,7 @@ typedef struct {
     km_strategy strategy;
     const km_tree *tree;
     const km_centers *centers;
-    km_sums *sums;
+    km_cluster_sums *sums;
     int threads;
     int32_t *owners, *every_center;
     int32_t *labels_by_position, *labels;
@@ -46,8 +48,9 @@ static void relabel(filtering *self, walker *own, int32_t node, const int32_t *c
         int32_t fresh[RUN], *labels = self->labels_by_position + first;
         uint32_t changed[RUN / KM_TILE];
         km_columns rows = km_columns_from(&self->tree->rows, first);
-        km_simd->nearest_listed(&rows, n_rows, self->centers->values, candidates, count, fresh);
-        km_simd->differing(fresh, labels, n_rows, changed);
+        km_simd->tree->nearest_listed(&rows, n_rows, self->centers->values, candidates, count,
+                                      fresh);
+        km_simd->screen->differing(fresh, labels, n_rows, changed);
         for (int at = 0; at < n_rows; at += KM_TILE) {
             KM_EACH_BIT(lane, changed[at / KM_TILE]) {
                 own->position[own->n_queued] = (int32_t)first + at + lane;
@@ -64,8 +67,8 @@ static void claim(filtering *self, walker *own, int32_t node, int32_t center) {
     int32_t owner = self->owners[node], left = self->tree->nodes[node].left;
     if (owner == center) return;
     if (owner != MIXED) {
-        own->work.moved +=
-            km_move_digest(self->sums, own->thread, km_digest(self->tree, node), owner, center);
+        own->work.moved += km_move_node_sums(self->sums, own->thread,
+                                             km_node_sums(self->tree, node), owner, center);
     } else if (left) {
         claim(self, own, left, center);
         claim(self, own, left + 1, center);
@@ -79,11 +82,11 @@ static void visit(filtering *self, walker *own, int32_t node, const int32_t *can
                   int32_t *kept) {
     const km_tree *tree = self->tree;
     int32_t left = tree->nodes[node].left;
-    km_prefetch_near(left ? (void *)km_box(tree, left)
-                          : km_tree_column(tree, 0, tree->nodes[node].begin));
+    km_prefetch_l1(left ? (void *)km_box(tree, left)
+                        : km_tree_column(tree, 0, tree->nodes[node].begin));
     own->work.node_pairs += count;
-    count = km_simd->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d,
-                                 candidates, count, kept, own->scratch);
+    count = km_simd->tree->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d,
+                                       candidates, count, kept, own->scratch);
     if (count == 1) {
         claim(self, own, node, kept[0]);
         return;
@@ -107,13 +110,13 @@ static void walk_branch(void *context, int64_t branch, int thread) {
     flush_moves(self, own);
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_work *work) {
+static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *work) {
     filtering *self = (filtering *)strategy;
     const km_tree *tree = self->tree;
-    for (int t = 0; t < self->threads; t++) self->walkers[t].work = (km_work){0};
+    for (int t = 0; t < self->threads; t++) self->walkers[t].work = (km_assign_stats){0};
     double cycles = (double)tree->rows.n * tree->rows.d * sqrt(self->centers->k) / 4;
     KM_TRY(km_for(team, tree->n_branches, cycles, walk_branch, self));
-    for (int t = 0; t < self->threads; t++) km_add_work(work, self->walkers[t].work);
+    for (int t = 0; t < self->threads; t++) km_add_assign_stats(work, self->walkers[t].work);
     return KM_OK;
 }
 
@@ -150,23 +153,23 @@ static km_status labels(km_strategy *strategy, km_team *team, const int32_t **ou
 }
 
 km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
-                                   const km_centers *centers, km_sums *sums) {
+                                   const km_centers *centers, km_cluster_sums *sums) {
     filtering *self;
-    if (!KM_TAKE(pool, self, 1)) return NULL;
+    if (!KM_ALLOC(pool, self, 1)) return NULL;
     int k = centers->k;
     *self = (filtering){{reset, assign, labels}, tree, centers, sums, .threads = team->threads};
-    KM_TAKE(pool, self->owners, tree->n_nodes);
-    KM_TAKE(pool, self->labels_by_position, tree->rows.n);
-    KM_TAKE(pool, self->labels, tree->rows.n);
-    KM_TAKE(pool, self->every_center, k);
+    KM_ALLOC(pool, self->owners, tree->n_nodes);
+    KM_ALLOC(pool, self->labels_by_position, tree->rows.n);
+    KM_ALLOC(pool, self->labels, tree->rows.n);
+    KM_ALLOC(pool, self->every_center, k);
     for (int j = 0; self->every_center && j < k; j++) self->every_center[j] = j;
-    KM_TAKE(pool, self->walkers, team->threads);
+    KM_ALLOC(pool, self->walkers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         walker *own = &self->walkers[t];
         own->reader = km_reader_for(&tree->rows, pool);
         own->thread = t, own->n_queued = 0;
-        KM_TAKE(pool, own->candidates, (tree->depth + 1) * (int64_t)k);
-        KM_TAKE(pool, own->scratch, (tree->rows.d + 1) * (k + 8));
+        KM_ALLOC(pool, own->candidates, (tree->depth + 1) * (int64_t)k);
+        KM_ALLOC(pool, own->scratch, (tree->rows.d + 1) * (k + 8));
     }
     return &self->strategy;
 }

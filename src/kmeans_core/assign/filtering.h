@@ -9,4 +9,4 @@
 #include "tree/tree.h"
 
 km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
-                                   const km_centers *centers, km_sums *sums);
+                                   const km_centers *centers, km_cluster_sums *sums);

@@ -45,7 +45,7 @@ static void halve(void *context, int64_t task, int thread) {
         average(centers, keys + (round ? left : part.count - 1), round ? part.count - left : 1, b);
         for (int i = 0; i < part.count; i++) {
             const double *center = km_center(centers, keys[i].center);
-            keys[i].side = km_squared_gap(center, a, d) - km_squared_gap(center, b, d);
+            keys[i].side = km_squared_distance(center, a, d) - km_squared_distance(center, b, d);
         }
         qsort(keys, part.count, sizeof *keys, by_side);
     }
@@ -57,8 +57,8 @@ km_status km_order_centers(km_team *team, const km_centers *centers, int group_s
     km_pool pool = {0};
     int k = centers->k;
     job self = {centers, group_size, group_size, NULL, NULL};
-    KM_TAKE(&pool, self.keys, k);
-    KM_TAKE(&pool, self.poles, 2 * team->threads * centers->d);
+    KM_ALLOC(&pool, self.keys, k);
+    KM_ALLOC(&pool, self.poles, 2 * team->threads * centers->d);
     km_status status = km_pool_status(&pool);
     for (int j = 0; status == KM_OK && j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;

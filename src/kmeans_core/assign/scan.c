@@ -1,47 +1,48 @@
 #include "assign/scan.h"
 
 #include "exact/distance.h"
+#include "simd/screen.h"
 
 /* A block with more pairs than this tries every centre for the rows that did not fit. */
-enum { PAIRS_PER_ROW = 24, LEAST_PAIRS = 8192 };
+enum { PAIRS_PER_ROW = 24, MIN_PAIRS = 8192 };
 
 /* Charged scores err in proportion to the centre's length, and plain ones to its distance. So the
    first are tighter where rows are diffuse, far from centres that are near the origin, but with few
    features that does not repay their extra work. */
-enum { LEAST_CHARGED_FEATURES = 32 };
+enum { MIN_CHARGED_FEATURES = 32 };
 
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
     km_scanner *scanners;
-    KM_TAKE_ZEROS(pool, scanners, threads);
+    KM_ALLOC_ZEROS(pool, scanners, threads);
     int k = screen->centers->k;
     for (int t = 0; !pool->failed && t < threads; t++) {
         km_scanner *self = &scanners[t];
         self->screen = screen;
-        self->thrift = km_thrift_for(screen->space);
+        self->int8_policy = km_int8_policy_for(screen->screen_data);
         self->pairs.capacity = km_max(
-            k, km_min((int64_t)block_rows * k, km_max(LEAST_PAIRS, block_rows * PAIRS_PER_ROW)));
+            k, km_min((int64_t)block_rows * k, km_max(MIN_PAIRS, block_rows * PAIRS_PER_ROW)));
         int64_t room = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
-        km_loader_init(&self->loader, pool, screen->space);
-        KM_TAKE(pool, self->sieve, 1);
-        KM_TAKE(pool, self->pairs.row, room);
-        KM_TAKE(pool, self->pairs.place, room);
-        KM_TAKE(pool, self->pairs.center, room);
-        KM_TAKE(pool, self->pairs.lower, room);
-        KM_TAKE(pool, self->pairs.squared, room);
-        KM_TAKE(pool, self->own_upper, block_rows);
-        KM_TAKE(pool, self->best, block_rows);
-        KM_TAKE_ZEROS(pool, self->votes, block_rows);
-        KM_TAKE_ZEROS(pool, self->blind, block_rows / KM_TILE);
-        KM_TAKE(pool, self->every_row, block_rows);
+        km_loader_init(&self->loader, pool, screen->screen_data);
+        KM_ALLOC(pool, self->candidates, 1);
+        KM_ALLOC(pool, self->pairs.row, room);
+        KM_ALLOC(pool, self->pairs.place, room);
+        KM_ALLOC(pool, self->pairs.center, room);
+        KM_ALLOC(pool, self->pairs.lower, room);
+        KM_ALLOC(pool, self->pairs.squared, room);
+        KM_ALLOC(pool, self->own_upper, block_rows);
+        KM_ALLOC(pool, self->best, block_rows);
+        KM_ALLOC_ZEROS(pool, self->votes, block_rows);
+        KM_ALLOC_ZEROS(pool, self->unbounded, block_rows / KM_TILE);
+        KM_ALLOC(pool, self->every_row, block_rows);
         for (int row = 0; self->every_row && row < block_rows; row++) self->every_row[row] = row;
     }
     return scanners;
 }
 
 double km_scan_cycles(const km_screen *screen) {
-    bool bytes = screen->space->may_use_bytes;
-    return km_load_cycles(screen->space, bytes) +
-           screen->centers->k * km_score_cycles(screen->space, bytes);
+    bool bytes = screen->screen_data->may_use_int8;
+    return km_load_cycles(screen->screen_data, bytes) +
+           screen->centers->k * km_score_cycles(screen->screen_data, bytes);
 }
 
 void km_scan_begin(km_scanner *self, km_block_state block) {
@@ -69,7 +70,7 @@ static void store_rest(km_scanner *self, const int32_t *ids, int count, bool who
     const km_block_state block = self->block;
     int group = first >> block.group_shift, last = (first + n_centers - 1) >> block.group_shift;
     bool continues = first != group << block.group_shift;
-    float (*rest)[KM_TILE] = self->sieve->rest;
+    float (*rest)[KM_TILE] = self->candidates->rest;
     if (whole_tile && !continues) {
         memcpy(lower_of(&block, ids[0], group), rest, (last - group + 1) * sizeof *rest);
         return;
@@ -84,18 +85,18 @@ static void store_rest(km_scanner *self, const int32_t *ids, int count, bool who
 
 static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
                        int n_centers) {
-    km_sieve *sieve = self->sieve;
+    km_candidates *candidates = self->candidates;
     int64_t at = self->pairs.count;
-    uint32_t blind = at > self->pairs.capacity ? lanes : lanes & sieve->blind_lanes;
-    KM_EACH_BIT(lane, blind) self->blind[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
-    if (!(lanes &= ~blind)) return;
-    KM_EACH_BIT(lane, lanes & sieve->crowded_lanes)
-    km_expect_row(self->screen->space->rows, self->block.first + ids[lane]);
+    uint32_t unbounded = at > self->pairs.capacity ? lanes : lanes & candidates->unbounded_lanes;
+    KM_EACH_BIT(lane, unbounded) self->unbounded[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
+    if (!(lanes &= ~unbounded)) return;
+    KM_EACH_BIT(lane, lanes & candidates->ambiguous_lanes)
+    km_prefetch_row(self->screen->screen_data->rows, self->block.first + ids[lane]);
     int32_t *rows = self->pairs.row + at, *places = self->pairs.place + at;
     float *lower = self->pairs.lower + at;
-    int count = km_simd->list_hits(sieve, lanes, n_centers, rows, places);
+    int count = km_simd->screen->list_hits(candidates, lanes, n_centers, rows, places);
     for (int i = 0; i < count; i++) {
-        lower[i] = sieve->nearest[rows[i]];
+        lower[i] = candidates->nearest[rows[i]];
         rows[i] = ids[rows[i]];
         places[i] += first;
     }
@@ -106,52 +107,53 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     int count = (int)km_min(KM_TILE, n_listed);
     const km_screen *screen = self->screen;
     const km_block_state *block = &self->block;
-    km_sieve *sieve = self->sieve;
-    bool bytes = self->thrift.bytes, everything = end - begin == screen->centers->k;
+    km_candidates *candidates = self->candidates;
+    bool bytes = self->int8_policy.bytes, everything = end - begin == screen->centers->k;
     bool final = everything && end <= KM_PANEL;
     bool whole_tile =
         ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
     km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
-    km_scoring scoring = !bytes                       ? KM_FLOATS
-                         : self->diffuse_share > 0.5f ? KM_CHARGED_BYTES
-                                                      : KM_BYTES;
-    if (scoring == KM_CHARGED_BYTES) km_simd->charge(tile, &screen->charge);
+    km_scoring scoring = !bytes                       ? KM_SCORE_FLOAT32
+                         : self->diffuse_share > 0.5f ? KM_SCORE_INT8_DOT_ERROR
+                                                      : KM_SCORE_INT8;
+    if (scoring == KM_SCORE_INT8_DOT_ERROR) km_simd->screen->dot_error(tile, &screen->dot_error);
 
-    for (int lane = 0; lane < KM_TILE; lane++) sieve->upper[lane] = INFINITY;
+    for (int lane = 0; lane < KM_TILE; lane++) candidates->upper[lane] = INFINITY;
     for (int lane = 0; !everything && lane < count; lane++)
-        sieve->upper[lane] = block->upper[ids[lane]];
+        candidates->upper[lane] = block->upper[ids[lane]];
     for (int first = begin; first < end; first += KM_PANEL) {
         int n_centers = (int)km_min(KM_PANEL, end - first);
-        km_score(screen, &self->loader, count, scoring, first, n_centers, sieve);
-        km_simd->sift(tile, &screen->slack[scoring], n_centers,
-                      block->lower ? 1 << block->group_shift : 0, final ? 0 : KM_WANT_NEAREST,
-                      sieve);
+        km_score(screen, &self->loader, count, scoring, first, n_centers, candidates);
+        km_simd->screen->select_candidates(tile, &screen->error_model[scoring], n_centers,
+                                           block->lower ? 1 << block->group_shift : 0,
+                                           final ? 0 : KM_WANT_NEAREST, candidates);
         if (block->lower) store_rest(self, ids, count, whole_tile, first, n_centers);
-        uint32_t lanes = final ? sieve->crowded_lanes | sieve->blind_lanes : sieve->hit_lanes;
+        uint32_t lanes = final ? candidates->ambiguous_lanes | candidates->unbounded_lanes
+                               : candidates->hit_lanes;
         if (lanes &= km_low_bits(count)) note_pairs(self, ids, lanes, first, n_centers);
     }
 
-    if (bytes && screen->centers->d >= LEAST_CHARGED_FEATURES) {
-        bool is_diffuse = sieve->upper[0] * sieve->upper[0] > 1.1f * tile->half_norm[0];
+    if (bytes && screen->centers->d >= MIN_CHARGED_FEATURES) {
+        bool is_diffuse = candidates->upper[0] * candidates->upper[0] > 1.1f * tile->half_norm[0];
         self->diffuse_share += (is_diffuse - self->diffuse_share) / 16 + 1e-9f;
     }
     if (whole_tile) {
-        memcpy(block->upper + ids[0], sieve->upper, sizeof sieve->upper);
+        memcpy(block->upper + ids[0], candidates->upper, sizeof candidates->upper);
     } else {
-        for (int lane = 0; lane < count; lane++) block->upper[ids[lane]] = sieve->upper[lane];
+        for (int lane = 0; lane < count; lane++) block->upper[ids[lane]] = candidates->upper[lane];
     }
     self->pairs.final &= final;
     if (!final) return;
     /* Lanes with several hits get a meaningless label here, and their true one when verified. */
     int32_t *labels = block->labels;
     if (block->n_groups > 1) {
-        KM_EACH_BIT(lane, km_low_bits(count) & ~sieve->crowded_lanes) {
-            labels[ids[lane]] = screen->order[sieve->sole[lane]];
+        KM_EACH_BIT(lane, km_low_bits(count) & ~candidates->ambiguous_lanes) {
+            labels[ids[lane]] = screen->order[candidates->only_hit[lane]];
         }
     } else if (whole_tile) {
-        memcpy(labels + ids[0], sieve->sole, sizeof sieve->sole);
+        memcpy(labels + ids[0], candidates->only_hit, sizeof candidates->only_hit);
     } else {
-        for (int lane = 0; lane < count; lane++) labels[ids[lane]] = sieve->sole[lane];
+        for (int lane = 0; lane < count; lane++) labels[ids[lane]] = candidates->only_hit[lane];
     }
 }
 
@@ -198,15 +200,15 @@ static void drop_beaten_pairs(km_scanner *self) {
 /* Turns the exact distances of the pairs into bounds, rounded outward. */
 static void tighten_bounds(km_scanner *self) {
     const km_block_state block = self->block;
-    const km_space *space = self->screen->space;
+    const km_screen_data *screen_data = self->screen->screen_data;
     const int32_t *rows = self->pairs.row, *places = self->pairs.place, *which = self->pairs.center;
     const double *squared = self->pairs.squared;
     int64_t count = self->pairs.count;
-    double scale = space->frame.scale;
-    float *distance = self->pairs.lower, blur = space->frame.margin;
-    if (km_is_sparse(space->rows)) { /* its distances are exact only relative to the norms */
-        blur +=
-            (float)(0x1p-36 * space->extent.magnitude * scale * sqrt((double)space->rows->longest));
+    double scale = screen_data->frame.scale;
+    float *distance = self->pairs.lower, blur = screen_data->frame.margin;
+    if (km_is_sparse(screen_data->rows)) { /* its distances are exact only relative to the norms */
+        blur += (float)(0x1p-36 * screen_data->range.max_abs * scale *
+                        sqrt((double)screen_data->rows->longest));
     }
     for (int64_t p = 0; p < count; p++) distance[p] = sqrtf((float)(squared[p] * (scale * scale)));
     for (int64_t p = 0; p < count; p++) {
@@ -256,7 +258,7 @@ void km_scan_finish(km_scanner *self) {
     if (!self->pairs.final) drop_beaten_pairs(self);
     verify(self);
     for (int tile = 0; tile * KM_TILE < self->block.count; tile++) {
-        KM_EACH_BIT(lane, self->blind[tile]) {
+        KM_EACH_BIT(lane, self->unbounded[tile]) {
             for (int place = 0; place < k; place++) {
                 self->pairs.row[place] = tile * KM_TILE + lane;
                 self->pairs.place[place] = place;
@@ -264,9 +266,9 @@ void km_scan_finish(km_scanner *self) {
             self->pairs.count = k;
             verify(self);
         }
-        self->blind[tile] = 0;
+        self->unbounded[tile] = 0;
     }
-    km_thrift_note(&self->thrift, self->screen->space, self->rows_loaded, self->scores,
-                   self->distances - before);
+    km_int8_policy_update(&self->int8_policy, self->screen->screen_data, self->rows_loaded,
+                          self->scores, self->distances - before);
     self->distances += self->scores;
 }

@@ -20,8 +20,8 @@ typedef struct {
 typedef struct {
     _Alignas(64) const km_screen *screen;
     km_loader loader;
-    km_sieve *sieve;
-    km_thrift thrift;
+    km_candidates *candidates;
+    km_int8_policy int8_policy;
     float diffuse_share; /* of recent rows */
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
@@ -38,7 +38,7 @@ typedef struct {
     float *own_upper;
     int32_t *votes;
     double *best;
-    uint32_t *blind; /* by tile: rows that must try every centre */
+    uint32_t *unbounded; /* by tile: rows that must try every centre */
     int64_t rows_loaded, scores;
 } km_scanner;
 

@@ -31,12 +31,12 @@ static inline uint32_t km_low_bits(int64_t count) { return count >= 32 ? ~0u : (
 
 /* Into the first cache level, or the second. The empty asm keeps GCC from deleting a loop that does
    nothing else. */
-KM_INLINE void km_prefetch_near(const void *address) {
+KM_INLINE void km_prefetch_l1(const void *address) {
     __builtin_prefetch(address, 0, 3);
     __asm__ volatile("");
 }
 
-KM_INLINE void km_prefetch_far(const void *address) {
+KM_INLINE void km_prefetch_l2(const void *address) {
     __builtin_prefetch(address, 0, 2);
     __asm__ volatile("");
 }

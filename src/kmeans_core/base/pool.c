@@ -52,11 +52,11 @@ static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
     return start;
 }
 
-void *km_pool_take(km_pool *pool, int64_t count, size_t size) {
+void *km_pool_alloc(km_pool *pool, int64_t count, size_t size) {
     return take(pool, count, size, false);
 }
 
-void *km_pool_take_zeros(km_pool *pool, int64_t count, size_t size) {
+void *km_pool_alloc_zeros(km_pool *pool, int64_t count, size_t size) {
     return take(pool, count, size, true);
 }
 

@@ -9,14 +9,14 @@ typedef struct {
 } km_pool;
 
 /* Uninitialised, cache-line aligned, and safe to read 128 bytes past the end. NULL on failure. */
-void *km_pool_take(km_pool *pool, int64_t count, size_t size);
-void *km_pool_take_zeros(km_pool *pool, int64_t count, size_t size);
+void *km_pool_alloc(km_pool *pool, int64_t count, size_t size);
+void *km_pool_alloc_zeros(km_pool *pool, int64_t count, size_t size);
 void km_pool_free(km_pool *pool);
 
 static inline km_status km_pool_status(const km_pool *pool) {
     return pool->failed ? KM_NO_MEMORY : KM_OK;
 }
 
-#define KM_TAKE(pool, pointer, count) ((pointer) = km_pool_take(pool, count, sizeof *(pointer)))
-#define KM_TAKE_ZEROS(pool, pointer, count)                                                        \
-    ((pointer) = km_pool_take_zeros(pool, count, sizeof *(pointer)))
+#define KM_ALLOC(pool, pointer, count) ((pointer) = km_pool_alloc(pool, count, sizeof *(pointer)))
+#define KM_ALLOC_ZEROS(pool, pointer, count)                                                       \
+    ((pointer) = km_pool_alloc_zeros(pool, count, sizeof *(pointer)))

@@ -33,25 +33,25 @@ km_status km_poll(km_team *team) {
 /* Where other processes hold the cores, a loop waits a whole time slice for a thread that is not
    running. After such a stall, loops shorter than it run on one thread for a while, and for twice
    as long each time that it recurs at once. */
-static const double LEAST_STALL_SECONDS = 5e-4, LONGEST_RETREAT_SECONDS = 0.25;
+static const double MIN_STALL_SECONDS = 5e-4, LONGEST_RETREAT_SECONDS = 0.25;
 static const double CYCLES_PER_SECOND = 3e9;
 
 static _Thread_local struct {
     double stall, length, end;
-} retreat;
+} backoff;
 
 static bool is_in_retreat(double cycles) {
-    if (cycles >= retreat.stall * CYCLES_PER_SECOND) return false;
-    if (fabs(retreat.end - seconds_now()) > LONGEST_RETREAT_SECONDS) retreat.stall = 0;
-    return retreat.stall > 0 && seconds_now() < retreat.end;
+    if (cycles >= backoff.stall * CYCLES_PER_SECOND) return false;
+    if (fabs(backoff.end - seconds_now()) > LONGEST_RETREAT_SECONDS) backoff.stall = 0;
+    return backoff.stall > 0 && seconds_now() < backoff.end;
 }
 
 static void note_overhead(double since, double work) {
     double now = seconds_now(), wait = now - since - work;
-    if (wait < LEAST_STALL_SECONDS) return;
-    double length = since < retreat.end + retreat.length ? 2 * retreat.length : 2 * wait;
-    retreat.stall = wait, retreat.length = fmin(length, LONGEST_RETREAT_SECONDS);
-    retreat.end = now + retreat.length;
+    if (wait < MIN_STALL_SECONDS) return;
+    double length = since < backoff.end + backoff.length ? 2 * backoff.length : 2 * wait;
+    backoff.stall = wait, backoff.length = fmin(length, LONGEST_RETREAT_SECONDS);
+    backoff.end = now + backoff.length;
 }
 
 /* Each thread starts on a share of its own, which keeps the same rows in the same core's cache
@@ -61,10 +61,10 @@ typedef struct {
     int64_t end;
 } share;
 
-enum { MOST_SHARES = 64 };
+enum { MAX_SHARES = 64 };
 
 typedef struct {
-    share shares[MOST_SHARES];
+    share shares[MAX_SHARES];
     int n_shares;
     atomic_bool stopped;
     _Atomic double busiest; /* the longest that a thread worked, in seconds */
@@ -103,7 +103,7 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
     bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * CYCLES_WORTH_A_THREAD &&
                     !is_in_retreat(cycles);
     job self;
-    self.n_shares = parallel ? (int)km_min(team->threads, MOST_SHARES) : 1;
+    self.n_shares = parallel ? (int)km_min(team->threads, MAX_SHARES) : 1;
     for (int s = 0; s < self.n_shares; s++) {
         atomic_init(&self.shares[s].next, count * s / self.n_shares);
         self.shares[s].end = count * (s + 1) / self.n_shares;

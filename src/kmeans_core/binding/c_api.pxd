@@ -15,24 +15,24 @@ cdef extern from "base/team.h" nogil:
     void km_release_threads()
 
 cdef extern from "simd/kernels.h" nogil:
-    double KM_GREATEST_VALUE
+    double KM_MAX_VALUE
     ctypedef struct km_kernels:
         const char *name
         int lanes
-        bint has_bytes
-    ctypedef struct km_extent:
-        double magnitude
+        bint has_int8
+    ctypedef struct km_value_range:
+        double max_abs
         double spread
-        double finest
+        double lowest_bit
     ctypedef enum km_metric_kind:
-        KM_SQUARED, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE, KM_ARC, KM_PRECOMPUTED
+        KM_SQUARED_EUCLIDEAN, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE, KM_GREAT_CIRCLE, KM_PRECOMPUTED
     ctypedef struct km_metric:
         km_metric_kind kind
         double p
-    ctypedef struct km_softness:
-        double sharpness
-        double crowding
-        double reach
+    ctypedef struct km_soft_exponents:
+        double ratio_exponent
+        double sum_exponent
+        double distance_exponent
         double unit
     const km_kernels *km_simd
     const km_kernels *km_simd_level(int index, cbool *runs_here)
@@ -42,7 +42,7 @@ cdef extern from "rows/rows.h" nogil:
         KM_FLOAT32, KM_FLOAT16, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
         KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64, KM_SWAPPED
     ctypedef enum km_csr_state:
-        KM_CSR_SOUND, KM_CSR_UNSORTED, KM_CSR_CORRUPT
+        KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT
     ctypedef struct km_rows:
         int64_t n
         int64_t d
@@ -54,7 +54,7 @@ cdef extern from "rows/rows.h" nogil:
                                 int64_t d, const void *starts, const void *columns,
                                 bint long_indices, int64_t n_entries)
     bint km_is_sparse(const km_rows *rows)
-    bint km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t count)
+    bint km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count)
     void km_scale_rows(km_rows *rows, const double *scales)
 
 cdef extern from "base/pool.h" nogil:
@@ -81,13 +81,13 @@ cdef extern from "exact/costs.h" nogil:
     int KM_COST_DIGITS
     km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
                                 const int32_t *labels, km_costs *costs)
-    km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
+    km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
                              const double *distances, km_costs *costs)
 
 cdef extern from "metric/transform.h" nogil:
     km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points,
-                           km_metric metric, void *out, bint wide_out)
-    km_status km_closest(km_team *team, const km_rows *rows, const km_rows *points,
+                           km_metric metric, void *out, bint is_float64_output)
+    km_status km_nearest_target(km_team *team, const km_rows *rows, const km_rows *points,
                          km_metric metric, int32_t *labels, double *distances)
 
 cdef extern from "metric/lengths.h" nogil:
@@ -98,68 +98,68 @@ cdef extern from "metric/silhouette.h" nogil:
                             const int32_t *labels, const double *cluster_weights, double *within,
                             double *between)
 
-cdef extern from "assign/nearest.h" nogil:
+cdef extern from "assign/center_index.h" nogil:
     km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
                          int32_t *indices, double *squared)
 
 cdef extern from "lloyd/dataset.h" nogil:
-    int64_t KM_MOST_TREE_ROWS
-    ctypedef struct km_space:
-        km_extent extent
-    ctypedef struct km_layout:
+    int64_t KM_MAX_TREE_ROWS
+    ctypedef struct km_screen_data:
+        km_value_range range
+    ctypedef struct km_sum_layout:
         int64_t size
     ctypedef struct km_dataset:
         km_rows rows
-        km_space space
-        km_extent weights
-        km_layout layout
+        km_screen_data screen_data
+        km_value_range weights
+        km_sum_layout layout
         bint has_tree
     km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows)
-    void km_dataset_join(km_dataset *data, int64_t n, const km_extent *values,
-                         const km_extent *weights)
+    void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
+                         const km_value_range *weights)
     km_status km_dataset_add_tree(km_dataset *data, km_team *team)
-    km_status km_dataset_add_bytes(km_dataset *data, bint keep)
+    km_status km_dataset_enable_int8(km_dataset *data, bint keep)
     void km_dataset_free(km_dataset *data)
 
-cdef extern from "lloyd/motion.h" nogil:
-    ctypedef struct km_motion:
+cdef extern from "lloyd/center_shift.h" nogil:
+    ctypedef struct km_center_shift:
         pass
     ctypedef struct km_track:
         km_pool pool
         km_centers centers
-        km_motion motion
-    double km_motion_shift(const km_motion *self, cbool *any_moved)
-    km_status km_has_settled(km_motion *self, km_team *team, double tolerance, cbool *settled)
+        km_center_shift shift_state
+    double km_total_shift(const km_center_shift *self, cbool *any_moved)
+    km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, cbool *settled)
     km_status km_track_init(km_track *self, km_team *team, const km_rows *points)
     void km_track_move(km_track *self, const km_rows *points)
 
 cdef extern from "lloyd/clustering.h" nogil:
     int KM_FILTERING
-    ctypedef struct km_work:
+    ctypedef struct km_assign_stats:
         int64_t moved
         int64_t distances
         int64_t node_pairs
-    ctypedef struct km_sums:
+    ctypedef struct km_cluster_sums:
         double *records
-    ctypedef struct km_loan:
+    ctypedef struct km_relocation:
         pass
     ctypedef struct km_clustering:
         km_centers centers
-        km_sums sums
+        km_cluster_sums sums
         int n_fixed
         bint float_centers
         bint unit_centers
-        km_motion motion
-    int64_t km_cluster_rows(const km_sums *sums, int j)
-    double km_cluster_weight(const km_sums *sums, int j)
+        km_center_shift shift_state
+    int64_t km_cluster_rows(const km_cluster_sums *sums, int j)
+    double km_cluster_weight(const km_cluster_sums *sums, int j)
     km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
                                  int n_fixed, bint float_centers, int group_size)
     void km_clustering_free(km_clustering *self)
-    km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points,
-                                  bint afresh)
-    km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work)
-    km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
-                                   int n_loans, double *shift, cbool *any_moved)
+    km_status km_clustering_set_centers(km_clustering *self, km_team *team, const km_rows *points,
+                                  bint reset)
+    km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_stats *work)
+    km_status km_clustering_update(km_clustering *self, km_team *team, const km_relocation *relocations,
+                                   int n_relocations, double *shift, cbool *any_moved)
     void km_clustering_adopt(km_clustering *self, const double *totals)
     km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs)
 
@@ -168,7 +168,7 @@ cdef extern from "seeding/potential.h" nogil:
                            bint distinct, const double *uniforms, int64_t count, int64_t *drawn)
 
 cdef extern from "seeding/plusplus.h" nogil:
-    km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given,
+    km_status km_kmeans_plusplus(km_team *team, km_dataset *data, const km_rows *given,
                           const double *uniforms, int count, int trials, int64_t *rows)
 
 cdef extern from "seeding/partition_means.h" nogil:
@@ -182,7 +182,7 @@ cdef extern from "refine/splits.h" nogil:
         int32_t *clusters
         double *shares
         double *squared
-    int km_coreset_room(const km_rows *rows)
+    int km_max_coreset_size(const km_rows *rows)
     km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
                                const double *inertia, const double *cluster_weights,
                                int64_t *passed, km_coresets *drawn)
@@ -199,21 +199,21 @@ cdef extern from "refine/hartigan.h" nogil:
     km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, double *values,
                           double *cluster_weights, int64_t *n_moves)
 
-cdef extern from "line/optimum.h" nogil:
+cdef extern from "kmeans1d/optimum.h" nogil:
     km_status km_optimal_groups(km_team *team, const double *values, const double *weights,
                                 int64_t n, int64_t k, int64_t *starts)
 
-cdef extern from "family/medians.h" nogil:
+cdef extern from "variants/medians.h" nogil:
     km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
                          double *medians)
 
-cdef extern from "family/soft.h" nogil:
+cdef extern from "variants/soft.h" nogil:
     km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points,
-                           km_softness softness, double step, double *moved, double *objective)
+                           km_soft_exponents softness, double step, double *moved, double *objective)
     km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *points,
-                             double sharpness, void *out, bint wide_out)
+                             double ratio_exponent, void *out, bint is_float64_output)
 
-cdef extern from "family/medoids.h" nogil:
+cdef extern from "variants/medoids.h" nogil:
     ctypedef struct km_medoid_search:
         int64_t passes
         bint converged
@@ -222,17 +222,17 @@ cdef extern from "family/medoids.h" nogil:
                               int64_t *medoids, int k, const int64_t *candidates,
                               int64_t n_candidates, km_medoid_search *search)
 
-cdef extern from "family/descent.h" nogil:
-    km_status km_descend(km_team *team, const km_rows *rows, const km_rows *points,
+cdef extern from "variants/split_tree.h" nogil:
+    km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *points,
                          const int32_t *children, int32_t *leaves)
 
-cdef extern from "family/balance.h" nogil:
-    int64_t KM_MOST_BALANCED_ROWS
-    km_status km_balance(km_team *team, const km_rows *rows, const km_rows *points,
-                         const int64_t *least_sizes, const int64_t *most_sizes, double *prices,
+cdef extern from "variants/min_cost_flow.h" nogil:
+    int64_t KM_MAX_FLOW_ROWS
+    km_status km_min_cost_flow(km_team *team, const km_rows *rows, const km_rows *points,
+                         const int64_t *min_sizes, const int64_t *max_sizes, double *prices,
                          int32_t *labels)
 
-cdef extern from "family/blend.h" nogil:
+cdef extern from "variants/minibatch.h" nogil:
     ctypedef struct km_averages:
         int k
         double *means
@@ -240,5 +240,5 @@ cdef extern from "family/blend.h" nogil:
         double *costs
         double *axes
         double *spreads
-    km_status km_blend(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
+    km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
                        double unit, km_averages *averages)

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 FILTERING = c.KM_FILTERING
-MOST_TREE_ROWS = c.KM_MOST_TREE_ROWS
+MAX_TREE_ROWS = c.KM_MAX_TREE_ROWS
 
 
 @cython.no_gc_clear
@@ -32,20 +32,20 @@ cdef class Dataset:
     def extents(self):
         """Of the values, and of the weights if there are any: the greatest size, the greatest
         difference from a point amid the rows, and the finest bit."""
-        cdef c.km_extent *of = &self.data.space.extent
-        cdef c.km_extent *weights = &self.data.weights
-        return (of.magnitude, of.spread, of.finest), (weights.magnitude, 0.0, weights.finest)
+        cdef c.km_value_range *of = &self.data.screen_data.range
+        cdef c.km_value_range *weights = &self.data.weights
+        return (of.max_abs, of.spread, of.lowest_bit), (weights.max_abs, 0.0, weights.lowest_bit)
 
     def join(self, int64_t n, values, weights):
         """Lay out the sums for a whole of n rows, with these extents, of which this is a part."""
         if self.is_in_use:
             raise RuntimeError("The sums have been laid out already.")
-        cdef c.km_extent of_values = c.km_extent(values[0], values[1], values[2])
-        cdef c.km_extent of_weights = c.km_extent(weights[0], weights[1], weights[2])
-        c.km_dataset_join(&self.data, n, &of_values, &of_weights)
+        cdef c.km_value_range of_values = c.km_value_range(values[0], values[1], values[2])
+        cdef c.km_value_range of_weights = c.km_value_range(weights[0], weights[1], weights[2])
+        c.km_dataset_set_global_range(&self.data, n, &of_values, &of_weights)
 
     def add_tree(self):
-        if c.km_is_sparse(&self.data.rows) or self.data.rows.n > c.KM_MOST_TREE_ROWS:
+        if c.km_is_sparse(&self.data.rows) or self.data.rows.n > c.KM_MAX_TREE_ROWS:
             raise ValueError("These rows cannot go into a kd-tree.")
         self.is_in_use = True
         cdef c.km_status status
@@ -55,7 +55,7 @@ cdef class Dataset:
 
     def add_bytes(self, bint keep):
         """Allow the 8-bit screen. Unless its rows are kept, each pass makes them again."""
-        check(c.km_dataset_add_bytes(&self.data, keep))
+        check(c.km_dataset_enable_int8(&self.data, keep))
 
     def partition_means(self, cnp.ndarray labels not None, int k):
         """The means of the clusters that have rows with weight."""
@@ -84,17 +84,17 @@ cdef class Dataset:
         cdef cnp.ndarray rows = new_vector(count, cnp.NPY_INT64)
         cdef c.km_status status
         with nogil:
-            status = c.km_plusplus(&self.team, &self.data, &points, draws, count, trials,
+            status = c.km_kmeans_plusplus(&self.team, &self.data, &points, draws, count, trials,
                                    <int64_t *>rows.data)
         check(status)
         return rows
 
 
-cdef has_settled(c.km_motion *motion, c.km_team *team, double tolerance):
+cdef has_converged(c.km_center_shift *shift_state, c.km_team *team, double tolerance):
     cdef c.cbool settled = False
     cdef c.km_status status
     with nogil:
-        status = c.km_has_settled(motion, team, tolerance, &settled)
+        status = c.km_has_converged(shift_state, team, tolerance, &settled)
     check(status)
     return settled
 
@@ -123,11 +123,11 @@ cdef class Track:
             raise ValueError("The centres have changed shape.")
         c.km_track_move(&self.track, &points)
         cdef c.cbool any_moved = False
-        shift = c.km_motion_shift(&self.track.motion, &any_moved)
+        shift = c.km_total_shift(&self.track.shift_state, &any_moved)
         return shift, any_moved
 
-    def has_settled(self, double tolerance):
-        return has_settled(&self.track.motion, &self.team, tolerance)
+    def has_converged(self, double tolerance):
+        return has_converged(&self.track.shift_state, &self.team, tolerance)
 
 
 @cython.no_gc_clear
@@ -161,21 +161,21 @@ cdef class Clustering:
     def n_fixed(self):
         return self.state.n_fixed
 
-    def place(self, centers, bint afresh):
-        """Set the centres. `afresh` forgets the labels, so that every row counts as moved."""
+    def set_centers(self, centers, bint reset):
+        """Set the centres. `reset` forgets the labels, so that every row counts as moved."""
         cdef c.km_rows points
         view_points(centers, &self.dataset.data.rows, &points)
         if points.n != self.k:
             raise ValueError(f"Expected {self.k} centres, not {points.n}.")
-        self.has_labels &= not afresh
+        self.has_labels &= not reset
         cdef c.km_status status
         with nogil:
-            status = c.km_clustering_place(&self.state, self.team, &points, afresh)
+            status = c.km_clustering_set_centers(&self.state, self.team, &points, reset)
         check(status)
 
     def assign(self):
         """Label the rows. Returns rows moved, distances and node-candidate pairs."""
-        cdef c.km_work work
+        cdef c.km_assign_stats work
         cdef c.km_status status
         with nogil:
             status = c.km_clustering_assign(&self.state, self.team, &work)
@@ -194,30 +194,30 @@ cdef class Clustering:
         cdef cnp.npy_intp size = self.k * self.dataset.data.layout.size
         c.km_clustering_adopt(&self.state, <double *>flat_data(sums, cnp.NPY_FLOAT64, size))
 
-    def update(self, cnp.ndarray loans=None):
-        """Move centres to their means, with each (row, from, to or -1) of `loans` lent meanwhile.
+    def update(self, cnp.ndarray relocations=None):
+        """Move centres to their means, with each (row, from, to or -1) of `relocations` lent meanwhile.
 
         Returns the sum of the squared shifts, and whether any centre changed.
         """
-        cdef int64_t n_loans = 0 if loans is None else len(loans)
-        cdef c.km_loan *table = NULL
-        if n_loans:
-            table = <c.km_loan *>flat_data(loans, cnp.NPY_INT64, 3 * n_loans)
+        cdef int64_t n_relocations = 0 if relocations is None else len(relocations)
+        cdef c.km_relocation *table = NULL
+        if n_relocations:
+            table = <c.km_relocation *>flat_data(relocations, cnp.NPY_INT64, 3 * n_relocations)
             limits = self.dataset.data.rows.n, self.k, self.k
-            if (loans < (0, 0, -1)).any() or (loans >= limits).any():
+            if (relocations < (0, 0, -1)).any() or (relocations >= limits).any():
                 raise IndexError("A loan is out of range.")
         cdef double shift = 0
         cdef c.cbool any_moved = False
         cdef c.km_status status
         with nogil:
-            status = c.km_clustering_update(&self.state, self.team, table, n_loans, &shift,
+            status = c.km_clustering_update(&self.state, self.team, table, n_relocations, &shift,
                                             &any_moved)
         check(status)
         return shift, any_moved
 
-    def has_settled(self, double tolerance):
+    def has_converged(self, double tolerance):
         """Whether the last update's shifts were small against the gaps between centres."""
-        return has_settled(&self.state.motion, self.team, tolerance)
+        return has_converged(&self.state.shift_state, self.team, tolerance)
 
     def empty_clusters(self):
         """The clusters, other than fixed ones, that have no row with weight."""
@@ -225,7 +225,7 @@ cdef class Clustering:
         return [j for j in range(self.state.n_fixed, self.k)
                 if c.km_cluster_rows(&self.state.sums, j) == 0]
 
-    def census(self):
+    def counts_and_weights(self):
         """Each cluster's number of rows with weight, and its weight."""
         cdef cnp.ndarray counts = new_vector(self.k, cnp.NPY_INT64)
         cdef cnp.ndarray weights = new_vector(self.k, cnp.NPY_FLOAT64)

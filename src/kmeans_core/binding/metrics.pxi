@@ -4,12 +4,12 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 
 cdef dict METRIC_KINDS = {
-    "squared": c.KM_SQUARED,
+    "squared": c.KM_SQUARED_EUCLIDEAN,
     "euclidean": c.KM_EUCLIDEAN,
     "manhattan": c.KM_MANHATTAN,
     "minkowski": c.KM_MINKOWSKI,
     "cosine": c.KM_COSINE,
-    "arc": c.KM_ARC,
+    "arc": c.KM_GREAT_CIRCLE,
     "precomputed": c.KM_PRECOMPUTED,
 }
 
@@ -51,7 +51,7 @@ def closest(Rows rows not None, targets, tuple metric, int threads):
     cdef c.km_team team = team_of(threads)
     cdef c.km_status status
     with nogil:
-        status = c.km_closest(&team, &rows.rows, &points, measure, <int32_t *>labels.data,
+        status = c.km_nearest_target(&team, &rows.rows, &points, measure, <int32_t *>labels.data,
                               <double *>distances.data)
     check(status)
     return distances, labels

@@ -20,7 +20,7 @@ def draw_coresets(Rows rows not None, Costs costs not None, cnp.ndarray inertia 
     cdef double *of_whole = <double *>flat_data(inertia, cnp.NPY_FLOAT64, k)
     cdef double *of_cluster = <double *>flat_data(weights, cnp.NPY_FLOAT64, k)
     cdef int64_t *units = <int64_t *>flat_data(passed, cnp.NPY_INT64, k)
-    cdef cnp.npy_intp room = <cnp.npy_intp>k * c.km_coreset_room(&rows.rows)
+    cdef cnp.npy_intp room = <cnp.npy_intp>k * c.km_max_coreset_size(&rows.rows)
     arrays = [new_vector(room, number)
               for number in (cnp.NPY_INT64, cnp.NPY_INT32, cnp.NPY_FLOAT64, cnp.NPY_FLOAT64)]
     cdef c.km_coresets drawn = view_coresets(arrays)

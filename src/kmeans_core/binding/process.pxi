@@ -72,7 +72,7 @@ def simd_level():
 
 
 def simd_has_bytes():
-    return c.km_simd.has_bytes
+    return c.km_simd.has_int8
 
 
 def use_simd_level(str name):

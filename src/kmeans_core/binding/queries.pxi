@@ -61,7 +61,7 @@ def tally_costs(Rows rows not None, cnp.ndarray labels not None, cnp.ndarray dis
     cdef c.km_team team = team_of(threads)
     cdef c.km_status status
     with nogil:
-        status = c.km_tally_costs(&team, &rows.rows, k, of_row, given, &result.costs)
+        status = c.km_sum_costs(&team, &rows.rows, k, of_row, given, &result.costs)
     check(status)
     result.labels = labels
     return result

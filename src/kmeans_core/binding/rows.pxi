@@ -3,7 +3,7 @@ cimport c_api as c
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 
-GREATEST_VALUE = c.KM_GREATEST_VALUE
+MAX_VALUE = c.KM_MAX_VALUE
 
 
 class UnsupportedArrayError(TypeError):
@@ -85,15 +85,15 @@ cdef class Rows:
         self.n_stored = self.rows.n
         self.weigh(weights)
 
-    def view(self, cnp.ndarray picks, cnp.ndarray weights, cnp.ndarray scales):
-        """Of the stored rows `picks`, each times its stored row's scale. Any may be None."""
+    def view(self, cnp.ndarray row_indices, cnp.ndarray weights, cnp.ndarray scales):
+        """Of the stored rows `row_indices`, each times its stored row's scale. Any may be None."""
         cdef Rows view = Rows.__new__(Rows)
         view.rows, view.n_stored = self.rows, self.n_stored
-        view.held = (self, picks, weights, scales)
+        view.held = (self, row_indices, weights, scales)
         cdef int64_t *listed
-        if picks is not None:
-            listed = <int64_t *>flat_data(picks, cnp.NPY_INT64, 1)
-            if not c.km_pick_rows(&view.rows, self.n_stored, listed, len(picks)):
+        if row_indices is not None:
+            listed = <int64_t *>flat_data(row_indices, cnp.NPY_INT64, 1)
+            if not c.km_select_rows(&view.rows, self.n_stored, listed, len(row_indices)):
                 raise IndexError(f"A row is not among the {self.n_stored} that there are.")
         if scales is not None:
             c.km_scale_rows(&view.rows, <double *>flat_data(scales, cnp.NPY_FLOAT64, self.n_stored))

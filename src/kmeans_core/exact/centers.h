@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     int k;
     int64_t d;
-    double *values;        /* [k][d] */
-    double *drift;         /* bounds the way gone since km_centers_settle; 0 only if unchanged */
+    double *values; /* [k][d] */
+    double *drift;  /* bounds the way gone since km_centers_reset_drift; 0 only if unchanged */
     km_center_norm *norms; /* NULL unless the rows are sparse */
 } km_centers;
 
@@ -29,11 +29,11 @@ static inline double *km_center(const km_centers *centers, int64_t j) {
 double km_move_center(km_centers *centers, int j, const double *values);
 
 /* Moves the first centres onto the given dense rows. */
-km_status km_place_centers(km_team *team, km_centers *centers, const km_rows *points);
+km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *points);
 
 /* Centres at `points`, to measure `rows` against. KM_NOT_FINITE if a value is NaN or too large. */
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows);
 
-void km_centers_settle(km_centers *centers);
+void km_centers_reset_drift(km_centers *centers);
 km_rows km_centers_as_rows(const km_centers *centers);

@@ -135,12 +135,12 @@ static km_status add_up(km_team *team, job self) {
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.given ? 0 : km_distance_cycles(rows));
     self.block_rows = km_block_rows(team, rows->n, cycles, 4096), self.threads = team->threads;
-    KM_TAKE_ZEROS(&pool, self.workers, team->threads);
+    KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
         own->reader = km_reader_for(rows, &pool);
-        KM_TAKE(&pool, own->limbs, (int64_t)LIMBS * self.k);
-        KM_TAKE(&pool, own->tallies, self.k);
+        KM_ALLOC(&pool, own->limbs, (int64_t)LIMBS * self.k);
+        KM_ALLOC(&pool, own->tallies, self.k);
         for (int j = 0; own->tallies && j < self.k; j++) own->tallies[j] = (tally){0, -1, 0};
     }
     km_status status = km_pool_status(&pool);
@@ -158,8 +158,8 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
     return add_up(team, (job){rows, centers, labels, costs, NULL, centers->k});
 }
 
-km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
-                         const double *distances, km_costs *costs) {
+km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
+                       const double *distances, km_costs *costs) {
     return add_up(team, (job){rows, NULL, labels, costs, distances, k});
 }
 

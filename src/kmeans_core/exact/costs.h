@@ -23,8 +23,8 @@ km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers 
                            const int32_t *labels, km_costs *costs);
 
 /* The same, for distances in any metric that the caller has. Negative labels count for nothing. */
-km_status km_tally_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
-                         const double *distances, km_costs *costs);
+km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
+                       const double *distances, km_costs *costs);
 
 /* The same, for centres given as dense rows. */
 km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,

@@ -22,7 +22,7 @@ void km_distances(km_reader *reader, const km_centers *centers, int64_t first, c
     if (km_is_sparse(reader->rows)) {
         for (int64_t i = 0; i < count; i++) {
             if (i + 4 < count)
-                km_expect_sparse_row(reader->rows, first + (ids ? ids[i + 4] : i + 4));
+                km_prefetch_sparse_row(reader->rows, first + (ids ? ids[i + 4] : i + 4));
             squared[i] = km_sparse_distance(km_fetch_sparse(reader, first + (ids ? ids[i] : i)),
                                             centers, which[i]);
         }

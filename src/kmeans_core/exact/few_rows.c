@@ -1,8 +1,9 @@
 #include "exact/few_rows.h"
 
 #include "exact/distance.h"
+#include "simd/sums.h"
 
-enum { MOST_DISTANCES = 1 << 22, DENSE_BYTES_PER_TASK = 24 << 10 };
+enum { MAX_DISTANCES = 1 << 22, DENSE_BYTES_PER_TASK = 24 << 10 };
 
 /* Rough cycles to prepare a screen, and each value of its centres. */
 static const double SETUP_CYCLES = 8000, CYCLES_PER_VALUE = 3;
@@ -20,7 +21,7 @@ bool km_are_few_rows(const km_rows *rows, const km_rows *points) {
     double n_distances = (double)rows->n * points->n;
     double preparing = SETUP_CYCLES + CYCLES_PER_VALUE * points->n * points->d;
     return rows->n == 1 ||
-           (n_distances <= MOST_DISTANCES && n_distances * km_distance_cycles(rows) < preparing);
+           (n_distances <= MAX_DISTANCES && n_distances * km_distance_cycles(rows) < preparing);
 }
 
 static void measure_dense(void *context, int64_t task, int thread) {
@@ -42,7 +43,7 @@ static void measure_sparse(void *context, int64_t j, int thread) {
     km_centers *center = &self->centers[thread];
     km_copy_row(&(km_reader){.rows = self->points}, j, center->values);
     center->norms->nonzeros =
-        km_simd->extended_norm(center->values, center->d, false, center->norms->norm);
+        km_simd->sums->extended_norm(center->values, center->d, false, center->norms->norm);
     for (int64_t row = 0; row < self->rows->n; row++) {
         self->squared[row * self->points->n + j] =
             km_sparse_distance(km_fetch_sparse(&self->readers[thread], row), center, 0);
@@ -57,14 +58,14 @@ km_status km_few_rows_distances(km_team *team, km_pool *pool, const km_rows *row
     km_team *workers = cycles < 4 * SETUP_CYCLES ? &(km_team){.threads = 1} : team;
     job self = {rows, points,
                 is_sparse ? 1 : (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)))};
-    *squared = KM_TAKE(pool, self.squared, n * k);
+    *squared = KM_ALLOC(pool, self.squared, n * k);
     self.readers = km_readers_for(is_sparse ? rows : points, workers->threads, pool);
     if (is_sparse) {
-        KM_TAKE(pool, self.centers, workers->threads);
+        KM_ALLOC(pool, self.centers, workers->threads);
         for (int t = 0; self.centers && t < workers->threads; t++)
             km_centers_init(&self.centers[t], pool, 1, rows);
     } else {
-        KM_TAKE(pool, self.widened, n * km_round_up(d, 8));
+        KM_ALLOC(pool, self.widened, n * km_round_up(d, 8));
         for (int64_t row = 0; self.widened && row < n; row++) {
             km_copy_row(&(km_reader){.rows = rows}, row, self.widened + row * km_round_up(d, 8));
         }

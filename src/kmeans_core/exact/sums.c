@@ -1,4 +1,5 @@
 #include "exact/sums.h"
+#include "simd/sums.h"
 
 /* Beyond this, threads share copies of the sums and lock a cluster at a time. */
 static const int64_t BYTES_FOR_COPIES = 16 << 20, BYTES_FOR_ANY_COPY = 256 << 10;
@@ -11,17 +12,17 @@ static void cut_bins(km_bins *bins, int64_t n, int top, int bottom) {
         bins->rounder[b] = ldexp(1.5, top - (b + 1) * width + 52);
 }
 
-static int lowest_bit(const km_extent *extent) {
-    return extent->magnitude > 0 ? km_exponent(extent->finest) - 1 : 0;
+static int lowest_bit(const km_value_range *range) {
+    return range->max_abs > 0 ? km_exponent(range->lowest_bit) - 1 : 0;
 }
 
-void km_layout_init(km_layout *layout, int64_t n, int64_t d, const km_extent *values,
-                    const km_extent *weights) {
-    int top = km_exponent(values->magnitude), bottom = lowest_bit(values);
+void km_sum_layout_init(km_sum_layout *layout, int64_t n, int64_t d, const km_value_range *values,
+                        const km_value_range *weights) {
+    int top = km_exponent(values->max_abs), bottom = lowest_bit(values);
     layout->weight_scale = 1;
     layout->weights.count = 0;
     if (weights) {
-        int heaviest = km_exponent(weights->magnitude);
+        int heaviest = km_exponent(weights->max_abs);
         int lift = (int)km_min(400 - heaviest, 1000);
         layout->weight_scale = ldexp(1, lift);
         cut_bins(&layout->weights, n, heaviest + lift, lowest_bit(weights) + lift);
@@ -44,7 +45,7 @@ static inline void deposit(double value, const km_bins *bins, int64_t stride, do
     *sums += value;
 }
 
-static void record_sparse_row(const km_layout *layout, km_sparse_row row, double factor,
+static void record_sparse_row(const km_sum_layout *layout, km_sparse_row row, double factor,
                               bool weighted, double *sums) {
     for (int64_t e = 0; e < row.count; e++) {
         double product = row.value[e] * factor, *sum = sums + row.column[e];
@@ -55,7 +56,7 @@ static void record_sparse_row(const km_layout *layout, km_sparse_row row, double
 }
 
 /* `batch` holds the rows if they are dense. */
-static void record_fetched(const km_layout *layout, km_reader *reader, const km_batch *batch,
+static void record_fetched(const km_sum_layout *layout, km_reader *reader, const km_batch *batch,
                            int64_t first, const int32_t *ids, double sign, double *const *records) {
     const double *weights = reader->rows->weights;
     double factors[KM_TILE], *sums[KM_TILE];
@@ -68,8 +69,8 @@ static void record_fetched(const km_layout *layout, km_reader *reader, const km_
         if (weights) deposit(factors[i], &layout->weights, 1, records[i] + KM_WEIGHT_BINS);
     }
     if (!km_is_sparse(reader->rows)) {
-        km_simd->accumulate(batch, layout->d, factors, weights, &layout->values, layout->stride,
-                            sums);
+        km_simd->sums->accumulate(batch, layout->d, factors, weights, &layout->values,
+                                  layout->stride, sums);
         return;
     }
     for (int i = 0; i < batch->count; i++) {
@@ -83,69 +84,71 @@ static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int coun
     batch->count = (int)km_min(KM_TILE, count);
     if (km_is_sparse(reader->rows)) return;
     km_fetch(reader, first, ids, count, batch);
-    if (ids != km_consecutive) km_prefetch(batch, reader->rows->d);
+    if (ids != km_consecutive) km_prefetch_batch(batch, reader->rows->d);
 }
 
-static int64_t digest_header(const km_layout *layout) {
+static int64_t digest_header(const km_sum_layout *layout) {
     return KM_WEIGHT_BINS + layout->weights.count;
 }
 
-int64_t km_digest_size(const km_layout *layout) {
+int64_t km_node_sums_size(const km_sum_layout *layout) {
     return digest_header(layout) + layout->values.count * layout->d;
 }
 
-void km_digest_columns(const km_layout *layout, const km_rows *rows, int64_t first, int64_t count,
-                       double *digest) {
+void km_sum_node_columns(const km_sum_layout *layout, const km_rows *rows, int64_t first,
+                         int64_t count, double *node_sums) {
     const double *weights = rows->weights ? rows->weights + first : NULL;
-    int64_t n_weighty = count;
-    for (int64_t i = 0; weights && i < count; i++) n_weighty -= weights[i] == 0;
-    digest[KM_TOUCHED] = 0;
-    digest[KM_ROW_COUNT] = (double)n_weighty;
+    int64_t n_positive_weight = count;
+    for (int64_t i = 0; weights && i < count; i++) n_positive_weight -= weights[i] == 0;
+    node_sums[KM_TOUCHED] = 0;
+    node_sums[KM_ROW_COUNT] = (double)n_positive_weight;
     if (weights) {
-        km_simd->sum_column(weights, true, count, NULL, layout->weight_scale, &layout->weights, 1,
-                            digest + KM_WEIGHT_BINS);
+        km_simd->sums->sum_column(weights, true, count, NULL, layout->weight_scale,
+                                  &layout->weights, 1, node_sums + KM_WEIGHT_BINS);
     }
     for (int64_t j = 0; j < layout->d; j++) {
-        km_simd->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride,
-                            rows->wide, count, weights, layout->weight_scale, &layout->values,
-                            layout->d, digest + digest_header(layout) + j);
+        km_simd->sums->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride,
+                                  rows->is_float64, count, weights, layout->weight_scale,
+                                  &layout->values, layout->d,
+                                  node_sums + digest_header(layout) + j);
     }
 }
 
-void km_sums_init(km_sums *sums, km_pool *pool, const km_layout *layout, int k, int threads) {
+void km_cluster_sums_init(km_cluster_sums *sums, km_pool *pool, const km_sum_layout *layout, int k,
+                          int threads) {
     int64_t bytes = k * layout->size * 8;
     int64_t room = km_max(BYTES_FOR_COPIES, threads * BYTES_FOR_ANY_COPY);
-    *sums = (km_sums){.layout = layout, .k = k};
+    *sums = (km_cluster_sums){.layout = layout, .k = k};
     sums->n_copies = (int)km_max(1, km_min(threads, room / bytes));
-    KM_TAKE_ZEROS(pool, sums->records, sums->n_copies * (k * layout->size));
-    if (sums->n_copies < threads) KM_TAKE_ZEROS(pool, sums->locks, (int64_t)sums->n_copies * k);
-    KM_TAKE_ZEROS(pool, sums->stale, k);
+    KM_ALLOC_ZEROS(pool, sums->records, sums->n_copies * (k * layout->size));
+    if (sums->n_copies < threads) KM_ALLOC_ZEROS(pool, sums->locks, (int64_t)sums->n_copies * k);
+    KM_ALLOC_ZEROS(pool, sums->stale, k);
 }
 
-static inline double *record_at(const km_sums *sums, int64_t slot) {
+static inline double *record_at(const km_cluster_sums *sums, int64_t slot) {
     return sums->records + slot * sums->layout->size;
 }
 
-void km_sums_clear(km_sums *sums) {
+void km_cluster_sums_clear(km_cluster_sums *sums) {
     memset(sums->records, 0, sums->n_copies * (sums->k * sums->layout->size) * sizeof(double));
 }
 
-static inline int64_t first_slot(const km_sums *sums, int thread) {
+static inline int64_t first_slot(const km_cluster_sums *sums, int thread) {
     return (int64_t)(thread % sums->n_copies) * sums->k;
 }
 
-static inline void lock(km_sums *sums, int64_t slot) {
+static inline void lock(km_cluster_sums *sums, int64_t slot) {
     while (sums->locks &&
            atomic_exchange_explicit(&sums->locks[slot], true, memory_order_acquire)) {
     }
 }
 
-static inline void unlock(km_sums *sums, int64_t slot) {
+static inline void unlock(km_cluster_sums *sums, int64_t slot) {
     if (sums->locks) atomic_store_explicit(&sums->locks[slot], false, memory_order_release);
 }
 
-static void change_clusters(km_sums *sums, int thread, km_reader *reader, const km_batch *batch,
-                            int64_t first, const int32_t *ids, double sign,
+static void change_clusters(km_cluster_sums *sums, int thread, km_reader *reader,
+                            const km_batch *batch, int64_t first, const int32_t *ids, double sign,
                             const int32_t *clusters) {
     int64_t base = first_slot(sums, thread);
     double *records[KM_TILE];
@@ -159,7 +162,7 @@ static void change_clusters(km_sums *sums, int thread, km_reader *reader, const 
         return;
     }
     km_batch one;
-    one.count = 1, one.wide = reader->rows->wide;
+    one.count = 1, one.is_float64 = reader->rows->is_float64;
     for (int i = 0; i < batch->count; i++) {
         if (clusters[i] < 0) continue;
         if (!km_is_sparse(reader->rows))
@@ -170,7 +173,7 @@ static void change_clusters(km_sums *sums, int thread, km_reader *reader, const 
     }
 }
 
-int64_t km_move_rows(km_sums *sums, int thread, km_reader *reader, int64_t first,
+int64_t km_move_rows(km_cluster_sums *sums, int thread, km_reader *reader, int64_t first,
                      const int32_t *ids, const int32_t *from, const int32_t *to, int count) {
     for (int at = 0; at < count; at += KM_TILE) {
         km_batch batch;
@@ -184,29 +187,30 @@ int64_t km_move_rows(km_sums *sums, int thread, km_reader *reader, int64_t first
     return moved;
 }
 
-static void add_digest(km_sums *sums, int64_t slot, const double *digest, double sign) {
-    const km_layout *layout = sums->layout;
+static void add_digest(km_cluster_sums *sums, int64_t slot, const double *node_sums, double sign) {
+    const km_sum_layout *layout = sums->layout;
     double *record = record_at(sums, slot);
     lock(sums, slot);
-    for (int64_t i = 0; i < digest_header(layout); i++) record[i] += sign * *digest++;
+    for (int64_t i = 0; i < digest_header(layout); i++) record[i] += sign * *node_sums++;
     record[KM_TOUCHED] = 1;
     for (int b = 0; b < layout->values.count; b++) {
         double *bin = record + layout->header + b * layout->stride;
-        for (int64_t j = 0; j < layout->d; j++) bin[j] += sign * *digest++;
+        for (int64_t j = 0; j < layout->d; j++) bin[j] += sign * *node_sums++;
     }
     unlock(sums, slot);
 }
 
-int64_t km_move_digest(km_sums *sums, int thread, const double *digest, int from, int to) {
-    add_digest(sums, first_slot(sums, thread) + to, digest, 1);
-    if (from >= 0) add_digest(sums, first_slot(sums, thread) + from, digest, -1);
-    return (int64_t)digest[KM_ROW_COUNT];
+int64_t km_move_node_sums(km_cluster_sums *sums, int thread, const double *node_sums, int from,
+                          int to) {
+    add_digest(sums, first_slot(sums, thread) + to, node_sums, 1);
+    if (from >= 0) add_digest(sums, first_slot(sums, thread) + from, node_sums, -1);
+    return (int64_t)node_sums[KM_ROW_COUNT];
 }
 
 enum { CLUSTERS_PER_TASK = 8 };
 
 static void merge_clusters(void *context, int64_t task, int thread) {
-    km_sums *sums = context;
+    km_cluster_sums *sums = context;
     km_span clusters = km_block(task, CLUSTERS_PER_TASK, sums->k);
     int64_t size = sums->layout->size;
     for (int64_t j = clusters.first; j < clusters.first + clusters.count; j++) {
@@ -221,17 +225,17 @@ static void merge_clusters(void *context, int64_t task, int thread) {
     }
 }
 
-km_status km_merge_sums(km_team *team, km_sums *sums) {
+km_status km_merge_sums(km_team *team, km_cluster_sums *sums) {
     double cycles = sums->k * (8 + 0.7 * (sums->n_copies - 1) * sums->layout->size);
     return km_for(team, km_ceil_div(sums->k, CLUSTERS_PER_TASK), cycles, merge_clusters, sums);
 }
 
-int64_t km_cluster_rows(const km_sums *sums, int j) {
+int64_t km_cluster_rows(const km_cluster_sums *sums, int j) {
     return (int64_t)record_at(sums, j)[KM_ROW_COUNT];
 }
 
 /* As weight[0] + weight[1], still scaled. */
-static void extended_weight(const km_sums *sums, int j, double weight[2]) {
+static void extended_weight(const km_cluster_sums *sums, int j, double weight[2]) {
     const double *record = record_at(sums, j);
     int n_bins = sums->layout->weights.count;
     double high = n_bins ? 0 : record[KM_ROW_COUNT], low = 0;
@@ -244,16 +248,16 @@ static void extended_weight(const km_sums *sums, int j, double weight[2]) {
     weight[1] = low - (weight[0] - high);
 }
 
-double km_cluster_weight(const km_sums *sums, int j) {
+double km_cluster_weight(const km_cluster_sums *sums, int j) {
     double weight[2];
     extended_weight(sums, j, weight);
     return weight[0] / sums->layout->weight_scale;
 }
 
-void km_cluster_mean(const km_sums *sums, int j, bool round_to_float, double *mean) {
-    const km_layout *layout = sums->layout;
+void km_cluster_mean(const km_cluster_sums *sums, int j, bool round_to_float, double *mean) {
+    const km_sum_layout *layout = sums->layout;
     double weight[2];
     extended_weight(sums, j, weight);
-    km_simd->mean(record_at(sums, j) + layout->header, layout->values.count, layout->stride,
-                  layout->d, weight, round_to_float, mean);
+    km_simd->sums->mean(record_at(sums, j) + layout->header, layout->values.count, layout->stride,
+                        layout->d, weight, round_to_float, mean);
 }

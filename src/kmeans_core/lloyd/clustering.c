@@ -2,6 +2,7 @@
 
 #include "assign/bounds.h"
 #include "assign/filtering.h"
+#include "simd/sums.h"
 
 enum { CENTERS_PER_TASK = 4 };
 
@@ -10,14 +11,15 @@ km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *dat
     km_pool *pool = &self->pool;
     self->data = data, self->n_fixed = n_fixed, self->float_centers = float_centers;
     km_centers_init(&self->centers, pool, k, &data->rows);
-    km_sums_init(&self->sums, pool, &data->layout, k, team->threads);
+    km_cluster_sums_init(&self->sums, pool, &data->layout, k, team->threads);
     self->strategy =
         group_size == KM_FILTERING
             ? km_filtering_strategy(pool, team, &data->tree, &self->centers, &self->sums)
-            : km_bounds_strategy(pool, team, &data->space, &self->centers, &self->sums, group_size);
+            : km_bounds_strategy(pool, team, &data->screen_data, &self->centers, &self->sums,
+                                 group_size);
     self->reader = km_readers_for(&data->rows, 1, pool);
-    km_motion_init(&self->motion, pool, &self->centers);
-    KM_TAKE(pool, self->means, team->threads * data->layout.stride);
+    km_center_shift_init(&self->shift_state, pool, &self->centers);
+    KM_ALLOC(pool, self->means, team->threads * data->layout.stride);
     KM_TRY(km_pool_status(pool));
     self->strategy->reset(self->strategy);
     return KM_OK;
@@ -28,22 +30,22 @@ void km_clustering_free(km_clustering *self) { km_pool_free(&self->pool); }
 /* False if the point has no direction. One that has length 1, to rounding, keeps its bits. */
 static bool to_unit_length(const km_clustering *self, double *point) {
     double norm[2];
-    km_simd->extended_norm(point, self->centers.d, false, norm);
+    km_simd->sums->extended_norm(point, self->centers.d, false, norm);
     if (!(norm[0] > 0x1p-900)) return false;
     if (fabs(norm[0] - 1) <= (self->float_centers ? 0x1p-23 : 0x1p-52)) return true;
     km_simd->scale_run(point, self->centers.d, 1 / sqrt(norm[0]), true, self->float_centers, point);
     return true;
 }
 
-km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows *points,
-                              bool afresh) {
-    if (afresh && self->is_assigned) {
+km_status km_clustering_set_centers(km_clustering *self, km_team *team, const km_rows *points,
+                                    bool reset) {
+    if (reset && self->is_assigned) {
         self->strategy->reset(self->strategy);
-        km_sums_clear(&self->sums);
+        km_cluster_sums_clear(&self->sums);
         self->is_assigned = false;
     }
     for (int j = 0; j < self->centers.k; j++) self->sums.stale[j] = true;
-    KM_TRY(km_place_centers(team, &self->centers, points));
+    KM_TRY(km_set_centers(team, &self->centers, points));
     for (int j = 0; self->unit_centers && j < self->centers.k; j++) {
         memcpy(self->means, km_center(&self->centers, j), points->d * sizeof *self->means);
         if (to_unit_length(self, self->means)) km_move_center(&self->centers, j, self->means);
@@ -51,11 +53,11 @@ km_status km_clustering_place(km_clustering *self, km_team *team, const km_rows 
     return KM_OK;
 }
 
-km_status km_clustering_assign(km_clustering *self, km_team *team, km_work *work) {
-    *work = (km_work){0};
+km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_stats *work) {
+    *work = (km_assign_stats){0};
     self->is_assigned = true;
     KM_TRY(self->strategy->assign(self->strategy, team, work));
-    km_centers_settle(&self->centers);
+    km_centers_reset_drift(&self->centers);
     return km_merge_sums(team, &self->sums);
 }
 
@@ -63,7 +65,7 @@ void km_clustering_adopt(km_clustering *self, const double *totals) {
     int k = self->centers.k;
     memcpy(self->sums.records, totals, k * self->data->layout.size * sizeof *totals);
     for (int j = 0; j < k; j++) self->sums.stale[j] = true;
-    km_centers_settle(&self->centers);
+    km_centers_reset_drift(&self->centers);
 }
 
 static void take_means(void *context, int64_t task, int thread) {
@@ -71,34 +73,35 @@ static void take_means(void *context, int64_t task, int thread) {
     km_span span = km_block(task, CENTERS_PER_TASK, self->centers.k);
     double *mean = self->means + thread * self->data->layout.stride;
     for (int j = (int)span.first; j < span.first + span.count; j++) {
-        self->motion.shifts[j] = 0;
+        self->shift_state.shifts[j] = 0;
         if (j < self->n_fixed || !self->sums.stale[j] || km_cluster_rows(&self->sums, j) == 0)
             continue;
         km_cluster_mean(&self->sums, j, self->float_centers, mean);
         if (self->unit_centers && !to_unit_length(self, mean)) continue;
-        self->motion.shifts[j] = km_move_center(&self->centers, j, mean);
+        self->shift_state.shifts[j] = km_move_center(&self->centers, j, mean);
         self->sums.stale[j] = false;
     }
 }
 
-static km_status lend(km_clustering *self, km_team *team, const km_loan *loans, int64_t n_loans,
-                      bool back) {
-    for (const km_loan *loan = loans; loan < loans + n_loans; loan++) {
-        int32_t ends[2] = {(int32_t)loan->from, (int32_t)loan->to};
-        km_move_rows(&self->sums, 0, self->reader, loan->row, km_consecutive, &ends[back],
+static km_status lend(km_clustering *self, km_team *team, const km_relocation *relocations,
+                      int64_t n_relocations, bool back) {
+    for (const km_relocation *relocation = relocations; relocation < relocations + n_relocations;
+         relocation++) {
+        int32_t ends[2] = {(int32_t)relocation->from, (int32_t)relocation->to};
+        km_move_rows(&self->sums, 0, self->reader, relocation->row, km_consecutive, &ends[back],
                      &ends[!back], 1);
     }
-    return n_loans ? km_merge_sums(team, &self->sums) : KM_OK;
+    return n_relocations ? km_merge_sums(team, &self->sums) : KM_OK;
 }
 
-km_status km_clustering_update(km_clustering *self, km_team *team, const km_loan *loans,
-                               int64_t n_loans, double *shift, bool *any_moved) {
-    KM_TRY(lend(self, team, loans, n_loans, false));
+km_status km_clustering_update(km_clustering *self, km_team *team, const km_relocation *relocations,
+                               int64_t n_relocations, double *shift, bool *any_moved) {
+    KM_TRY(lend(self, team, relocations, n_relocations, false));
     int k = self->centers.k;
     KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 1.5 * self->centers.d),
                   take_means, self));
-    *shift = km_motion_shift(&self->motion, any_moved);
-    return lend(self, team, loans, n_loans, true);
+    *shift = km_total_shift(&self->shift_state, any_moved);
+    return lend(self, team, relocations, n_relocations, true);
 }
 
 km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs) {

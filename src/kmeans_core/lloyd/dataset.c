@@ -1,21 +1,21 @@
 #include "lloyd/dataset.h"
 
-#include "rows/survey.h"
+#include "rows/value_range.h"
 
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) {
     data->rows = *rows;
-    KM_TRY(km_space_init(&data->space, &data->pool, team, &data->rows, rows, rows));
+    KM_TRY(km_screen_data_init(&data->screen_data, &data->pool, team, &data->rows, rows, rows));
     if (rows->weights) {
         km_rows column = km_dense_rows(rows->weights, KM_FLOAT64, rows->n, 1, 8, 8);
-        KM_TRY(km_survey(team, &column, NULL, &data->weights));
+        KM_TRY(km_measure_range(team, &column, NULL, &data->weights));
     }
-    km_dataset_join(data, rows->n, &data->space.extent, &data->weights);
+    km_dataset_set_global_range(data, rows->n, &data->screen_data.range, &data->weights);
     return KM_OK;
 }
 
-void km_dataset_join(km_dataset *data, int64_t n, const km_extent *values,
-                     const km_extent *weights) {
-    km_layout_init(&data->layout, n, data->rows.d, values, data->rows.weights ? weights : NULL);
+void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
+                                 const km_value_range *weights) {
+    km_sum_layout_init(&data->layout, n, data->rows.d, values, data->rows.weights ? weights : NULL);
 }
 
 km_status km_dataset_add_tree(km_dataset *data, km_team *team) {
@@ -25,8 +25,8 @@ km_status km_dataset_add_tree(km_dataset *data, km_team *team) {
     return KM_OK;
 }
 
-km_status km_dataset_add_bytes(km_dataset *data, bool keep) {
-    km_space_allow_bytes(&data->space, &data->pool, keep);
+km_status km_dataset_enable_int8(km_dataset *data, bool keep) {
+    km_screen_data_enable_int8(&data->screen_data, &data->pool, keep);
     return km_pool_status(&data->pool);
 }
 

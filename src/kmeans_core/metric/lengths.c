@@ -51,7 +51,7 @@ km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales) {
     km_pool pool = {0};
     job self = {rows, scales, .readers = km_readers_for(rows, team->threads, &pool)};
     km_centers_init(&self.origin, &pool, 1, rows);
-    KM_TAKE(&pool, self.points, team->threads * rows->d);
+    KM_ALLOC(&pool, self.points, team->threads * rows->d);
     km_status status = km_pool_status(&pool);
     if (status == KM_OK)
         status = km_for(team, km_ceil_div(rows->n, BLOCK_ROWS), rows->n * km_distance_cycles(rows),

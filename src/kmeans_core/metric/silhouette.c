@@ -1,6 +1,7 @@
 #include "metric/silhouette.h"
+#include "simd/metric.h"
 
-enum { MOST_BLOCK_ROWS = 256, DENSE_VALUES_PER_BLOCK = 1 << 17, SPARSE_VALUES_PER_BLOCK = 1 << 23 };
+enum { MAX_BLOCK_ROWS = 256, DENSE_VALUES_PER_BLOCK = 1 << 17, SPARSE_VALUES_PER_BLOCK = 1 << 23 };
 
 /* What the rows have met on one side. */
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     int block_rows;
     int64_t n_blocks, round;
     side ahead, behind;
-    km_gauge *gauges;
+    km_distance_workspace *workspaces;
     km_targets *targets;
     double *distances; /* a tile of rows against a block, for each thread */
 } job;
@@ -47,8 +48,8 @@ static void look_ahead(job *self, const double *distances, km_span tile, km_span
                 close_sum(self, &self->ahead, row, open);
             }
             self->ahead.open[row] +=
-                km_simd->weighted_sum(distances + r * self->block_rows + begin,
-                                      self->weights + targets.first + begin, end - begin);
+                km_simd->metric->weighted_sum(distances + r * self->block_rows + begin,
+                                              self->weights + targets.first + begin, end - begin);
         }
     }
 }
@@ -60,8 +61,9 @@ static void look_behind(job *self, const double *distances, km_span tile, km_spa
         for (int i = 0; cluster != *open && i < targets.count; i++)
             close_sum(self, &self->behind, targets.first + i, *open);
         *open = cluster;
-        km_simd->add_scaled(distances + r * self->block_rows, targets.count,
-                            self->weights[tile.first + r], self->behind.open + targets.first);
+        km_simd->metric->add_scaled(distances + r * self->block_rows, targets.count,
+                                    self->weights[tile.first + r],
+                                    self->behind.open + targets.first);
     }
 }
 
@@ -70,15 +72,15 @@ static void meet(void *context, int64_t own, int thread) {
     int64_t other = (own + self->round) % self->n_blocks;
     km_span rows = km_block(own, self->block_rows, self->rows->n);
     km_span targets = km_block(other, self->block_rows, self->rows->n);
-    km_gauge *gauge = &self->gauges[thread];
+    km_distance_workspace *workspace = &self->workspaces[thread];
     double *distances = self->distances + (int64_t)thread * KM_TILE * self->block_rows;
     self->targets[thread].count = targets.count;
     for (int j = 0; j < targets.count; j++)
-        km_set_target(&self->targets[thread], j, gauge, targets.first + j);
+        km_set_target(&self->targets[thread], j, workspace, targets.first + j);
     for (int at = (rows.count - 1) / KM_TILE * KM_TILE; at >= 0; at -= KM_TILE) {
         km_span tile = {rows.first + at, (int)km_min(KM_TILE, rows.count - at)};
-        km_measure(gauge, tile.first, tile.first + tile.count, &self->targets[thread], distances,
-                   self->block_rows);
+        km_tile_to_all_targets(workspace, tile.first, tile.first + tile.count,
+                               &self->targets[thread], distances, self->block_rows);
         look_ahead(self, distances, tile, targets, self->ahead.cluster[own]);
         /* Blocks that face each other across the ring both look ahead. */
         if (2 * self->round % self->n_blocks)
@@ -106,20 +108,20 @@ static km_status silhouette(job *self, km_pool *pool, km_team *team, km_metric m
     const km_rows *rows = self->rows;
     int64_t n = rows->n,
             values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
-    self->block_rows = (int)km_round_up(km_min(MOST_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
+    self->block_rows = (int)km_round_up(km_min(MAX_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
     self->n_blocks = km_ceil_div(n, self->block_rows);
-    self->gauges = km_gauges_for(rows, metric, team->threads, pool);
-    KM_TAKE(pool, self->distances, (int64_t)team->threads * KM_TILE * self->block_rows);
-    KM_TAKE(pool, self->weights, n);
-    KM_TAKE(pool, self->behind.within, n);
-    KM_TAKE(pool, self->behind.between, n);
-    KM_TAKE(pool, self->targets, team->threads);
+    self->workspaces = km_distance_workspaces_for(rows, metric, team->threads, pool);
+    KM_ALLOC(pool, self->distances, (int64_t)team->threads * KM_TILE * self->block_rows);
+    KM_ALLOC(pool, self->weights, n);
+    KM_ALLOC(pool, self->behind.within, n);
+    KM_ALLOC(pool, self->behind.between, n);
+    KM_ALLOC(pool, self->targets, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++)
         km_targets_init(&self->targets[t], pool, rows, metric, self->block_rows);
     side *sides[] = {&self->ahead, &self->behind};
     for (int s = 0; s < 2; s++) {
-        KM_TAKE_ZEROS(pool, sides[s]->open, n);
-        KM_TAKE(pool, sides[s]->cluster, self->n_blocks);
+        KM_ALLOC_ZEROS(pool, sides[s]->open, n);
+        KM_ALLOC(pool, sides[s]->cluster, self->n_blocks);
         KM_TRY(km_pool_status(pool));
         for (int64_t row = 0; row < n; row++)
             sides[s]->within[row] = 0, sides[s]->between[row] = INFINITY;
@@ -128,10 +130,10 @@ static km_status silhouette(job *self, km_pool *pool, km_team *team, km_metric m
     }
     for (int64_t row = 0; row < n; row++) self->weights[row] = km_weight(rows, row);
 
-    double cycles = n * km_measure_cycles(rows, metric, self->block_rows);
+    double cycles = n * km_metric_cycles(rows, metric, self->block_rows);
     for (self->round = 0; 2 * self->round <= self->n_blocks; self->round++) {
         KM_TRY(km_for(team, self->n_blocks, cycles, meet, self));
-        KM_TRY(km_gauges_status(self->gauges, team->threads));
+        KM_TRY(km_distance_workspaces_status(self->workspaces, team->threads));
     }
     join_sides(self);
     return KM_OK;

@@ -6,7 +6,8 @@
    sum open. No two tasks of a round share a sum, so the threads do not show in the result. */
 #pragma once
 
-#include "metric/gauge.h"
+#include "metric/workspace.h"
+#include "simd/metric.h"
 
 /* `labels` ascend, and every one of `cluster_weights` is positive. `within` gets each row's
    weighted sum of distances to its own cluster, and `between` its least mean distance to another.

@@ -1,11 +1,11 @@
 #include "refine/coreset.h"
 
-enum { SPARE = 2, LEAST_SAMPLE = 16, MOST_SAMPLE_BYTES = 32 << 20, UNIT_BITS = 48 };
+enum { SPARE = 2, MIN_SAMPLE = 16, MAX_SAMPLE_BYTES = 32 << 20, UNIT_BITS = 48 };
 
-int km_coreset_room(const km_rows *rows) {
-    if (km_is_sparse(rows)) return KM_MOST_CORESET_ROWS;
-    int64_t affordable = km_max(LEAST_SAMPLE, MOST_SAMPLE_BYTES / (8 * rows->d));
-    return (int)km_min(KM_MOST_CORESET_ROWS, SPARE + affordable);
+int km_max_coreset_size(const km_rows *rows) {
+    if (km_is_sparse(rows)) return KM_MAX_CORESET_ROWS;
+    int64_t affordable = km_max(MIN_SAMPLE, MAX_SAMPLE_BYTES / (8 * rows->d));
+    return (int)km_min(KM_MAX_CORESET_ROWS, SPARE + affordable);
 }
 
 typedef struct {
@@ -30,8 +30,8 @@ km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
                            km_coresets *drawn) {
     km_pool pool = {0};
     sampler *samplers;
-    if (!KM_TAKE_ZEROS(&pool, samplers, k)) return KM_NO_MEMORY;
-    int64_t room = km_coreset_room(rows);
+    if (!KM_ALLOC_ZEROS(&pool, samplers, k)) return KM_NO_MEMORY;
+    int64_t room = km_max_coreset_size(rows);
     for (int j = 0; j < k; j++) {
         double half = (double)((room - SPARE) / 2);
         if (inertia[j] > 0x1p-1000 && cluster_weights[j] > 0x1p-1000)

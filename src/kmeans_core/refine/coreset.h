@@ -7,7 +7,7 @@
 
 #include "exact/costs.h"
 
-enum { KM_MOST_CORESET_ROWS = 130 };
+enum { KM_MAX_CORESET_ROWS = 130 };
 
 typedef struct {
     int64_t count;
@@ -18,7 +18,7 @@ typedef struct {
 } km_coresets;
 
 /* The most rows that are drawn from one cluster. */
-int km_coreset_room(const km_rows *rows);
+int km_max_coreset_size(const km_rows *rows);
 
 /* `by_row` has the rows' labels and squared distances; `inertia` and `cluster_weights` are of all
    parts. Adds these rows' units to `passed`, by cluster. `drawn` needs k times the room. */

@@ -1,9 +1,9 @@
 #include "refine/hartigan.h"
 
-#include "assign/nearest.h"
+#include "assign/center_index.h"
 #include "exact/distance.h"
 
-enum { CHOICES = 3, MOST_SWEEPS = 20 };
+enum { CHOICES = 3, MAX_SWEEPS = 20 };
 
 typedef struct {
     const km_rows *rows;
@@ -64,11 +64,11 @@ static km_status move_rows(mover *self, km_pool *pool, km_team *team, const km_r
     int32_t *clusters;
     double *squared;
     int64_t *close, n_close = 0;
-    KM_TAKE(pool, clusters, rows->n * rank);
-    KM_TAKE(pool, squared, rows->n * rank);
-    KM_TAKE(pool, close, rows->n);
-    KM_TAKE(pool, self->row, rows->d);
-    KM_TAKE(pool, self->moved, rows->d);
+    KM_ALLOC(pool, clusters, rows->n * rank);
+    KM_ALLOC(pool, squared, rows->n * rank);
+    KM_ALLOC(pool, close, rows->n);
+    KM_ALLOC(pool, self->row, rows->d);
+    KM_ALLOC(pool, self->moved, rows->d);
     self->reader = km_reader_for(rows, pool);
     KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
     KM_TRY(km_nearest(team, rows, points, rank, clusters, squared));
@@ -82,7 +82,7 @@ static km_status move_rows(mover *self, km_pool *pool, km_team *team, const km_r
         if (best_choice(self, weight, clusters + row * rank, squared + row * rank, margin))
             close[n_close++] = row;
     }
-    for (int64_t sweep = 0, before = -1; sweep < MOST_SWEEPS && before != *n_moves; sweep++) {
+    for (int64_t sweep = 0, before = -1; sweep < MAX_SWEEPS && before != *n_moves; sweep++) {
         before = *n_moves;
         for (int64_t i = 0; i < n_close; i++) {
             *n_moves += try_row(self, close[i], clusters + close[i] * rank);

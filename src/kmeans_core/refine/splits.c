@@ -1,6 +1,7 @@
 #include "refine/splits.h"
 
 #include "exact/distance.h"
+#include "simd/sums.h"
 
 enum { CUTS = 32 };
 
@@ -13,7 +14,7 @@ struct km_splitter {
     double *values;   /* the sample, if it is dense */
     km_centers probe; /* a point on the axis */
     double *halves;   /* [2][d], from the centre */
-    double along[KM_MOST_CORESET_ROWS], factors[KM_MOST_CORESET_ROWS];
+    double along[KM_MAX_CORESET_ROWS], factors[KM_MAX_CORESET_ROWS];
 };
 
 static void sort_by_cluster(km_splits *self, const km_coresets *coresets) {
@@ -47,7 +48,7 @@ static void combine(km_splitter *own, double *restrict out) {
 
 static double squared_length(const double *vector, int64_t d) {
     double norm[2];
-    km_simd->extended_norm(vector, d, false, norm);
+    km_simd->sums->extended_norm(vector, d, false, norm);
     return norm[0];
 }
 
@@ -61,7 +62,7 @@ static bool project(km_splitter *own, double *axis, double radius) {
     if (own->values) {
         km_rows sample = km_dense_rows(own->values, KM_FLOAT64, own->count, d, 8 * d, 8);
         sample.direct_end = sample.n;
-        static const int32_t FIRST[KM_MOST_CORESET_ROWS];
+        static const int32_t FIRST[KM_MAX_CORESET_ROWS];
         km_distances(&(km_reader){.rows = &sample}, &(km_centers){1, d, axis}, 0, NULL, FIRST,
                      own->count, own->along);
     } else {
@@ -151,7 +152,7 @@ static double split(const km_splits *self, km_splitter *own, int cluster) {
     }
     double weight = is_fixed ? weights[1] : weights[0] * weights[1] / (weights[0] + weights[1]);
     return weight > 0 && inertia > 0
-               ? weight * km_squared_gap(own->halves, own->halves + d, d) / inertia
+               ? weight * km_squared_distance(own->halves, own->halves + d, d) / inertia
                : 0;
 }
 
@@ -167,18 +168,18 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     int64_t k = points->n, d = rows->d;
     bool is_sparse = km_is_sparse(rows);
     self->rows = rows, self->n_fixed = n_fixed, self->inertia = inertia;
-    self->room = km_coreset_room(rows);
+    self->room = km_max_coreset_size(rows);
     KM_TRY(km_centers_at(&self->centers, pool, team, points, points));
-    KM_TAKE(pool, self->samples, k * self->room);
-    KM_TAKE_ZEROS(pool, self->n_sampled, k);
-    KM_TAKE(pool, self->gains, k);
-    KM_TAKE(pool, self->splitters, team->threads);
+    KM_ALLOC(pool, self->samples, k * self->room);
+    KM_ALLOC_ZEROS(pool, self->n_sampled, k);
+    KM_ALLOC(pool, self->gains, k);
+    KM_ALLOC(pool, self->splitters, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         km_splitter *own = &self->splitters[t];
         own->reader = km_reader_for(rows, pool);
-        own->values = is_sparse ? NULL : km_pool_take(pool, self->room * d, sizeof(double));
+        own->values = is_sparse ? NULL : km_pool_alloc(pool, self->room * d, sizeof(double));
         km_centers_init(&own->probe, pool, 1, rows);
-        KM_TAKE(pool, own->halves, 2 * d);
+        KM_ALLOC(pool, own->halves, 2 * d);
     }
     KM_TRY(km_pool_status(pool));
     sort_by_cluster(self, coresets);

@@ -11,16 +11,16 @@ static inline ptrdiff_t item_size(km_dtype dtype) { return ITEM_SIZE[plain(dtype
 
 /* As km_convert, for the other byte order. */
 void km_convert_swapped(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
-                        int64_t count, void *to, int64_t to_stride, bool always_wide);
+                        int64_t count, void *to, int64_t to_stride, bool to_float64);
 
 KM_INLINE void convert(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
-                       int64_t count, void *to, int64_t to_stride, bool always_wide) {
+                       int64_t count, void *to, int64_t to_stride, bool to_float64) {
     if (dtype & KM_SWAPPED) {
-        km_convert_swapped(plain(dtype), from, stride, ids, count, to, to_stride, always_wide);
+        km_convert_swapped(plain(dtype), from, stride, ids, count, to, to_stride, to_float64);
     } else if (!ids && to_stride == 1 && stride == item_size(dtype)) {
-        km_simd->convert_packed(dtype, &(const void *){from}, 1, count, to, 0, always_wide);
+        km_simd->convert_packed(dtype, &(const void *){from}, 1, count, to, 0, to_float64);
     } else {
-        km_convert(dtype, from, stride, ids, count, to, to_stride, always_wide);
+        km_convert(dtype, from, stride, ids, count, to, to_stride, to_float64);
     }
 }
 
@@ -48,10 +48,10 @@ static inline void read_run(const km_rows *rows, int64_t stored, const char *fro
     }
     if (rows->scales)
         km_simd->scale_run(is_ready ? from : to, count, rows->scales[stored], as_doubles,
-                           !rows->wide, to);
+                           !rows->is_float64, to);
 }
 
-static inline ptrdiff_t magnitude(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+static inline ptrdiff_t abs_stride(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
 static inline int64_t index_at(const void *indices, bool is_long, int64_t i) {
     return is_long ? ((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];

@@ -13,37 +13,37 @@ enum { WINDOW = 4096, SWEEP_BYTES = 2 << 20, READ_AHEAD_BYTES = 384 << 10, COLUM
 enum { PADDING_BYTES = 64 };
 
 static int64_t staged_row_bytes(const km_rows *rows) {
-    int64_t bytes = rows->d * (rows->wide ? 8 : 4);
+    int64_t bytes = rows->d * (rows->is_float64 ? 8 : 4);
     return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
 }
 
 static bool is_by_column(const km_rows *rows) {
     return !km_is_view(rows) && rows->d > 1 &&
-           magnitude(rows->row_stride) < magnitude(rows->column_stride);
+           abs_stride(rows->row_stride) < abs_stride(rows->column_stride);
 }
 
 km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
     km_reader reader = {.rows = rows};
     if (km_is_sparse(rows)) {
-        reader.staging = km_pool_take(pool, rows->longest, sizeof(double));
-        KM_TAKE(pool, reader.columns, rows->longest);
+        reader.staging = km_pool_alloc(pool, rows->longest, sizeof(double));
+        KM_ALLOC(pool, reader.columns, rows->longest);
         return reader;
     }
     reader.room = KM_TILE;
     if (is_by_column(rows) && rows->n > KM_TILE) {
         reader.room = (int)km_max(
             KM_TILE, km_min(km_min(rows->n, WINDOW), SWEEP_BYTES / staged_row_bytes(rows)));
-        KM_TAKE(pool, reader.slots, WINDOW);
-        KM_TAKE(pool, reader.swept, WINDOW + 1);
+        KM_ALLOC(pool, reader.slots, WINDOW);
+        KM_ALLOC(pool, reader.swept, WINDOW + 1);
     }
     reader.staging =
-        km_pool_take(pool, reader.room * staged_row_bytes(rows) + PADDING_BYTES * 4, 1);
+        km_pool_alloc(pool, reader.room * staged_row_bytes(rows) + PADDING_BYTES * 4, 1);
     return reader;
 }
 
 km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool) {
     km_reader *readers;
-    KM_TAKE(pool, readers, threads);
+    KM_ALLOC(pool, readers, threads);
     for (int t = 0; readers && t < threads; t++) readers[t] = km_reader_for(rows, pool);
     return readers;
 }
@@ -57,18 +57,18 @@ static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids
                             bool ahead) {
     const km_rows *rows = reader->rows;
     const char *column = rows->values + first * rows->row_stride;
-    int64_t size = rows->wide ? 8 : 4, stride = staged_row_bytes(rows) / size;
-    int64_t rows_per_line = km_max(1, 64 / km_max(1, magnitude(rows->row_stride)));
+    int64_t size = rows->is_float64 ? 8 : 4, stride = staged_row_bytes(rows) / size;
+    int64_t rows_per_line = km_max(1, 64 / km_max(1, abs_stride(rows->row_stride)));
     bool is_thick = count * rows_per_line > ids[count - 1] - ids[0];
     for (int64_t j = 0; j < rows->d; j++, column += rows->column_stride) {
         if (ahead && j + COLUMNS_AHEAD < rows->d) {
             const char *later = column + COLUMNS_AHEAD * rows->column_stride;
             for (int64_t id = ids[0]; is_thick && id < ids[count - 1] + rows_per_line;
                  id += rows_per_line) {
-                km_prefetch_near(later + id * rows->row_stride);
+                km_prefetch_l1(later + id * rows->row_stride);
             }
             for (int i = 0; !is_thick && i < count; i++)
-                km_prefetch_near(later + ids[i] * rows->row_stride);
+                km_prefetch_l1(later + ids[i] * rows->row_stride);
         }
         convert(rows->dtype, column, rows->row_stride, ids, count, reader->staging + j * size,
                 stride, false);
@@ -152,10 +152,10 @@ static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int
         int64_t stored = km_stored_row(rows, first + ids[r]);
         const char *from = rows->values + stored * rows->row_stride;
         batch->row[r] = from;
-        if (is_run && KM_TILE + r < n_listed) km_expect_row(rows, first + KM_TILE + r);
+        if (is_run && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
         if (stored >= rows->direct_begin && stored < rows->direct_end) continue;
         char *to = reader->staging + r * staged_row_bytes(rows);
-        read_run(rows, stored, from, rows->column_stride, rows->d, to, rows->wide);
+        read_run(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
         batch->row[r] = to;
     }
 }
@@ -169,7 +169,7 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         lowest = ids[r] < lowest ? ids[r] : lowest;
         highest = ids[r] > highest ? ids[r] : highest;
     }
-    batch->count = count, batch->wide = rows->wide, batch->ahead = 0;
+    batch->count = count, batch->is_float64 = rows->is_float64, batch->ahead = 0;
     if (km_is_view(rows)) {
         fetch_view(reader, first, ids, n_listed, batch);
     } else if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
@@ -187,24 +187,24 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
     for (int r = count; r < KM_TILE; r++) batch->row[r] = batch->row[count - 1];
 }
 
-void km_prefetch(const km_batch *batch, int64_t d) {
-    int64_t bytes = km_min(d * (batch->wide ? 8 : 4), 256);
+void km_prefetch_batch(const km_batch *batch, int64_t d) {
+    int64_t bytes = km_min(d * (batch->is_float64 ? 8 : 4), 256);
     for (int r = 0; r < batch->count; r++) {
         const char *row = batch->row[r];
-        for (int64_t at = 0; at < bytes; at += 64) km_prefetch_near(row + at);
-        km_prefetch_near(row + bytes - 1);
+        for (int64_t at = 0; at < bytes; at += 64) km_prefetch_l1(row + at);
+        km_prefetch_l1(row + bytes - 1);
     }
 }
 
-void km_expect_sparse_row(const km_rows *rows, int64_t row) {
+void km_prefetch_sparse_row(const km_rows *rows, int64_t row) {
     row = km_stored_row(rows, row);
     int64_t begin = index_at(rows->starts, rows->long_indices, row);
     int64_t end = km_min(index_at(rows->starts, rows->long_indices, row + 1), begin + 128);
     ptrdiff_t size = item_size(rows->dtype), index_size = rows->long_indices ? 8 : 4;
     for (int64_t at = begin * size & -64; at < end * size + 32; at += 64)
-        km_prefetch_near(rows->values + at);
+        km_prefetch_l1(rows->values + at);
     for (int64_t at = begin * index_size & -64; at < end * index_size + 32; at += 64)
-        km_prefetch_near((const char *)rows->columns + at);
+        km_prefetch_l1((const char *)rows->columns + at);
 }
 
 km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {

@@ -28,19 +28,19 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
               km_batch *batch);
 
 /* Asks for the start of each row early, where the hardware could not guess it. */
-void km_prefetch(const km_batch *batch, int64_t d);
+void km_prefetch_batch(const km_batch *batch, int64_t d);
 
 /* The same, for a row that will be fetched in a while. */
-static inline void km_expect_row(const km_rows *rows, int64_t row) {
+static inline void km_prefetch_row(const km_rows *rows, int64_t row) {
     row = km_stored_row(rows, row);
     if (row < rows->direct_begin || row >= rows->direct_end) return;
     const char *start = rows->values + row * rows->row_stride;
-    int64_t bytes = km_min(rows->d * rows->column_stride, KM_EXPECTED_BYTES);
-    for (int64_t at = 0; at < bytes; at += 64) km_prefetch_far(start + at);
-    km_prefetch_far(start + bytes - 1);
+    int64_t bytes = km_min(rows->d * rows->column_stride, KM_PREFETCH_BYTES);
+    for (int64_t at = 0; at < bytes; at += 64) km_prefetch_l2(start + at);
+    km_prefetch_l2(start + bytes - 1);
 }
 
-void km_expect_sparse_row(const km_rows *rows, int64_t row);
+void km_prefetch_sparse_row(const km_rows *rows, int64_t row);
 
 /* Where an entry of a dense row lies, to ask for it early. */
 static inline const char *km_address_of(const km_rows *rows, int64_t row, int64_t column) {

@@ -8,12 +8,12 @@ typedef struct {
     int64_t n, d;
     const char *values;
     km_dtype dtype;
-    bool wide;             /* whether rows are read as doubles */
+    bool is_float64;       /* whether rows are read as doubles */
     const double *weights; /* NULL for all ones */
 
     /* A view of the stored rows */
-    const int64_t *picks; /* the stored row behind each row; NULL for all, in order */
-    const double *scales; /* what each stored row is multiplied by; may be NULL */
+    const int64_t *row_indices; /* the stored row behind each row; NULL for all, in order */
+    const double *scales;       /* what each stored row is multiplied by; may be NULL */
 
     /* Dense */
     ptrdiff_t row_stride, column_stride;
@@ -29,7 +29,7 @@ typedef struct {
 km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                       ptrdiff_t row_stride, ptrdiff_t column_stride);
 
-typedef enum { KM_CSR_SOUND, KM_CSR_UNSORTED, KM_CSR_CORRUPT } km_csr_state;
+typedef enum { KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT } km_csr_state;
 
 /* Checks every index. Only sound rows, with ascending columns, may be used. */
 km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n, int64_t d,
@@ -39,15 +39,15 @@ km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, i
 static inline bool km_is_sparse(const km_rows *rows) { return rows->starts != NULL; }
 
 /* Narrows a view to some of the stored rows, in any order. False if one is not among `n_stored`. */
-bool km_pick_rows(km_rows *rows, int64_t n_stored, const int64_t *picks, int64_t count);
+bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count);
 
 /* Scaled rows are rounded to floats if they are stored as float32 or float16. */
 void km_scale_rows(km_rows *rows, const double *scales);
 
-static inline bool km_is_view(const km_rows *rows) { return rows->picks || rows->scales; }
+static inline bool km_is_view(const km_rows *rows) { return rows->row_indices || rows->scales; }
 
 static inline int64_t km_stored_row(const km_rows *rows, int64_t row) {
-    return rows->picks ? rows->picks[row] : row;
+    return rows->row_indices ? rows->row_indices[row] : row;
 }
 
 static inline double km_weight(const km_rows *rows, int64_t row) {
@@ -57,7 +57,8 @@ static inline double km_weight(const km_rows *rows, int64_t row) {
 /* The rows from `first` on, for rows that have direct columns. */
 static inline km_columns km_columns_from(const km_rows *rows, int64_t first) {
     return (km_columns){rows->values + first * rows->row_stride,
-                        rows->column_stride >> (rows->wide ? 3 : 2), rows->d, rows->wide};
+                        rows->column_stride >> (rows->is_float64 ? 3 : 2), rows->d,
+                        rows->is_float64};
 }
 
 int64_t km_stored_values(const km_rows *rows);

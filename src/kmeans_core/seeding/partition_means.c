@@ -5,7 +5,7 @@ enum { BLOCK_ROWS = 512 };
 typedef struct {
     const km_rows *rows;
     const int32_t *labels;
-    km_sums sums;
+    km_cluster_sums sums;
     km_reader *readers;
     int32_t every_row[BLOCK_ROWS], from_nowhere[BLOCK_ROWS];
 } job;
@@ -23,9 +23,9 @@ km_status km_partition_means(km_team *team, const km_dataset *data, const int32_
     const km_rows *rows = &data->rows;
     job self = {rows, labels, .readers = km_readers_for(rows, team->threads, &pool)};
     for (int i = 0; i < BLOCK_ROWS; i++) self.every_row[i] = i, self.from_nowhere[i] = -1;
-    km_sums_init(&self.sums, &pool, &data->layout, k, team->threads);
+    km_cluster_sums_init(&self.sums, &pool, &data->layout, k, team->threads);
     double *mean;
-    KM_TAKE(&pool, mean, rows->d);
+    KM_ALLOC(&pool, mean, rows->d);
     km_status status = km_pool_status(&pool);
     if (status == KM_OK)
         status = km_for(team, km_ceil_div(rows->n, BLOCK_ROWS),

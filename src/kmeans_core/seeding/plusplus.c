@@ -1,26 +1,26 @@
 #include "seeding/plusplus.h"
 
-#include "assign/nearest.h"
-#include "seeding/judge.h"
+#include "assign/center_index.h"
+#include "seeding/evaluator.h"
 
 typedef struct {
     km_seeds seeds;
-    km_judge *judge;
+    km_candidate_evaluator *evaluator;
     km_reader reader;
     double *point, *ceilings;
     int trials, next_slot; /* the first candidate of the next step, if it was drawn early */
-    int64_t rows[KM_MOST_CANDIDATES];
-    double squared_when_drawn[KM_MOST_CANDIDATES];
+    int64_t rows[KM_MAX_CANDIDATES];
+    double squared_when_drawn[KM_MAX_CANDIDATES];
 } seeder;
 
 /* Before this, each centre changes the potential too much for early draws to stay. */
-enum { LEAST_CENTERS_FOR_EARLY_DRAWS = 16 };
+enum { MIN_CENTERS_FOR_EARLY_DRAWS = 16 };
 
-static int most_candidates(int trials, int64_t n_chosen, int64_t steps_left) {
-    if (trials == 0 || trials > KM_MOST_CANDIDATES) return trials ? KM_MOST_CANDIDATES : 1;
-    return trials * (n_chosen < LEAST_CENTERS_FOR_EARLY_DRAWS
+static int max_candidates(int trials, int64_t n_chosen, int64_t steps_left) {
+    if (trials == 0 || trials > KM_MAX_CANDIDATES) return trials ? KM_MAX_CANDIDATES : 1;
+    return trials * (n_chosen < MIN_CENTERS_FOR_EARLY_DRAWS
                          ? 1
-                         : (int)km_min(KM_MOST_CANDIDATES / trials, steps_left));
+                         : (int)km_min(KM_MAX_CANDIDATES / trials, steps_left));
 }
 
 static km_status review(seeder *self, km_team *team, int count) {
@@ -30,7 +30,7 @@ static km_status review(seeder *self, km_team *team, int count) {
         km_copy_row(&self->reader, self->rows[slot], self->point);
         km_move_center(&self->seeds.candidates, slot, self->point);
     }
-    return self->judge->review(self->judge, team);
+    return self->evaluator->review(self->evaluator, team);
 }
 
 /* Gives this step's candidates, and tells whether they are the ones that were reviewed. */
@@ -50,10 +50,10 @@ static bool early_draws_stay(seeder *self, const double *uniforms, int64_t *rows
 static km_status pick_by_trials(seeder *self, km_team *team, const double *uniforms,
                                 int64_t steps_left, int *winner) {
     int trials = self->trials, slot = 0;
-    int64_t early[KM_MOST_CANDIDATES];
+    int64_t early[KM_MAX_CANDIDATES];
     bool has_early = self->next_slot > 0 && self->next_slot < self->seeds.candidates.k;
     if (!has_early || !early_draws_stay(self, uniforms + trials, early)) {
-        int count = most_candidates(trials, self->seeds.n_chosen, steps_left);
+        int count = max_candidates(trials, self->seeds.n_chosen, steps_left);
         for (; has_early && slot < trials; slot++) self->rows[slot] = early[slot];
         for (; slot < count; slot++) {
             self->rows[slot] = km_potential_draw(
@@ -63,7 +63,7 @@ static km_status pick_by_trials(seeder *self, km_team *team, const double *unifo
         self->next_slot = 0;
     }
     self->next_slot += trials;
-    return self->judge->choose(self->judge, team, self->next_slot - trials, trials, winner);
+    return self->evaluator->choose(self->evaluator, team, self->next_slot - trials, trials, winner);
 }
 
 /* For more trials than fit at once: the winner so far meets the next of them. */
@@ -71,11 +71,11 @@ static km_status pick_by_heats(seeder *self, km_team *team, const double *unifor
     for (int trial = 0; trial < self->trials;) {
         int count = 0;
         if (trial > 0) self->rows[count++] = self->rows[*winner];
-        while (count < KM_MOST_CANDIDATES && trial < self->trials) {
+        while (count < KM_MAX_CANDIDATES && trial < self->trials) {
             self->rows[count++] = km_potential_draw(&self->seeds.potential, uniforms[trial++]);
         }
         KM_TRY(review(self, team, count));
-        KM_TRY(self->judge->choose(self->judge, team, 0, count, winner));
+        KM_TRY(self->evaluator->choose(self->evaluator, team, 0, count, winner));
     }
     return KM_OK;
 }
@@ -87,13 +87,13 @@ static km_status add_center(seeder *self, km_team *team, const double *uniforms,
     if (self->trials == 0) {
         self->rows[0] = km_potential_farthest(&seeds->potential, self->ceilings);
         KM_TRY(review(self, team, 1));
-    } else if (self->trials <= KM_MOST_CANDIDATES) {
+    } else if (self->trials <= KM_MAX_CANDIDATES) {
         KM_TRY(pick_by_trials(self, team, uniforms, steps_left, &winner));
     } else {
         KM_TRY(pick_by_heats(self, team, uniforms, &winner));
     }
     *row = self->rows[winner];
-    KM_TRY(self->judge->adopt(self->judge, team, winner));
+    KM_TRY(self->evaluator->adopt(self->evaluator, team, winner));
     if (seeds->chosen.k)
         km_move_center(&seeds->chosen, seeds->n_chosen, km_center(&seeds->candidates, winner));
     seeds->n_chosen++;
@@ -105,27 +105,27 @@ static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *da
     km_seeds *seeds = &self->seeds;
     const km_rows *rows = &data->rows;
     km_potential_init(&seeds->potential, pool, rows, team->threads);
-    km_centers_init(&seeds->candidates, pool, most_candidates(trials, given->n + count, count),
+    km_centers_init(&seeds->candidates, pool, max_candidates(trials, given->n + count, count),
                     rows);
     if (!km_is_sparse(rows)) km_centers_init(&seeds->chosen, pool, (int)given->n + count, rows);
     seeds->n_chosen = (int)given->n;
-    KM_TAKE(pool, seeds->nearest, rows->n);
-    KM_TAKE(pool, self->point, rows->d);
-    KM_TAKE(pool, self->ceilings, seeds->potential.n_blocks);
+    KM_ALLOC(pool, seeds->nearest, rows->n);
+    KM_ALLOC(pool, self->point, rows->d);
+    KM_ALLOC(pool, self->ceilings, seeds->potential.n_blocks);
     for (int64_t b = 0; self->ceilings && b < seeds->potential.n_blocks; b++)
         self->ceilings[b] = INFINITY;
     self->reader = km_reader_for(rows, pool);
-    self->judge = data->has_tree ? km_tree_judge(pool, team, seeds, &data->tree)
-                                 : km_screen_judge(pool, team, seeds, &data->space);
+    self->evaluator = data->has_tree ? km_tree_evaluator(pool, team, seeds, &data->tree)
+                                     : km_screen_evaluator(pool, team, seeds, &data->screen_data);
     KM_TRY(km_pool_status(pool));
-    if (seeds->chosen.k) KM_TRY(km_place_centers(team, &seeds->chosen, given));
+    if (seeds->chosen.k) KM_TRY(km_set_centers(team, &seeds->chosen, given));
     KM_TRY(km_nearest(team, rows, given, 1, seeds->nearest, seeds->potential.squared));
     KM_TRY(km_potential_start(&seeds->potential, team));
-    return self->judge->start(self->judge, team);
+    return self->evaluator->start(self->evaluator, team);
 }
 
-km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given, const double *uniforms,
-                      int count, int trials, int64_t *rows) {
+km_status km_kmeans_plusplus(km_team *team, km_dataset *data, const km_rows *given,
+                             const double *uniforms, int count, int trials, int64_t *rows) {
     km_pool pool = {0};
     seeder self = {.trials = trials};
     km_status status = seed(&self, &pool, team, data, given, count, trials);

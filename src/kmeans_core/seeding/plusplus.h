@@ -11,5 +11,5 @@
 
 /* Adds `count` centres to those `given`, which are at least one. `uniforms` is [count][2][trials]:
    for drawing, and for staying. Rows are -1 once every row with weight lies on a centre. */
-km_status km_plusplus(km_team *team, km_dataset *data, const km_rows *given, const double *uniforms,
-                      int count, int trials, int64_t *rows);
+km_status km_kmeans_plusplus(km_team *team, km_dataset *data, const km_rows *given,
+                             const double *uniforms, int count, int trials, int64_t *rows);

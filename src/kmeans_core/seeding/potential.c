@@ -4,11 +4,11 @@ void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, i
     *self = (km_potential){.rows = rows, .threads = threads};
     self->block_shift = (int)km_max(5, km_exponent((double)rows->n) / 2 - 1);
     self->n_blocks = km_ceil_div(rows->n, (int64_t)1 << self->block_shift);
-    KM_TAKE(pool, self->squared, rows->n);
-    KM_TAKE(pool, self->cumulative, self->n_blocks);
-    KM_TAKE_ZEROS(pool, self->by_thread, threads);
+    KM_ALLOC(pool, self->squared, rows->n);
+    KM_ALLOC(pool, self->cumulative, self->n_blocks);
+    KM_ALLOC_ZEROS(pool, self->by_thread, threads);
     for (int t = 0; !pool->failed && t < threads; t++)
-        KM_TAKE_ZEROS(pool, self->by_thread[t].units, self->n_blocks);
+        KM_ALLOC_ZEROS(pool, self->by_thread[t].units, self->n_blocks);
 }
 
 static km_span rows_of(const km_potential *self, int64_t block) {

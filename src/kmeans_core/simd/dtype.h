@@ -45,13 +45,13 @@ static inline float km_from_half(uint16_t half) {
 /* Element i is read at from + stride * (ids ? ids[i] : i) and written to to[i * to_stride]. */
 KM_INLINE void km_convert(km_dtype dtype, const char *restrict from, ptrdiff_t stride,
                           const int32_t *ids, int64_t count, void *restrict to, int64_t to_stride,
-                          bool always_wide) {
+                          bool to_float64) {
 #define CONVERT(name, type, decode)                                                                \
     case name:                                                                                     \
         for (int64_t i = 0; i < count; i++) {                                                      \
             type value;                                                                            \
             memcpy(&value, from + stride * (ids ? ids[i] : i), sizeof value);                      \
-            if (always_wide || name >= KM_FLOAT64) {                                               \
+            if (to_float64 || name >= KM_FLOAT64) {                                                \
                 ((double *)to)[i * to_stride] = (double)decode(value);                             \
             } else {                                                                               \
                 ((float *)to)[i * to_stride] = (float)decode(value);                               \

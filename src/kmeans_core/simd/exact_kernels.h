@@ -15,29 +15,30 @@ enum { PARTIALS = 16, PARTIAL_VECTORS = PARTIALS / DOUBLES };
 #define WITH_FLAG(flag, function, ...)                                                             \
     ((flag) ? function(__VA_ARGS__, true) : function(__VA_ARGS__, false))
 
-KM_INLINE km_extent survey_as(const km_batch *rows, int64_t d, const double *origin, bool wide) {
-    vdouble magnitude = {0}, spread = {0}, poison = {0}, finest = doubles(INFINITY);
+KM_INLINE km_value_range value_range_as(const km_batch *rows, int64_t d, const double *origin,
+                                        bool is_float64) {
+    vdouble max_abs = {0}, spread = {0}, poison = {0}, lowest_bit = doubles(INFINITY);
     for (int r = 0; r < rows->count; r++) {
         for (int64_t j = 0; j < d; j += DOUBLES) {
             vlong lanes = first_lanes(km_min(d - j, DOUBLES));
-            vdouble x = load_as_doubles(rows->row[r], j, wide);
+            vdouble x = load_as_doubles(rows->row[r], j, is_float64);
             vdouble size = keep_lanes(lanes, abs_doubles(x));
             vdouble offset = keep_lanes(lanes, abs_doubles(x - load_vdouble(origin + j)));
             /* Clearing the lowest set bit takes its value off; a zero turns into NaN. */
             vdouble cleared = (vdouble)((vlong)size & ((vlong)size - 1));
             vdouble bit = (vdouble)((vlong)(size - cleared) | ((vlong)size - 1) >> 63);
-            finest = min_doubles(bit, finest);
-            magnitude = max_doubles(size, magnitude);
+            lowest_bit = min_doubles(bit, lowest_bit);
+            max_abs = max_doubles(size, max_abs);
             spread = max_doubles(offset, spread);
             poison = (vdouble)((vlong)poison | (vlong)(size - size));
         }
     }
-    return (km_extent){greatest_lane(magnitude) + fold_lanes(poison), greatest_lane(spread),
-                       least_lane(finest)};
+    return (km_value_range){max_lane(max_abs) + fold_lanes(poison), max_lane(spread),
+                            min_lane(lowest_bit)};
 }
 
-static km_extent survey(const km_batch *rows, int64_t d, const double *origin) {
-    return WITH_FLAG(rows->wide, survey_as, rows, d, origin);
+static km_value_range value_range(const km_batch *rows, int64_t d, const double *origin) {
+    return WITH_FLAG(rows->is_float64, value_range_as, rows, d, origin);
 }
 
 KM_INLINE vdouble term_of(vdouble gap, bool absolute) {
@@ -53,7 +54,7 @@ KM_INLINE double fold_partials(vdouble partial[PARTIAL_VECTORS]) {
 }
 
 KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *points, int64_t d,
-                                 double *squared, bool wide) {
+                                 double *squared, bool is_float64) {
     int64_t whole = d / PARTIALS * PARTIALS;
     vlong tail[PARTIAL_VECTORS];
     UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
@@ -64,18 +65,18 @@ KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *poin
         const double *point = points[r];
         vdouble partial[PARTIAL_VECTORS] = {{0}};
         for (int64_t j = 0; j < whole; j += PARTIALS) {
-            km_prefetch_near(next + j * (wide ? 8 : 4));
-            if (wide) km_prefetch_near(next + j * 8 + 64);
+            km_prefetch_l1(next + j * (is_float64 ? 8 : 4));
+            if (is_float64) km_prefetch_l1(next + j * 8 + 64);
             UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
                 int64_t at = j + v * DOUBLES;
-                vdouble gap = load_as_doubles(row, at, wide) - load_vdouble(point + at);
+                vdouble gap = load_as_doubles(row, at, is_float64) - load_vdouble(point + at);
                 partial[v] += gap * gap;
             }
         }
         UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
             int64_t at = whole + v * DOUBLES;
             if (at >= d) break;
-            vdouble gap = load_as_doubles(row, at, wide) - load_vdouble(point + at);
+            vdouble gap = load_as_doubles(row, at, is_float64) - load_vdouble(point + at);
             gap = keep_lanes(tail[v], gap);
             partial[v] += gap * gap;
         }
@@ -85,7 +86,7 @@ KM_INLINE void pair_distances_as(const km_batch *rows, const double *const *poin
 
 static void pair_distances(const km_batch *rows, const double *const *points, int64_t d,
                            double *squared) {
-    WITH_FLAG(rows->wide, pair_distances_as, rows, points, d, squared);
+    WITH_FLAG(rows->is_float64, pair_distances_as, rows, points, d, squared);
 }
 
 /* Two vectors of points from `columns`, against one or two other points. */
@@ -107,7 +108,7 @@ KM_INLINE vsquares squared_gaps(km_columns columns, int64_t first, const double 
                                 int n_points, int64_t j) {
     vsquares squares = {0};
     UNROLL for (int w = 0; w < WAYS; w++) {
-        vdouble x = load_as_doubles(columns.values, first + w * DOUBLES, columns.wide);
+        vdouble x = load_as_doubles(columns.values, first + w * DOUBLES, columns.is_float64);
         UNROLL for (int r = 0; r < n_points; r++) {
             vdouble y = doubles(points[r * columns.d + j]);
             vdouble gap = r ? subtract_on_multiplier(x, y) : x - y;
@@ -142,20 +143,21 @@ KM_INLINE vsquares distances_in_lanes(km_columns columns, int64_t first, const d
     return sum;
 }
 
-KM_INLINE km_columns shaped(const km_columns *columns, int64_t d, bool wide) {
-    return (km_columns){columns->values, columns->stride, d, wide,
+KM_INLINE km_columns shaped(const km_columns *columns, int64_t d, bool is_float64) {
+    return (km_columns){columns->values, columns->stride, d, is_float64,
                         columns->lap ? columns->lap : PARTIALS * columns->stride};
 }
 
 /* Calls `function` on columns whose width, and whose d if it is small, are constants. */
-#define WITH_D(columns, wide, function, ...)                                                       \
-    ((columns)->d == 1   ? function(shaped(columns, 1, wide), __VA_ARGS__)                         \
-     : (columns)->d == 2 ? function(shaped(columns, 2, wide), __VA_ARGS__)                         \
-     : (columns)->d == 3 ? function(shaped(columns, 3, wide), __VA_ARGS__)                         \
-     : (columns)->d == 4 ? function(shaped(columns, 4, wide), __VA_ARGS__)                         \
-                         : function(shaped(columns, (columns)->d, wide), __VA_ARGS__))
+#define WITH_D(columns, is_float64, function, ...)                                                 \
+    ((columns)->d == 1   ? function(shaped(columns, 1, is_float64), __VA_ARGS__)                   \
+     : (columns)->d == 2 ? function(shaped(columns, 2, is_float64), __VA_ARGS__)                   \
+     : (columns)->d == 3 ? function(shaped(columns, 3, is_float64), __VA_ARGS__)                   \
+     : (columns)->d == 4 ? function(shaped(columns, 4, is_float64), __VA_ARGS__)                   \
+                         : function(shaped(columns, (columns)->d, is_float64), __VA_ARGS__))
 #define WITH_SHAPE(columns, ...)                                                                   \
-    ((columns)->wide ? WITH_D(columns, true, __VA_ARGS__) : WITH_D(columns, false, __VA_ARGS__))
+    ((columns)->is_float64 ? WITH_D(columns, true, __VA_ARGS__)                                    \
+                           : WITH_D(columns, false, __VA_ARGS__))
 
 KM_INLINE void column_distances_as(km_columns columns, int count, const double *point,
                                    double *squared) {
@@ -177,10 +179,11 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     vlong beyond = {0};
     for (int r = 0; r < rows->count; r++, out += d) {
         for (int64_t j = 0; j < d; j += DOUBLES) {
-            km_prefetch_far((const char *)rows->row[r] + rows->ahead + j * (rows->wide ? 8 : 4));
-            vdouble x = load_as_doubles(rows->row[r], j, rows->wide);
+            km_prefetch_l2((const char *)rows->row[r] + rows->ahead +
+                           j * (rows->is_float64 ? 8 : 4));
+            vdouble x = load_as_doubles(rows->row[r], j, rows->is_float64);
             x = keep_lanes(first_lanes(km_min(d - j, DOUBLES)), x);
-            beyond |= (vlong)doubles(KM_GREATEST_VALUE) - (vlong)abs_doubles(x);
+            beyond |= (vlong)doubles(KM_MAX_VALUE) - (vlong)abs_doubles(x);
             store_vdouble(out + j, x);
         }
     }
@@ -190,13 +193,13 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
 }
 
 /* Multiplies in float64. `from` may be `to`, and neither need be aligned. */
-static void scale_run(const void *from, int64_t count, double scale, bool wide, bool round_to_float,
-                      void *to) {
+static void scale_run(const void *from, int64_t count, double scale, bool is_float64,
+                      bool round_to_float, void *to) {
     typedef float loose_float __attribute__((aligned(1)));
     typedef double loose_double __attribute__((aligned(1)));
-    for (int64_t j = 0; !wide && j < count; j++)
+    for (int64_t j = 0; !is_float64 && j < count; j++)
         ((float *)to)[j] = (float)(((const loose_float *)from)[j] * scale);
-    for (int64_t j = 0; wide && j < count; j++) {
+    for (int64_t j = 0; is_float64 && j < count; j++) {
         double scaled = ((const loose_double *)from)[j] * scale;
         ((double *)to)[j] = round_to_float ? (float)scaled : scaled;
     }

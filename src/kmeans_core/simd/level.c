@@ -1,66 +1,86 @@
 /* One SIMD level's table of kernels. The build compiles this once for each KM_LEVEL. */
 #include "simd/exact_kernels.h"
 #include "simd/metric_kernels.h"
-#include "simd/family_kernels.h"
+#include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
-#include "simd/cell_kernels.h"
+#include "simd/tree_kernels.h"
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
-#include "simd/sift_kernels.h"
+#include "simd/candidate_kernels.h"
 
 #define JOIN(a, b) a##b
 #define TABLE(level) JOIN(km_kernels_, level)
 #define QUOTE(word) #word
 #define NAME(level) QUOTE(level)
 
-const km_kernels TABLE(KM_LEVEL) = {
-    .name = NAME(KM_LEVEL),
-    .lanes = FLOATS,
-    .has_bytes = CENTER_BYTE_LIMIT > 0,
-    .has_byte_product = CENTER_BYTE_LIMIT == 127,
-    .survey = survey,
-    .pair_distances = pair_distances,
-    .column_distances = column_distances,
-    .widen_rows = widen_rows,
-    .convert_packed = convert_packed,
-    .scale_run = scale_run,
+static const km_metric_kernels METRIC_KERNELS = {
     .tile_distances = tile_distances,
     .sparse_distances = sparse_distances,
-    .least_at = least_at,
+    .argmin = argmin,
     .add_scaled = add_scaled,
     .weighted_sum = weighted_sum,
-    .soften = soften,
-    .add_pulls = add_pulls,
+};
+
+static const km_variant_kernels VARIANT_KERNELS = {
+    .soft_weights = soft_weights,
+    .add_weighted_offsets = add_weighted_offsets,
     .add_swap_costs = add_swap_costs,
     .cheapest_with_prices = cheapest_with_prices,
-    .lower_to_margins = lower_to_margins,
-    .relax_paths = relax_paths,
+    .update_move_costs = update_move_costs,
     .add_residual = add_residual,
+    .relax_paths = relax_paths,
+};
+
+static const km_sum_kernels SUM_KERNELS = {
     .accumulate = accumulate,
     .sum_column = sum_column,
     .mean = mean,
     .extended_norm = extended_norm,
+};
+
+static const km_tree_kernels TREE_KERNELS = {
     .column_range = column_range,
     .add_cell_keys = add_cell_keys,
     .filter_cell = filter_cell,
     .nearest_listed = nearest_listed,
     .potential_drop = potential_drop,
+};
+
+static const km_screen_kernels SCREEN_KERNELS = {
     .pack = pack,
     .pack_columns = pack_columns,
     .pack_entries = pack_entries,
     .transpose = transpose,
     .quantize = quantize,
-    .stow = stow,
-    .unstow = unstow,
-    .charge = charge,
+    .cache_rows = cache_rows,
+    .load_cached_rows = load_cached_rows,
+    .dot_error = dot_error,
     .score = score,
     .score_sparse = score_sparse,
-    .keep_least = keep_least,
-    .sift = sift,
+    .keep_lowest_scores = keep_lowest_scores,
+    .select_candidates = select_candidates,
     .list_hits = list_hits,
-    .age = age,
+    .update_bounds = update_bounds,
     .failing_groups = failing_groups,
     .list_lanes = list_lanes,
-    .list_exposed = list_exposed,
+    .list_within_reach = list_within_reach,
     .differing = differing,
+};
+
+const km_kernels TABLE(KM_LEVEL) = {
+    .name = NAME(KM_LEVEL),
+    .lanes = FLOATS,
+    .has_int8 = CENTER_BYTE_LIMIT > 0,
+    .has_int8_dot = CENTER_BYTE_LIMIT == 127,
+    .value_range = value_range,
+    .pair_distances = pair_distances,
+    .column_distances = column_distances,
+    .widen_rows = widen_rows,
+    .convert_packed = convert_packed,
+    .scale_run = scale_run,
+    .metric = &METRIC_KERNELS,
+    .variants = &VARIANT_KERNELS,
+    .sums = &SUM_KERNELS,
+    .tree = &TREE_KERNELS,
+    .screen = &SCREEN_KERNELS,
 };

@@ -7,6 +7,7 @@
 #include "simd/elementary.h"
 #include "simd/exact_kernels.h"
 #include "simd/extended.h"
+#include "simd/metric.h"
 
 KM_INLINE int64_t feature_at(const km_columns *tile, int64_t j) {
     return (uint64_t)j % PARTIALS * tile->stride + (uint64_t)j / PARTIALS * KM_TILE;
@@ -22,15 +23,15 @@ static __attribute__((noinline)) vdouble arc_of(vdouble squared) {
 
 KM_INLINE vdouble distance_from(vdouble sum, km_metric_kind kind) {
     if (kind == KM_EUCLIDEAN) return sqrt_doubles(sum);
-    return kind == KM_COSINE ? 0.5 * sum : kind == KM_ARC ? arc_of(sum) : sum;
+    return kind == KM_COSINE ? 0.5 * sum : kind == KM_GREAT_CIRCLE ? arc_of(sum) : sum;
 }
 
 /* Those of lanes at, at + 1, ... that are below `count`. */
-KM_INLINE void store_distances(vdouble distance, km_outlet out, int row, int at, int count) {
-    int size = out.wide ? 8 : 4;
+KM_INLINE void store_distances(vdouble distance, km_output_view out, int row, int at, int count) {
+    int size = out.is_float64 ? 8 : 4;
     char *place = (char *)out.values + (row * out.stride + at) * size;
     char last[sizeof distance], *to = count - at >= DOUBLES ? place : last;
-    if (out.wide) {
+    if (out.is_float64) {
         store_vdouble(to, distance);
     } else {
         store_vfloat_half(to, narrow(distance));
@@ -39,7 +40,7 @@ KM_INLINE void store_distances(vdouble distance, km_outlet out, int row, int at,
 }
 
 KM_INLINE void summed_distances(km_columns tile, bool absolute, int count, const double *points,
-                                int n_points, km_metric_kind kind, km_outlet out) {
+                                int n_points, km_metric_kind kind, km_output_view out) {
     tile.lap = KM_TILE, tile.absolute = absolute;
     for (int first = 0; first < n_points; first += 2) {
         for (int i = 0; i < count; i += WAY_POINTS) {
@@ -69,7 +70,7 @@ static vdouble minkowski(const km_columns *tile, int lane, const double *point, 
 
 /* An even number of points is read. */
 static void tile_distances(const km_columns *tile, int count, const double *points, int n_points,
-                           km_metric metric, km_outlet out) {
+                           km_metric metric, km_output_view out) {
     if (metric.kind == KM_MINKOWSKI) {
         for (int r = 0; r < n_points; r++) {
             for (int at = 0; at < count; at += DOUBLES)
@@ -86,7 +87,7 @@ static void tile_distances(const km_columns *tile, int count, const double *poin
 /* From one sparse row: the sum over its entries, plus the rest of each target's norm. */
 static void sparse_distances(const km_columns *tile, const km_tile_norms *norms, int count,
                              const int32_t *columns, const double *values, int64_t n_entries,
-                             km_metric metric, km_outlet out) {
+                             km_metric metric, km_output_view out) {
     bool absolute = metric.kind == KM_MANHATTAN;
     for (int at = 0; at < count; at += DOUBLES) {
         vdouble stored = {0};
@@ -104,7 +105,7 @@ static void sparse_distances(const km_columns *tile, const km_tile_norms *norms,
     }
 }
 
-KM_INLINE double least_of(const double *values, int count) {
+KM_INLINE double min_of(const double *values, int count) {
     vdouble least = doubles(INFINITY);
     int at = 0;
     for (; at + DOUBLES <= count; at += DOUBLES)
@@ -113,12 +114,12 @@ KM_INLINE double least_of(const double *values, int count) {
         vdouble last = choose_doubles(first_lanes(count - at), load_vdouble(values + at), least);
         least = min_doubles(last, least);
     }
-    return least_lane(least);
+    return min_lane(least);
 }
 
 /* The first place of the least value. */
-static int32_t least_at(const double *values, int count) {
-    vdouble least = doubles(least_of(values, count));
+static int32_t argmin(const double *values, int count) {
+    vdouble least = doubles(min_of(values, count));
     for (int at = 0;; at += DOUBLES) {
         uint32_t lanes = bits_not_above(load_vdouble(values + at), least);
         if (lanes) return at + __builtin_ctz(lanes);

@@ -1,14 +1,16 @@
-/* Rows into tiles of stand-ins: floats first, and bytes from those. Each lane records its `loss`,
-   a bound on the distance between the true point and its stand-in (docs/exactness.md). */
+/* Rows into tiles of stand-ins: floats first, and bytes from those. Each lane records its
+   `error_bound`, a bound on the distance between the true point and its stand-in
+   (docs/exactness.md). */
 #pragma once
 
 #include "simd/exact_kernels.h"
+#include "simd/screen.h"
 
 /* Scores cannot overflow while half norms stay below this. */
-static const float GREATEST_HALF_NORM = 0x1p120f;
+static const float MAX_HALF_NORM = 0x1p120f;
 
-KM_INLINE vfloat unless_out_of_range(vfloat half_norm, vfloat loss) {
-    return choose_floats(half_norm < GREATEST_HALF_NORM, loss, floats(NAN));
+KM_INLINE vfloat unless_out_of_range(vfloat half_norm, vfloat error_bound) {
+    return choose_floats(half_norm < MAX_HALF_NORM, error_bound, floats(NAN));
 }
 
 KM_INLINE vfloat float_loss(vfloat half_norm, float margin) {
@@ -44,12 +46,12 @@ KM_INLINE void load_columns(const km_columns *rows, int lane, int64_t j, const k
     UNROLL for (int c = 0; c < 4; c++) {
         int64_t at = km_min(j + c, rows->d - 1) * rows->stride + lane;
         const char *column = (const char *)rows->values + at * (wide_frame ? 8 : 4);
-        km_prefetch_far(column + 512);
+        km_prefetch_l2(column + 512);
         if (!wide_frame) {
             word[c] = load_vfloat(column);
             continue;
         }
-        km_prefetch_far(column + 576);
+        km_prefetch_l2(column + 576);
         quad part[QUADS];
         UNROLL for (int q = 0; q < QUADS; q++) {
             wide_quad x;
@@ -63,8 +65,8 @@ KM_INLINE void load_columns(const km_columns *rows, int lane, int64_t j, const k
 
 /* One of `rows` and `columns` is NULL. */
 KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t d, km_frame frame,
-                       km_tile *tile, bool wide) {
-    int size = wide ? 8 : 4;
+                       km_tile *tile, bool is_float64) {
+    int size = is_float64 ? 8 : 4;
     float *words = tile->words;
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         const char *upcoming = rows ? (const char *)rows->row[lane] + rows->ahead : NULL;
@@ -75,20 +77,21 @@ KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t 
                 /* The hardware does not foresee this many streams. */
                 if (rows->ahead) {
                     UNROLL for (int at = 0; at < 4 * FLOATS * size; at += 64) {
-                        km_prefetch_far(upcoming + j * FLOATS * size + at);
+                        km_prefetch_l2(upcoming + j * FLOATS * size + at);
                     }
-                } else if (j * size % 64 == 0 && j * size + KM_EXPECTED_BYTES < d * size) {
+                } else if (j * size % 64 == 0 && j * size + KM_PREFETCH_BYTES < d * size) {
                     UNROLL for (int r = lane; r < lane + FLOATS; r++) {
-                        km_prefetch_far((const char *)rows->row[r] + j * size + KM_EXPECTED_BYTES);
+                        km_prefetch_l2((const char *)rows->row[r] + j * size + KM_PREFETCH_BYTES);
                     }
                 }
-                load_transposed(rows->row + lane, j, wide ? &frame : NULL, word);
+                load_transposed(rows->row + lane, j, is_float64 ? &frame : NULL, word);
             } else {
-                load_columns(columns, lane, j, wide ? &frame : NULL, word);
+                load_columns(columns, lane, j, is_float64 ? &frame : NULL, word);
             }
             UNROLL for (int c = 0; c < 4; c++) {
-                vfloat x =
-                    wide ? word[c] : (word[c] - frame.narrow_origin[j + c]) * (float)frame.scale;
+                vfloat x = is_float64
+                               ? word[c]
+                               : (word[c] - frame.origin_float32[j + c]) * (float)frame.scale;
                 if (j + c >= d) x = (vfloat){0};
                 store_vfloat(words + (j + c) * KM_TILE + lane, x);
                 norm[c % 2] = add_product(norm[c % 2], x, x);
@@ -96,22 +99,23 @@ KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t 
         }
         vfloat half_norm = 0.5f * (norm[0] + norm[1]);
         store_vfloat(tile->half_norm + lane, half_norm);
-        store_vfloat(tile->loss + lane, float_loss(half_norm, frame.margin));
+        store_vfloat(tile->error_bound + lane, float_loss(half_norm, frame.margin));
     }
 }
 
 /* Fills d words, and zeros to a multiple of four. */
 static void pack(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile) {
-    WITH_FLAG(rows->wide, pack_as, rows, NULL, d, *frame, tile);
+    WITH_FLAG(rows->is_float64, pack_as, rows, NULL, d, *frame, tile);
 }
 
 static void pack_columns(const km_columns *rows, const km_frame *frame, km_tile *tile) {
-    WITH_FLAG(rows->wide, pack_as, NULL, rows, rows->d, *frame, tile);
+    WITH_FLAG(rows->is_float64, pack_as, NULL, rows, rows->d, *frame, tile);
 }
 
 /* Runs of a constant length vectorise with no tail, and the last overlaps the one before. */
 KM_INLINE void convert_packed_as(km_dtype dtype, ptrdiff_t size, const void *const *rows,
-                                 int n_rows, int64_t d, char *to, ptrdiff_t to_stride, bool wide) {
+                                 int n_rows, int64_t d, char *to, ptrdiff_t to_stride,
+                                 bool is_float64) {
     UNROLL for (int turn = 0; turn < 3; turn++) {
         int run = turn == 0 ? 64 / size : turn == 1 ? 4 : 1;
         if (d < run) continue;
@@ -119,7 +123,7 @@ KM_INLINE void convert_packed_as(km_dtype dtype, ptrdiff_t size, const void *con
             for (int64_t next = 0; next < d; next += run) {
                 int64_t at = km_min(next, d - run);
                 km_convert(dtype, (const char *)rows[r] + at * size, size, NULL, run,
-                           to + at * (wide ? 8 : 4), 1, wide);
+                           to + at * (is_float64 ? 8 : 4), 1, is_float64);
             }
         }
         return;
@@ -127,10 +131,10 @@ KM_INLINE void convert_packed_as(km_dtype dtype, ptrdiff_t size, const void *con
 }
 
 static void convert_packed(km_dtype dtype, const void *const *rows, int n_rows, int64_t d, void *to,
-                           ptrdiff_t to_stride, bool always_wide) {
+                           ptrdiff_t to_stride, bool to_float64) {
 #define CONVERT_PACKED(name, type, decode)                                                         \
     case name:                                                                                     \
-        WITH_FLAG(always_wide || name >= KM_FLOAT64, convert_packed_as, name, sizeof(type), rows,  \
+        WITH_FLAG(to_float64 || name >= KM_FLOAT64, convert_packed_as, name, sizeof(type), rows,   \
                   n_rows, d, to, to_stride);                                                       \
         break;
     switch ((int)dtype) { KM_EACH_DTYPE(CONVERT_PACKED) }
@@ -203,10 +207,11 @@ static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) 
             if (centers) total = add_byte_products(total, ints(0x01010101), (vint)bytes);
         }
         vfloat half_norm = 0.5f * (norm[0] + norm[1]) * step * step;
-        vfloat loss = sqrt_floats(lost[0] + lost[1]) * (1 + (float)(d + 16) * 0x1p-23f) +
-                      load_vfloat(from->loss + lane);
+        vfloat error_bound = sqrt_floats(lost[0] + lost[1]) * (1 + (float)(d + 16) * 0x1p-23f) +
+                             load_vfloat(from->error_bound + lane);
         store_vfloat(to->half_norm + lane, half_norm);
-        store_vfloat(to->loss + lane, unless_out_of_range(half_norm, round_up_short(loss)));
+        store_vfloat(to->error_bound + lane,
+                     unless_out_of_range(half_norm, round_up_short(error_bound)));
         store_vfloat(to->step + lane, step);
         store_vfloat(to->float_half_norm + lane, load_vfloat(from->half_norm + lane));
         store_vint(to->unbias + lane, total * -ROW_BYTE_BIAS);
@@ -214,35 +219,35 @@ static void quantize(const km_tile *from, int64_t d, bool centers, km_tile *to) 
 }
 
 /* Stows a tile of bytes row by row: the words, both half norms, and a word with step and loss. */
-static void stow(const km_tile *tile, int64_t n_words, int count, uint32_t *rows) {
+static void cache_rows(const km_tile *tile, int64_t n_words, int count, uint32_t *rows) {
     const float *words = tile->words;
-    for (int lane = 0; lane < count; lane++, rows += n_words + KM_STOWED_EXTRAS) {
+    for (int lane = 0; lane < count; lane++, rows += n_words + KM_CACHED_ROW_EXTRA_WORDS) {
         for (int64_t w = 0; w < n_words; w++) memcpy(rows + w, words + w * KM_TILE + lane, 4);
-        uint32_t step, loss;
+        uint32_t step, error_bound;
         memcpy(rows + n_words, tile->half_norm + lane, 4);
         memcpy(&step, tile->step + lane, 4);
-        memcpy(&loss, tile->loss + lane, 4);
+        memcpy(&error_bound, tile->error_bound + lane, 4);
         memcpy(rows + n_words + 1, tile->float_half_norm + lane, 4);
-        rows[n_words + 2] = (step & 0xffff0000) | loss >> 16;
+        rows[n_words + 2] = (step & 0xffff0000) | error_bound >> 16;
     }
 }
 
 /* Gathers the first tile of the listed rows, and asks memory for the second. The tile's words have
    room for six more. */
-static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t n_words,
-                   km_tile *tile) {
+static void load_cached_rows(const uint32_t *rows, const int32_t *ids, int count, int64_t n_words,
+                             km_tile *tile) {
     float *words = tile->words;
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         const void *row[FLOATS];
         UNROLL for (int r = 0; r < FLOATS; r++) {
-            row[r] =
-                rows + ids[lane + r < count ? lane + r : count - 1] * (n_words + KM_STOWED_EXTRAS);
+            row[r] = rows + ids[lane + r < count ? lane + r : count - 1] *
+                                (n_words + KM_CACHED_ROW_EXTRA_WORDS);
         }
         int next = KM_TILE + lane;
-        for (int64_t w = 0; w < n_words + KM_STOWED_EXTRAS; w += 4) {
+        for (int64_t w = 0; w < n_words + KM_CACHED_ROW_EXTRA_WORDS; w += 4) {
             /* A quarter of the rows at each step, as a step is a quarter of a cache line. */
             for (int r = next + (w >> 2 & 3) * QUADS, i = 0; i < QUADS && r < count; r++, i++) {
-                km_prefetch_far(rows + ids[r] * (n_words + KM_STOWED_EXTRAS) + (w & ~15));
+                km_prefetch_l2(rows + ids[r] * (n_words + KM_CACHED_ROW_EXTRA_WORDS) + (w & ~15));
             }
             vfloat word[4];
             load_transposed(row, w, NULL, word);
@@ -250,15 +255,15 @@ static void unstow(const uint32_t *rows, const int32_t *ids, int count, int64_t 
                 store_vfloat(words + (w + c) * KM_TILE + lane, word[c]);
         }
         for (int r = next; r < km_min(next + FLOATS, count); r++) {
-            const uint32_t *end = rows + (ids[r] + 1) * (n_words + KM_STOWED_EXTRAS);
-            km_prefetch_far(end - 1);
-            km_prefetch_far(end - km_min(n_words + KM_STOWED_EXTRAS, 16));
+            const uint32_t *end = rows + (ids[r] + 1) * (n_words + KM_CACHED_ROW_EXTRA_WORDS);
+            km_prefetch_l2(end - 1);
+            km_prefetch_l2(end - km_min(n_words + KM_CACHED_ROW_EXTRA_WORDS, 16));
         }
         vword both = load_vword(words + (n_words + 2) * KM_TILE + lane);
         store_vfloat(tile->float_half_norm + lane,
                      load_vfloat(words + (n_words + 1) * KM_TILE + lane));
         store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
         store_vword(tile->step + lane, both & 0xffff0000);
-        store_vword(tile->loss + lane, both << 16);
+        store_vword(tile->error_bound + lane, both << 16);
     }
 }

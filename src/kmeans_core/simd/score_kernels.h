@@ -9,8 +9,8 @@ enum { STRIP_VECTORS = 2, STRIP = STRIP_VECTORS * FLOATS };
 /* A strip of rows against `count` centres from `slot` of one tile, all in registers. */
 KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers, int slot,
                            int count, int64_t n_words, km_scoring scoring, float (*scores)[KM_TILE],
-                           vfloat least[STRIP_VECTORS], vfloat pace[STRIP_VECTORS]) {
-    bool bytes = scoring != KM_FLOATS;
+                           vfloat least[STRIP_VECTORS], vfloat threshold_score[STRIP_VECTORS]) {
+    bool bytes = scoring != KM_SCORE_FLOAT32;
     vfloat sum[CENTERS_AT_ONCE][STRIP_VECTORS];
     vint dot[CENTERS_AT_ONCE][STRIP_VECTORS];
     UNROLL for (int c = 0; c < count; c++) {
@@ -40,14 +40,15 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
             vfloat row_step = load_vfloat(rows->step + lane + v * FLOATS),
                    step = floats(centers->step[slot + c]);
-            if (scoring == KM_BYTES) {
+            if (scoring == KM_SCORE_INT8) {
                 sum[c][v] = sub_product(floats(centers->half_norm[slot + c]),
                                         to_floats(dot[c][v]) * row_step, step);
-            } else if (scoring == KM_CHARGED_BYTES) {
-                vfloat charge = load_vfloat(rows->charge + lane + v * FLOATS);
-                vfloat most = add_product(charge, to_floats(dot[c][v]), row_step);
+            } else if (scoring == KM_SCORE_INT8_DOT_ERROR) {
+                vfloat dot_error = load_vfloat(rows->dot_error + lane + v * FLOATS);
+                vfloat most = add_product(dot_error, to_floats(dot[c][v]), row_step);
                 sum[c][v] = sub_product(floats(centers->float_half_norm[slot + c]), most, step);
-                pace[v] = min_floats(add_product(sum[c][v], charge + charge, step), pace[v]);
+                threshold_score[v] = min_floats(add_product(sum[c][v], dot_error + dot_error, step),
+                                                threshold_score[v]);
             }
             store_vfloat(scores[c] + lane + v * FLOATS, sum[c][v]);
             least[v] = min_floats(sum[c][v], least[v]);
@@ -56,49 +57,51 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
 }
 
 KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers, int first,
-                        int count, int64_t n_words, km_sieve *sieve, km_scoring scoring) {
+                        int count, int64_t n_words, km_candidates *candidates, km_scoring scoring) {
     for (int lane = 0; lane < n_rows; lane += STRIP) {
         vfloat least[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
-        vfloat pace[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
+        vfloat threshold_score[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         unsigned done = 0;
         /* Panels start at a multiple of their greatest block, so no block spans two tiles. One that
            runs past the last centre meets copies of it. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
             for (; done + block / 2 < (unsigned)count; done += block) {
                 score_block(rows, lane, centers + (first + done) / KM_TILE,
-                            (first + done) % KM_TILE, block, n_words, scoring, sieve->score + done,
-                            least, pace);
+                            (first + done) % KM_TILE, block, n_words, scoring,
+                            candidates->score + done, least, threshold_score);
             }
         }
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
-            store_vfloat(sieve->least + lane + v * FLOATS, least[v]);
-            store_vfloat(sieve->pace + lane + v * FLOATS,
-                         scoring == KM_CHARGED_BYTES ? pace[v] : least[v]);
+            store_vfloat(candidates->least + lane + v * FLOATS, least[v]);
+            store_vfloat(candidates->threshold_score + lane + v * FLOATS,
+                         scoring == KM_SCORE_INT8_DOT_ERROR ? threshold_score[v] : least[v]);
         }
     }
 }
 
 static void score(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
-                  int64_t n_words, km_scoring scoring, km_sieve *sieve) {
-    if (scoring == KM_FLOATS || CENTER_BYTE_LIMIT == 0) {
-        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_FLOATS);
-    } else if (scoring == KM_BYTES) {
-        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_BYTES);
+                  int64_t n_words, km_scoring scoring, km_candidates *candidates) {
+    if (scoring == KM_SCORE_FLOAT32 || CENTER_BYTE_LIMIT == 0) {
+        score_as(rows, n_rows, centers, first, count, n_words, candidates, KM_SCORE_FLOAT32);
+    } else if (scoring == KM_SCORE_INT8) {
+        score_as(rows, n_rows, centers, first, count, n_words, candidates, KM_SCORE_INT8);
     } else {
-        score_as(rows, n_rows, centers, first, count, n_words, sieve, KM_CHARGED_BYTES);
+        score_as(rows, n_rows, centers, first, count, n_words, candidates, KM_SCORE_INT8_DOT_ERROR);
     }
 }
 
 /* By Cauchy-Schwarz, a product of bytes is within (row's loss)(centre's length) + (row's length)
    (centre's loss) of the product of the floats. The tile then stands for those floats. */
-static void charge(km_tile *rows, const km_charge *charge) {
+static void dot_error(km_tile *rows, const km_dot_error_model *dot_error) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         vfloat half_norm = load_vfloat(rows->float_half_norm + lane),
-               loss = load_vfloat(rows->loss + lane);
-        vfloat length = sqrt_floats(2 * half_norm) + charge->margin;
-        store_vfloat(rows->charge + lane, loss * charge->length + length * charge->loss);
+               error_bound = load_vfloat(rows->error_bound + lane);
+        vfloat length = sqrt_floats(2 * half_norm) + dot_error->margin;
+        store_vfloat(rows->dot_error + lane,
+                     error_bound * dot_error->length + length * dot_error->error_bound);
         store_vfloat(rows->half_norm + lane, half_norm);
-        store_vfloat(rows->loss + lane, float_loss(half_norm, charge->margin) + (loss - loss));
+        store_vfloat(rows->error_bound + lane,
+                     float_loss(half_norm, dot_error->margin) + (error_bound - error_bound));
     }
 }
 
@@ -119,7 +122,7 @@ KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *c
 /* Sparse rows share no features, so here lanes run over centres, which are stored
    [feature][stride], and the scores are transposed afterwards. */
 static void score_sparse(const km_entries *rows, const float *centers, int64_t stride,
-                         const float *half_norms, int count, km_sieve *sieve) {
+                         const float *half_norms, int count, km_candidates *candidates) {
     int n_vectors = (int)km_ceil_div(count, FLOATS);
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         _Alignas(64) float by_row[FLOATS][KM_PANEL];
@@ -140,11 +143,11 @@ static void score_sparse(const km_entries *rows, const float *centers, int64_t s
             vfloat word[4];
             load_transposed(row, c, NULL, word);
             UNROLL for (int i = 0; i < 4; i++) {
-                store_vfloat(sieve->score[c + i] + lane, word[i]);
+                store_vfloat(candidates->score[c + i] + lane, word[i]);
                 if (c + i < count) least = min_floats(word[i], least);
             }
         }
-        store_vfloat(sieve->least + lane, least);
-        store_vfloat(sieve->pace + lane, least);
+        store_vfloat(candidates->least + lane, least);
+        store_vfloat(candidates->threshold_score + lane, least);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "simd/exact_kernels.h"
 #include "simd/extended.h"
+#include "simd/sums.h"
 
 KM_INLINE void deposit(vdouble value, const km_bins *bins, int n_bins, int64_t stride,
                        double *sums) {
@@ -23,14 +24,14 @@ KM_INLINE void deposit_product(vdouble x, vdouble factor, bool weighted, const k
 
 KM_INLINE void accumulate_as(const km_batch *rows, int64_t d, const double *factors,
                              const km_bins *bins, int n_bins, int64_t stride, double *const *sums,
-                             bool weighted, bool wide) {
+                             bool weighted, bool is_float64) {
     for (int r = 0; r < rows->count; r++) {
         const char *row = rows->row[r], *next = rows->row[km_min(r + 2, KM_TILE - 1)];
         vdouble factor = doubles(factors[r]);
         double *sum = sums[r];
         for (int64_t j = 0; j < d; j += DOUBLES) {
-            km_prefetch_near(next + j * (wide ? 8 : 4));
-            vdouble x = load_as_doubles(row, j, wide);
+            km_prefetch_l1(next + j * (is_float64 ? 8 : 4));
+            vdouble x = load_as_doubles(row, j, is_float64);
             if (j + DOUBLES > d) x = keep_lanes(first_lanes(d - j), x);
             deposit_product(x, factor, weighted, bins, n_bins, stride, sum + j);
         }
@@ -43,24 +44,27 @@ static void accumulate(const km_batch *rows, int64_t d, const double *factors, b
                        const km_bins *bins, int64_t stride, double *const *sums) {
     int n_bins = bins->count;
     if (weighted) {
-        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, n_bins, stride, sums, true);
+        WITH_FLAG(rows->is_float64, accumulate_as, rows, d, factors, bins, n_bins, stride, sums,
+                  true);
     } else if (n_bins == 1) {
-        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, 1, stride, sums, false);
+        WITH_FLAG(rows->is_float64, accumulate_as, rows, d, factors, bins, 1, stride, sums, false);
     } else {
-        WITH_FLAG(rows->wide, accumulate_as, rows, d, factors, bins, n_bins, stride, sums, false);
+        WITH_FLAG(rows->is_float64, accumulate_as, rows, d, factors, bins, n_bins, stride, sums,
+                  false);
     }
 }
 
 /* Sets sums[bin * stride] to the sum of column * weights * scale, in the pieces that `accumulate`
    would make. The scale is a power of two. */
-static void sum_column(const void *column, bool wide, int64_t count, const double *weights,
+static void sum_column(const void *column, bool is_float64, int64_t count, const double *weights,
                        double scale, const km_bins *bins, int64_t stride, double *sums) {
-    vdouble by_lane[KM_MOST_BINS];
+    vdouble by_lane[KM_MAX_BINS];
     by_lane[0] = by_lane[1] = by_lane[2] = (vdouble){0};
     for (int b = 3; b < bins->count; b++) by_lane[b] = (vdouble){0};
     for (int64_t i = 0; i < count; i += DOUBLES) {
         vlong lanes = first_lanes(km_min(count - i, DOUBLES));
-        vdouble x = keep_lanes(lanes, load_as_doubles(column, i, wide)), factor = doubles(scale);
+        vdouble x = keep_lanes(lanes, load_as_doubles(column, i, is_float64)),
+                factor = doubles(scale);
         if (weights) factor *= keep_lanes(lanes, load_vdouble(weights + i));
         deposit_product(x, factor, weights, bins, bins->count, DOUBLES, (double *)by_lane);
     }

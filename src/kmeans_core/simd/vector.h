@@ -138,10 +138,10 @@ KM_INLINE vdouble widen(vfloat_half value) {
 
 KM_INLINE vfloat_half narrow(vdouble value) { return __builtin_convertvector(value, vfloat_half); }
 
-/* Elements j, j+1, ... of an array of doubles (`wide`) or floats. */
-KM_INLINE vdouble load_as_doubles(const void *values, int64_t j, bool wide) {
+/* Elements j, j+1, ... of an array of doubles (`is_float64`) or floats. */
+KM_INLINE vdouble load_as_doubles(const void *values, int64_t j, bool is_float64) {
     const char *bytes = values;
-    return wide ? load_vdouble(bytes + 8 * j) : widen(load_vfloat_half(bytes + 4 * j));
+    return is_float64 ? load_vdouble(bytes + 8 * j) : widen(load_vfloat_half(bytes + 4 * j));
 }
 
 /* Adds the upper half of the lanes to the lower, until one is left. */
@@ -159,7 +159,7 @@ KM_INLINE double fold_lanes(vdouble value) {
     return two[0] + two[1];
 }
 
-KM_INLINE double least_lane(vdouble value) {
+KM_INLINE double min_lane(vdouble value) {
 #if VECTOR_BYTES == 64
     return _mm512_reduce_min_pd(value);
 #else
@@ -171,7 +171,7 @@ KM_INLINE double least_lane(vdouble value) {
 #endif
 }
 
-KM_INLINE double greatest_lane(vdouble value) { return -least_lane(-value); }
+KM_INLINE double max_lane(vdouble value) { return -min_lane(-value); }
 
 /* A short table is read whole. Otherwise by scalar loads: gathers are slower on many processors. */
 KM_INLINE vfloat look_up(const float *table, int size, const int32_t *indices) {

@@ -1,11 +1,7 @@
 #include "tree/partition.h"
+#include "simd/tree.h"
 
-enum {
-    ROWS_PER_CELL = 12,
-    LEAST_CHUNK_ROWS = 8192,
-    MOST_CHUNK_ROWS = 1 << 20,
-    KEYS_AT_ONCE = 1024
-};
+enum { ROWS_PER_CELL = 12, MIN_CHUNK_ROWS = 8192, MAX_CHUNK_ROWS = 1 << 20, KEYS_AT_ONCE = 1024 };
 
 typedef struct {
     int64_t feature;
@@ -15,10 +11,10 @@ typedef struct {
 
 typedef struct {
     km_tree *tree;
-    km_partition_room room;
+    km_partition_buffers room;
     km_span positions;
     int chunk_rows, n_axes, n_cells;
-    axis axes[KM_MOST_CUTS];
+    axis axes[KM_MAX_CUTS];
     double *boxes;    /* [chunk] */
     int32_t *cursors; /* [chunk][key] */
     char *array;      /* the one being permuted */
@@ -30,23 +26,24 @@ static km_span chunk_of(const job *self, int64_t chunk) {
     return (km_span){self->positions.first + span.first, span.count};
 }
 
-void km_cover(const km_tree *tree, km_span positions, double *box) {
+void km_bounding_box(const km_tree *tree, km_span positions, double *box) {
     for (int64_t j = 0; j < tree->rows.d; j++) {
         box[2 * j] = INFINITY, box[2 * j + 1] = -INFINITY;
-        km_simd->column_range(km_tree_column(tree, j, positions.first), tree->rows.wide,
-                              positions.count, box + 2 * j);
+        km_simd->tree->column_range(km_tree_column(tree, j, positions.first), tree->rows.is_float64,
+                                    positions.count, box + 2 * j);
     }
 }
 
 static void cover_chunk(void *context, int64_t chunk, int thread) {
     job *self = context;
-    km_cover(self->tree, chunk_of(self, chunk), self->boxes + 2 * chunk * self->tree->rows.d);
+    km_bounding_box(self->tree, chunk_of(self, chunk),
+                    self->boxes + 2 * chunk * self->tree->rows.d);
 }
 
 /* Each cut halves the feature in which cells are widest. Gives the key of each cell. */
-static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MOST_CELLS]) {
-    int n_cuts = 0, axis_of_cut[KM_MOST_CUTS];
-    while (n_cuts < KM_MOST_CUTS && ROWS_PER_CELL << (n_cuts + 1) <= self->positions.count) {
+static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MAX_CELLS]) {
+    int n_cuts = 0, axis_of_cut[KM_MAX_CUTS];
+    while (n_cuts < KM_MAX_CUTS && ROWS_PER_CELL << (n_cuts + 1) <= self->positions.count) {
         int widest = 0;
         int64_t feature = -1;
         double greatest = 0x1p-1000;
@@ -64,7 +61,7 @@ static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MOST_CELLS
         self->axes[widest].scale = 2 / greatest;
         axis_of_cut[n_cuts++] = widest;
     }
-    int next_bit[KM_MOST_CUTS];
+    int next_bit[KM_MAX_CUTS];
     for (int a = 0, shift = 0; a < self->n_axes; shift += self->axes[a++].bits)
         next_bit[a] = self->axes[a].shift = shift;
     key_of[0] = 0;
@@ -84,9 +81,9 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
         int32_t *keys = self->room.destination + span.first + at;
         memset(keys, 0, count * sizeof *keys);
         for (const axis *a = self->axes; a < self->axes + self->n_axes; a++) {
-            km_simd->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at),
-                                   self->tree->rows.wide, count, a->low, a->scale, 1 << a->bits,
-                                   a->shift, keys);
+            km_simd->tree->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at),
+                                         self->tree->rows.is_float64, count, a->low, a->scale,
+                                         1 << a->bits, a->shift, keys);
         }
         for (int i = 0; i < count; i++) counts[keys[i]]++;
     }
@@ -138,7 +135,7 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
         for (int64_t c = 1; c < n_chunks; c++)
             box[i] = (i % 2 ? fmax : fmin)(box[i], self->boxes[2 * c * d + i]);
     }
-    int32_t key_of[KM_MOST_CELLS], next = (int32_t)self->positions.first;
+    int32_t key_of[KM_MAX_CELLS], next = (int32_t)self->positions.first;
     plan_cuts(self, box, key_of);
     if (self->n_cells == 1) return KM_OK;
 
@@ -162,18 +159,18 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
     return KM_OK;
 }
 
-km_status km_partition(km_team *team, km_tree *tree, km_partition_room room, int32_t node,
-                       int32_t starts[KM_MOST_CELLS + 1], int *n_cells) {
+km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers room, int32_t node,
+                       int32_t starts[KM_MAX_CELLS + 1], int *n_cells) {
     km_span positions = {tree->nodes[node].begin, tree->nodes[node].count};
-    int32_t cursors[KM_MOST_CELLS];
+    int32_t cursors[KM_MAX_CELLS];
     job self = {tree, room, positions, .boxes = km_box(tree, node), .cursors = cursors};
     int64_t share = km_ceil_div(positions.count, team->threads > 1 ? 2 * team->threads : 1);
-    self.chunk_rows = (int)km_max(LEAST_CHUNK_ROWS, km_min(share, MOST_CHUNK_ROWS));
+    self.chunk_rows = (int)km_max(MIN_CHUNK_ROWS, km_min(share, MAX_CHUNK_ROWS));
     int64_t n_chunks = km_ceil_div(positions.count, self.chunk_rows);
     km_pool pool = {0};
     if (n_chunks > 1) {
-        KM_TAKE(&pool, self.boxes, 2 * n_chunks * tree->rows.d);
-        KM_TAKE(&pool, self.cursors, n_chunks * KM_MOST_CELLS);
+        KM_ALLOC(&pool, self.boxes, 2 * n_chunks * tree->rows.d);
+        KM_ALLOC(&pool, self.cursors, n_chunks * KM_MAX_CELLS);
     }
     km_status status = km_pool_status(&pool);
     if (status == KM_OK)

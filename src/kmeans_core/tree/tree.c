@@ -4,7 +4,7 @@
 
 enum {
     LEAF_ROWS = 64,
-    MOST_DEPTH = 120,  /* deeper nodes stay leaves, whatever their size */
+    MAX_DEPTH = 120,   /* deeper nodes stay leaves, whatever their size */
     ROWS_PER_NODE = 8, /* and so do all nodes once there are this many */
     BRANCH_ROWS = 1 << 16,
     COPY_ROWS = 4096,
@@ -13,8 +13,8 @@ enum {
 typedef struct {
     km_tree *tree;
     const km_rows *source;
-    const km_layout *layout;
-    km_partition_room room;
+    const km_sum_layout *layout;
+    km_partition_buffers room;
     double *weights;
     atomic_int n_nodes;
     int32_t capacity, branch_rows;
@@ -68,8 +68,8 @@ static void add_descendants(builder *self, int32_t node, const int32_t *starts, 
 /* Gives a leaf descendants, if it is too large and can have them. */
 static km_status split(builder *self, km_team *team, int32_t node) {
     const km_node *at = &self->tree->nodes[node];
-    if (at->left || at->count <= LEAF_ROWS || self->depth_of[node] >= MOST_DEPTH) return KM_OK;
-    int32_t starts[KM_MOST_CELLS + 1];
+    if (at->left || at->count <= LEAF_ROWS || self->depth_of[node] >= MAX_DEPTH) return KM_OK;
+    int32_t starts[KM_MAX_CELLS + 1];
     int n_cells;
     KM_TRY(km_partition(team, self->tree, self->room, node, starts, &n_cells));
     int32_t wanted = count_descendants(starts, n_cells);
@@ -97,23 +97,23 @@ static km_status grow_trunk(builder *self, km_team *team, int32_t node) {
 static void summarize_leaf(builder *self, int32_t node) {
     km_tree *tree = self->tree;
     km_node at = tree->nodes[node];
-    km_cover(tree, (km_span){at.begin, at.count}, km_box(tree, node));
+    km_bounding_box(tree, (km_span){at.begin, at.count}, km_box(tree, node));
     for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++) {
         self->weights[i] = self->source->weights[tree->row_at[i]];
     }
-    km_digest_columns(self->layout, &tree->rows, at.begin, at.count, km_digest(tree, node));
+    km_sum_node_columns(self->layout, &tree->rows, at.begin, at.count, km_node_sums(tree, node));
 }
 
 static void summarize_children(km_tree *tree, int32_t node) {
     int32_t left = tree->nodes[node].left;
-    double *box = km_box(tree, node), *digest = km_digest(tree, node);
+    double *box = km_box(tree, node), *node_sums = km_node_sums(tree, node);
     const double *a = km_box(tree, left), *b = km_box(tree, left + 1);
     for (int64_t i = 0; i < 2 * tree->rows.d; i += 2) {
         box[i] = a[i] < b[i] ? a[i] : b[i];
         box[i + 1] = a[i + 1] > b[i + 1] ? a[i + 1] : b[i + 1];
     }
-    a = km_digest(tree, left), b = km_digest(tree, left + 1);
-    for (int64_t i = 0; i < tree->digest_size; i++) digest[i] = a[i] + b[i];
+    a = km_node_sums(tree, left), b = km_node_sums(tree, left + 1);
+    for (int64_t i = 0; i < tree->node_sums_size; i++) node_sums[i] = a[i] + b[i];
 }
 
 static void grow(builder *self, int32_t node) {
@@ -162,28 +162,29 @@ static km_status build(builder *self, km_team *team) {
 }
 
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
-                        const km_layout *layout) {
-    int64_t n = rows->n, d = rows->d, size = rows->wide ? 8 : 4;
+                        const km_sum_layout *layout) {
+    int64_t n = rows->n, d = rows->d, size = rows->is_float64 ? 8 : 4;
     /* An odd number of cache lines between columns keeps them out of each other's cache sets. */
     int64_t column_bytes = km_round_up(n * size, 128) + 64;
     builder self = {tree, rows, layout, .n_nodes = 1, .capacity = (int32_t)(n / ROWS_PER_NODE + 1)};
     self.branch_rows = (int32_t)km_max(512, km_min(BRANCH_ROWS, n / (8 * team->threads)));
-    *tree = (km_tree){.digest_size = km_digest_size(layout)};
-    tree->rows = km_dense_rows(km_pool_take(pool, d, column_bytes),
-                               rows->wide ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
-    if (rows->weights) tree->rows.weights = KM_TAKE(pool, self.weights, n);
-    KM_TAKE(pool, tree->row_at, n);
-    KM_TAKE(pool, tree->nodes, self.capacity);
-    KM_TAKE(pool, tree->boxes, 2 * d * self.capacity);
-    KM_TAKE(pool, tree->digests, tree->digest_size * self.capacity);
-    KM_TAKE(pool, tree->branches,
-            km_min(self.capacity, (n / self.branch_rows + 1) * (MOST_DEPTH + KM_MOST_CUTS) + 1));
+    *tree = (km_tree){.node_sums_size = km_node_sums_size(layout)};
+    tree->rows =
+        km_dense_rows(km_pool_alloc(pool, d, column_bytes),
+                      rows->is_float64 ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
+    if (rows->weights) tree->rows.weights = KM_ALLOC(pool, self.weights, n);
+    KM_ALLOC(pool, tree->row_at, n);
+    KM_ALLOC(pool, tree->nodes, self.capacity);
+    KM_ALLOC(pool, tree->boxes, 2 * d * self.capacity);
+    KM_ALLOC(pool, tree->node_sums, tree->node_sums_size * self.capacity);
+    KM_ALLOC(pool, tree->branches,
+             km_min(self.capacity, (n / self.branch_rows + 1) * (MAX_DEPTH + KM_MAX_CUTS) + 1));
     KM_TRY(km_pool_status(pool));
 
     km_pool scratch = {0};
-    KM_TAKE(&scratch, self.room.destination, n);
-    KM_TAKE(&scratch, self.room.values, n * size);
-    KM_TAKE(&scratch, self.depth_of, self.capacity);
+    KM_ALLOC(&scratch, self.room.destination, n);
+    KM_ALLOC(&scratch, self.room.values, n * size);
+    KM_ALLOC(&scratch, self.depth_of, self.capacity);
     km_status status = scratch.failed ? KM_NO_MEMORY : build(&self, team);
     km_pool_free(&scratch);
     return status;

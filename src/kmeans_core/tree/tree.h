@@ -7,7 +7,7 @@
 #include "exact/sums.h"
 
 /* Positions in the tree are 32-bit, to halve their traffic. */
-#define KM_MOST_TREE_ROWS INT32_MAX
+#define KM_MAX_TREE_ROWS INT32_MAX
 
 typedef struct {
     int32_t begin, count; /* positions */
@@ -15,25 +15,25 @@ typedef struct {
 } km_node;
 
 typedef struct {
-    km_rows rows;    /* in tree order, by column */
-    int32_t *row_at; /* the caller's row at each position */
-    km_node *nodes;  /* the root is first */
-    double *boxes;   /* [node][feature][low, high] */
-    double *digests; /* [node] */
-    int64_t digest_size;
+    km_rows rows;      /* in tree order, by column */
+    int32_t *row_at;   /* the caller's row at each position */
+    km_node *nodes;    /* the root is first */
+    double *boxes;     /* [node][feature][low, high] */
+    double *node_sums; /* [node] */
+    int64_t node_sums_size;
     int32_t n_nodes, depth;
     int32_t *branches, n_branches; /* disjoint subtrees that cover the rows: one task each */
 } km_tree;
 
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
-                        const km_layout *layout);
+                        const km_sum_layout *layout);
 
 static inline double *km_box(const km_tree *tree, int64_t node) {
     return tree->boxes + 2 * node * tree->rows.d;
 }
 
-static inline double *km_digest(const km_tree *tree, int64_t node) {
-    return tree->digests + node * tree->digest_size;
+static inline double *km_node_sums(const km_tree *tree, int64_t node) {
+    return tree->node_sums + node * tree->node_sums_size;
 }
 
 static inline char *km_tree_column(const km_tree *tree, int64_t column, int64_t position) {

@@ -1,0 +1,1 @@
+"""Views of the caller's data."""

@@ -1,0 +1,1 @@
+"""Metrics, and the queries of a fitted model."""

@@ -1,0 +1,160 @@
+"""The `choose_k` function."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from .._algorithms.initializer import check_enough_rows
+from .._algorithms.progress import progress_bar
+from .._data.view import as_data_view
+from .._estimators.base import CenterModel
+from .._estimators.kmeans import KMeans
+from .._validation.parameters import as_count, as_n_threads, as_option, as_rng, as_verbose, refuse
+from .elbow import by_elbow
+from .fits import Fits, Inquiry, feasible_ks
+from .gap import by_gap
+from .noise import REFERENCES
+from .result import KChoice
+from .silhouette import by_silhouette
+
+_PATIENCE_SECONDS = 2
+
+
+def choose_k(
+    X: Any,
+    ks: Iterable[int] | None = None,
+    method: str = "silhouette",
+    estimator: Any = None,
+    sample_weight: Any = None,
+    random_state: Any = None,
+    *,
+    sample_size: int | None = None,
+    n_references: int = 20,
+    reference: str = "pca",
+    power: int = 2,
+    n_threads: int | None = None,
+    verbose: int | None = None,
+) -> KChoice:
+    """Fit a model for each number of clusters, and judge which suits the data, if any does.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+    ks : iterable of int, default=None
+        None is 1 to 12, or the first 12 that the rows and the estimator allow.
+    method : {"silhouette", "elbow", "gap"}, default="silhouette"
+        "silhouette" takes the greatest mean silhouette, if it passes that of uniform noise. "elbow"
+        takes the k after which the inertia falls much more slowly, and needs two ks beyond it.
+        "gap" takes the first k whose gap statistic is within a standard error of the next. It needs
+        dense rows, and is the one that can answer 1.
+    estimator : estimator, default=None
+        It is cloned for each `n_clusters`, and its metric is the silhouette's. None is `KMeans`.
+    sample_weight : array-like of shape (n_samples,), default=None
+    random_state : int, RandomState, Generator or None, default=None
+        For the samples and the noise, and for the estimator unless it has its own.
+    sample_size : int, default=None
+        With more rows, the scores are estimated from about this many. None is 10,000 for the
+        silhouette and 5,000 for the gap. The models are always fitted to all the rows.
+    n_references : int, default=20
+        The sets of noise that the gap compares with.
+    reference : {"pca", "uniform"}, default="pca"
+        Whether the gap's noise fills a box along the principal axes, or along the features.
+    power : {2, 1}, default=2
+        The gap measures clusters by their inertia, or with 1 by unsquared distances between rows,
+        as R's ``clusGap`` does by default.
+    n_threads : int, default=None
+        For the estimator, unless it has its own.
+    verbose : int, default=None
+        1 shows a progress bar and 0 none. None shows one after two seconds.
+
+    Returns
+    -------
+    choice : KChoice
+        With `best_k`, `verdict`, `candidates`, `models`, `scores`, `errors` and `plot()`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from kmeans import choose_k
+    >>> X, _ = make_blobs(500, 6, centers=4, random_state=0)
+    >>> choose_k(X, range(2, 9), random_state=0).best_k
+    4
+    """
+    method = as_option("method", method, ("silhouette", "elbow", "gap"))
+    gap_options = (
+        as_count("n_references", n_references, 2),
+        as_option("reference", reference, REFERENCES),
+        as_count("power", power),
+    )
+    if power > 2:
+        refuse("power", power, "1 or 2")
+    size = (
+        (5000 if method == "gap" else 10_000)
+        if sample_size is None
+        else as_count("sample_size", sample_size, 2, ", or None")
+    )
+    as_n_threads(n_threads)
+    X = estimator._shaped(X) if isinstance(estimator, CenterModel) else X
+    random, view = as_rng(random_state), as_data_view(X, sample_weight)
+    listed = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view.n_positive_weight)
+    check_enough_rows(view, listed[-1])
+    seed = (
+        int(random_state)
+        if isinstance(random_state, int | np.integer)
+        else int(random.random() * 2**32)
+    )
+    estimator = _as_estimator(estimator, seed, n_threads)
+
+    shown = verbose is None or as_verbose(verbose)
+    delay = _PATIENCE_SECONDS if verbose is None else 0
+    with progress_bar("choosing k", "fits", None, shown, delay) as bar, warnings.catch_warnings():
+        # Too many clusters is one of the things being tried.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fits = Fits(estimator, X, view, listed[-1], bar.update)
+        if method == "gap" and (view.is_sparse or fits.metric.kind in ("precomputed", "arc")):
+            raise ValueError(
+                "method='gap' fills a box around the rows with noise, so it needs dense "
+                "coordinates. Use 'silhouette' or 'elbow', or reduce sparse rows first (with "
+                "TruncatedSVD, say)."
+            )
+        inquiry = Inquiry(fits, {k: fits.model(k) for k in listed}, size, random)
+        if method != "silhouette" and not hasattr(inquiry.models[listed[0]], "inertia_"):
+            refuse("estimator", estimator, f"one that has `inertia_`, for method={method!r}")
+        if method == "gap":
+            found = by_gap(inquiry, *gap_options)
+        else:
+            found = by_silhouette(inquiry) if method == "silhouette" else by_elbow(inquiry)
+    inertia = np.array([getattr(model, "inertia_", np.nan) for model in inquiry.models.values()])
+    return KChoice(
+        method,
+        found.best_k,
+        found.verdict,
+        inquiry.ks,
+        found.scores,
+        found.errors,
+        inertia,
+        inquiry.models,
+    )
+
+
+def _as_ks(ks: Any, feasible: range, n_rows: int) -> list[int]:
+    if ks is None:
+        return [k for k in feasible[:12] if k < n_rows] or [feasible.start]
+    listed = list(ks) if isinstance(ks, Iterable) else []
+    if not listed:
+        refuse("ks", ks, "some numbers of clusters, such as range(2, 11)")
+    return sorted({as_count("ks", k, alternative=" in each place") for k in listed})
+
+
+def _as_estimator(estimator: Any, seed: int, n_threads: int | None) -> Any:
+    estimator = KMeans() if estimator is None else estimator
+    if isinstance(estimator, type) or "n_clusters" not in getattr(estimator, "get_params", dict)():
+        refuse("estimator", estimator, "an estimator with `n_clusters`, such as KMedoids()")
+    own, ours = estimator.get_params(), {"random_state": seed, "n_threads": n_threads}
+    return clone(estimator).set_params(
+        **{name: value for name, value in ours.items() if own.get(name, 0) is None}
+    )

@@ -1,0 +1,88 @@
+#include "lloyd/center_shift.h"
+
+#include "assign/center_index.h"
+
+enum { CENTERS_PER_TASK = 4 };
+
+void km_center_shift_init(km_center_shift *self, km_pool *pool, const km_centers *centers) {
+    int k = centers->k;
+    self->centers = centers;
+    KM_ALLOC_ZEROS(pool, self->shifts, k);
+    KM_ALLOC(pool, self->gaps, k);
+    KM_ALLOC(pool, self->neighbors, k);
+    for (int j = 0; self->neighbors && j < k; j++) self->neighbors[j] = (j + 1) % k;
+}
+
+double km_total_shift(const km_center_shift *self, bool *any_moved) {
+    double shift = 0;
+    *any_moved = false;
+    for (int j = 0; j < self->centers->k; j++) {
+        shift += self->shifts[j];
+        *any_moved |= self->centers->drift[j] != 0;
+    }
+    return shift;
+}
+
+static void measure_gaps(void *context, int64_t task, int thread) {
+    km_center_shift *self = context;
+    const km_centers *centers = self->centers;
+    km_span span = km_block(task, CENTERS_PER_TASK, centers->k);
+    for (int64_t j = span.first; j < span.first + span.count; j++) {
+        if (self->shifts[j] == 0) continue;
+        self->gaps[j] = km_squared_distance(km_center(centers, j),
+                                            km_center(centers, self->neighbors[j]), centers->d);
+    }
+}
+
+static km_status relative_shift(km_center_shift *self, km_team *team, double *sum) {
+    int k = self->centers->k;
+    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 0.3 * self->centers->d),
+                  measure_gaps, self));
+    *sum = 0;
+    for (int j = 0; j < k; j++) *sum += self->shifts[j] ? self->shifts[j] / self->gaps[j] : 0;
+    return KM_OK;
+}
+
+static km_status find_neighbors(km_center_shift *self, km_team *team) {
+    km_pool pool = {0};
+    km_rows points = km_centers_as_rows(self->centers);
+    int32_t *nearest;
+    double *squared;
+    KM_ALLOC(&pool, nearest, 2 * points.n);
+    KM_ALLOC(&pool, squared, 2 * points.n);
+    km_status status =
+        pool.failed ? KM_NO_MEMORY : km_nearest(team, &points, &points, 2, nearest, squared);
+    for (int j = 0; status == KM_OK && j < points.n; j++)
+        self->neighbors[j] = nearest[2 * j + (nearest[2 * j] == j)];
+    km_pool_free(&pool);
+    return status;
+}
+
+km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, bool *settled) {
+    *settled = true;
+    if (self->centers->k == 1) return KM_OK;
+    /* Any other centre gives a sum that is no greater, so most calls need no search. */
+    double sum;
+    KM_TRY(relative_shift(self, team, &sum));
+    if (sum <= tolerance) {
+        KM_TRY(find_neighbors(self, team));
+        KM_TRY(relative_shift(self, team, &sum));
+    }
+    *settled = sum <= tolerance;
+    return KM_OK;
+}
+
+km_status km_track_init(km_track *self, km_team *team, const km_rows *points) {
+    KM_TRY(km_centers_at(&self->centers, &self->pool, team, points, points));
+    km_center_shift_init(&self->shift_state, &self->pool, &self->centers);
+    KM_ALLOC(&self->pool, self->point, points->d);
+    return km_pool_status(&self->pool);
+}
+
+void km_track_move(km_track *self, const km_rows *points) {
+    km_centers_reset_drift(&self->centers);
+    for (int j = 0; j < self->centers.k; j++) {
+        km_copy_row(&(km_reader){.rows = points}, j, self->point);
+        self->shift_state.shifts[j] = km_move_center(&self->centers, j, self->point);
+    }
+}

@@ -1,0 +1,22 @@
+/* The kernels of this area, and their types. */
+#pragma once
+
+#include "simd/kernels.h"
+
+/* Bins that split a double so that sums of the pieces are exact (see exact/sums.h). */
+typedef struct {
+    int count;
+    double rounder[KM_MAX_BINS];
+} km_bins;
+
+typedef struct km_sum_kernels {
+    /* sum_kernels.h */
+    void (*accumulate)(const km_batch *rows, int64_t d, const double *factors, bool weighted,
+                       const km_bins *bins, int64_t stride, double *const *sums);
+    void (*sum_column)(const void *column, bool is_float64, int64_t count, const double *weights,
+                       double scale, const km_bins *bins, int64_t stride, double *sums);
+    void (*mean)(const double *sums, int n_bins, int64_t stride, int64_t d, const double weight[2],
+                 bool round_to_float, double *mean);
+    int64_t (*extended_norm)(const double *point, int64_t d, bool absolute, double norm[2]);
+
+} km_sum_kernels;
