@@ -2,131 +2,150 @@
 
 #include "kmeans1d/moments.h"
 
-enum { COARSE_STOPS = 4096, COARSE_STOPS_PER_GROUP = 32, STOPS_BETWEEN_POLLS = 4096 };
+enum { COARSE_POSITIONS = 4096, COARSE_POSITIONS_PER_CLUSTER = 32, POSITIONS_PER_POLL = 4096 };
 
-/* The best grouping of the values before a stop. Costs leave the penalty out, which could swamp
- * them. */
+/* The best clustering of the values before a position. The cost excludes the penalty, which could
+   be large enough to absorb it in rounding. */
 typedef struct {
     double cost;
-    int64_t groups, last_start;
-} prefix;
+    int64_t n_clusters, last_start;
+} prefix_solution;
 
-/* A start for the last group, and the first stop for which it is the best. */
+/* A start for the last cluster, and the first position for which that start is the best. */
 typedef struct {
     int64_t start, from;
-} reign;
+} candidate_interval;
 
 typedef struct {
     double cost, penalty;
-    int64_t groups, *starts;
-} grouping;
+    int64_t n_clusters, *starts;
+} solution;
 
 typedef struct {
     km_team *team;
     const km_moments *moments;
-    int64_t n, stride; /* groups may start at stops 0..n, which are `stride` values apart */
+    int64_t n, stride; /* clusters start at positions 0..n, which are `stride` values apart */
     double penalty;
-    prefix *best;
-    reign *reigns;
+    prefix_solution *best;
+    candidate_interval *queue;
 } solver;
 
-KM_INLINE vdouble costs_via(const solver *self, int64_t a, int64_t b, int64_t stop) {
+/* Returns the cost up to `position` if the last cluster starts at a or at b, one in each lane. */
+KM_INLINE vdouble total_costs(const solver *self, int64_t a, int64_t b, int64_t position) {
     const km_moments *at = self->moments;
-    return km_group_costs(at + a * self->stride, at + b * self->stride, at + stop * self->stride) +
+    return km_interval_costs(at + a * self->stride, at + b * self->stride,
+                             at + position * self->stride) +
            (vdouble){self->best[a].cost, self->best[b].cost};
 }
 
-/* Whether the last group before `stop` does as well starting at `later`. Once true, it stays so. */
-static inline bool overtakes(const solver *self, int64_t earlier, int64_t later, int64_t stop) {
-    vdouble cost = costs_via(self, earlier, later, stop);
+/* Tells whether `later` is at least as good as `earlier` as the start of a cluster that ends at
+   `position`. By the Monge property, that then holds for every later position. */
+static inline bool dominates(const solver *self, int64_t earlier, int64_t later, int64_t position) {
+    vdouble cost = total_costs(self, earlier, later, position);
     return cost[0] - cost[1] >=
-           self->penalty * (double)(self->best[later].groups - self->best[earlier].groups);
+           self->penalty * (double)(self->best[later].n_clusters - self->best[earlier].n_clusters);
 }
 
-/* The first stop after `behind` at which `later` overtakes, or n + 1. It is usually near. */
-static int64_t overtaking_stop(const solver *self, int64_t earlier, int64_t later, int64_t behind) {
-    int64_t ahead = behind + 1;
-    for (int64_t step = 4; ahead <= self->n && !overtakes(self, earlier, later, ahead); step *= 4) {
-        behind = ahead;
-        ahead = behind == self->n ? behind + 1 : km_min(behind + step, self->n);
+/* Returns the first position after `low` at which `later` dominates, or n + 1. It is usually near,
+   so the search is exponential. */
+static int64_t crossover_position(const solver *self, int64_t earlier, int64_t later, int64_t low) {
+    int64_t high = low + 1;
+    for (int64_t step = 4; high <= self->n && !dominates(self, earlier, later, high); step *= 4) {
+        low = high;
+        high = low == self->n ? low + 1 : km_min(low + step, self->n);
     }
-    while (ahead - behind > 1) {
-        int64_t middle = (behind + ahead) / 2;
-        *(overtakes(self, earlier, later, middle) ? &ahead : &behind) = middle;
+    while (high - low > 1) {
+        int64_t middle = (low + high) / 2;
+        if (dominates(self, earlier, later, middle)) {
+            high = middle;
+        } else {
+            low = middle;
+        }
     }
-    return ahead;
+    return high;
 }
 
-static km_status solve_with_penalty(solver *self, double penalty, grouping *result) {
+static km_status solve_with_penalty(solver *self, double penalty, solution *result) {
     self->penalty = penalty;
-    reign *first = self->reigns, *end = first + 1;
-    *first = (reign){0, 1};
-    self->best[0] = (prefix){0, 0, 0};
-    for (int64_t stop = 1;; stop++) {
-        while (first + 1 < end && first[1].from <= stop) first++;
+    candidate_interval *first = self->queue, *end = first + 1;
+    *first = (candidate_interval){.start = 0, .from = 1};
+    self->best[0] = (prefix_solution){0};
+    for (int64_t position = 1;; position++) {
+        while (first + 1 < end && first[1].from <= position) first++;
         int64_t start = first->start;
-        self->best[stop] =
-            (prefix){costs_via(self, start, start, stop)[0], self->best[start].groups + 1, start};
-        if (stop == self->n) break;
-        if (stop % STOPS_BETWEEN_POLLS == 0) KM_TRY(km_poll(self->team));
+        self->best[position] =
+            (prefix_solution){.cost = total_costs(self, start, start, position)[0],
+                              .n_clusters = self->best[start].n_clusters + 1,
+                              .last_start = start};
+        if (position == self->n) break;
+        if (position % POSITIONS_PER_POLL == 0) KM_TRY(km_poll(self->team));
 
-        int64_t from = stop + 1;
-        while (end > first && overtakes(self, end[-1].start, stop, km_max(end[-1].from, from)))
+        int64_t from = position + 1;
+        while (end > first && dominates(self, end[-1].start, position, km_max(end[-1].from, from)))
             end--;
         if (end > first)
-            from = overtaking_stop(self, end[-1].start, stop, km_max(end[-1].from, from));
-        if (from <= self->n) *end++ = (reign){stop, from};
+            from = crossover_position(self, end[-1].start, position, km_max(end[-1].from, from));
+        if (from <= self->n) *end++ = (candidate_interval){.start = position, .from = from};
     }
-    *result =
-        (grouping){self->best[self->n].cost, penalty, self->best[self->n].groups, result->starts};
-    for (int64_t g = result->groups, stop = self->n; g >= 0;
-         g--, stop = self->best[stop].last_start)
-        result->starts[g] = stop;
+    result->cost = self->best[self->n].cost;
+    result->penalty = penalty;
+    result->n_clusters = self->best[self->n].n_clusters;
+    result->starts[result->n_clusters] = self->n;
+    for (int64_t g = result->n_clusters; g > 0; g--)
+        result->starts[g - 1] = self->best[result->starts[g]].last_start;
     return KM_OK;
 }
 
-/* Where a group of `many` lies within one of `few`, crossing from one to the other costs nothing.
- */
-static void splice(const grouping *few, const grouping *many, int64_t k, int64_t *starts) {
-    int64_t extra = k - few->groups, g = 0;
-    while (many->starts[g + extra + 1] > few->starts[g + 1]) g++;
-    memcpy(starts, many->starts, (g + extra + 1) * sizeof *starts);
-    memcpy(starts + g + extra + 1, few->starts + g + 1, (few->groups - g) * sizeof *starts);
+/* Joins a prefix of `more` to a suffix of `fewer`, at a cluster of the first that lies within one
+   of the second. By the Monge property, the result is optimal too. */
+static void splice(const solution *fewer, const solution *more, int64_t k, int64_t *starts) {
+    int64_t extra = k - fewer->n_clusters, g = 0;
+    while (more->starts[g + extra + 1] > fewer->starts[g + 1]) g++;
+    memcpy(starts, more->starts, (g + extra + 1) * sizeof *starts);
+    memcpy(starts + g + extra + 1, fewer->starts + g + 1, (fewer->n_clusters - g) * sizeof *starts);
 }
 
-/* Starts from `*penalty` if that is not 0, and leaves the last one tried there. */
-static km_status solve(solver *self, int64_t *room[3], int64_t k, double *penalty,
+/* Searches for the penalty. It starts from `*penalty` unless that is 0, and leaves the last one
+   tried there. */
+static km_status solve(solver *self, int64_t *buffers[3], int64_t k, double *penalty,
                        int64_t *starts) {
     self->best[0].cost = 0;
-    grouping few = {costs_via(self, 0, 0, self->n)[0], INFINITY, 1, room[0]};
-    grouping many = {0, 0, self->n, room[1]}, next = {.starts = room[2]};
-    few.starts[0] = 0, few.starts[1] = self->n;
-    for (int64_t stop = 0; stop <= self->n; stop++) many.starts[stop] = stop;
-    for (int64_t stop = 0; self->stride > 1 && stop < self->n; stop++) {
-        const km_moments *at = self->moments + stop * self->stride;
-        many.cost += km_group_costs(at, at, at + self->stride)[0];
+    solution fewer = {.cost = total_costs(self, 0, 0, self->n)[0],
+                      .penalty = INFINITY,
+                      .n_clusters = 1,
+                      .starts = buffers[0]};
+    solution more = {.n_clusters = self->n, .starts = buffers[1]}, next = {.starts = buffers[2]};
+    fewer.starts[0] = 0;
+    fewer.starts[1] = self->n;
+    for (int64_t position = 0; position <= self->n; position++) more.starts[position] = position;
+    for (int64_t position = 0; self->stride > 1 && position < self->n; position++) {
+        const km_moments *at = self->moments + position * self->stride;
+        more.cost += km_interval_costs(at, at, at + self->stride)[0];
     }
 
     double guess = *penalty;
-    while (few.groups < k && k < many.groups) {
-        /* The chord finds a number of groups between the two, if any penalty does. */
-        bool is_chord = !(many.penalty < guess && guess < few.penalty);
-        *penalty =
-            is_chord ? fmax(0, few.cost - many.cost) / (double)(many.groups - few.groups) : guess;
+    while (fewer.n_clusters < k && k < more.n_clusters) {
+        /* The secant's slope gives a number of clusters between the two, if any penalty does. */
+        bool is_secant = !(more.penalty < guess && guess < fewer.penalty);
+        double slope =
+            fmax(0, fewer.cost - more.cost) / (double)(more.n_clusters - fewer.n_clusters);
+        *penalty = is_secant ? slope : guess;
         KM_TRY(solve_with_penalty(self, *penalty, &next));
-        bool is_between = few.groups < next.groups && next.groups < many.groups;
-        if (is_chord && !is_between) break;
-        /* On smooth data the penalty falls as the cube of the number of groups. */
-        double ratio = (double)next.groups / (double)k;
+        bool is_between = fewer.n_clusters < next.n_clusters && next.n_clusters < more.n_clusters;
+        if (is_secant && !is_between) break;
+        /* On smooth data the penalty falls as the cube of the number of clusters. */
+        double ratio = (double)next.n_clusters / (double)k;
         guess = is_between ? *penalty * ratio * ratio * ratio : 0;
         if (!is_between) continue;
-        grouping *replaced = next.groups <= k ? &few : &many, spare = *replaced;
-        *replaced = next, next = spare;
+        solution *replaced = next.n_clusters <= k ? &fewer : &more, spare = *replaced;
+        *replaced = next;
+        next = spare;
     }
-    if (few.groups == k || many.groups == k) {
-        memcpy(starts, few.groups == k ? few.starts : many.starts, (k + 1) * sizeof *starts);
+    const solution *nearest = fewer.n_clusters == k ? &fewer : &more;
+    if (nearest->n_clusters == k) {
+        memcpy(starts, nearest->starts, (k + 1) * sizeof *starts);
     } else {
-        splice(&few, &many, k, starts);
+        splice(&fewer, &more, k, starts);
     }
     return KM_OK;
 }
@@ -134,22 +153,23 @@ static km_status solve(solver *self, int64_t *room[3], int64_t k, double *penalt
 km_status km_optimal_groups(km_team *team, const double *values, const double *weights, int64_t n,
                             int64_t k, int64_t *starts) {
     km_pool pool = {0};
-    solver self = {team, km_running_moments(&pool, values, weights, n)};
-    int64_t *room[3];
-    for (int i = 0; i < 3; i++) KM_ALLOC(&pool, room[i], n + 1);
+    solver self = {.team = team, .moments = km_prefix_moments(&pool, values, weights, n)};
+    int64_t *buffers[3];
+    for (int i = 0; i < 3; i++) KM_ALLOC(&pool, buffers[i], n + 1);
     KM_ALLOC(&pool, self.best, n + 1);
-    KM_ALLOC(&pool, self.reigns, n + 1);
+    KM_ALLOC(&pool, self.queue, n + 1);
     km_status status = km_pool_status(&pool);
 
-    /* A search among few stops gives a penalty that is often right at the first try. */
+    /* A search on a coarse grid gives a penalty that is often right at the first try. */
     double penalty = 0;
-    self.stride = n / km_max(COARSE_STOPS, COARSE_STOPS_PER_GROUP * k);
+    self.stride = n / km_max(COARSE_POSITIONS, COARSE_POSITIONS_PER_CLUSTER * k);
     if (status == KM_OK && self.stride >= 4) {
         self.n = n / self.stride;
-        status = solve(&self, room, k, &penalty, starts);
+        status = solve(&self, buffers, k, &penalty, starts);
     }
-    self.stride = 1, self.n = n;
-    if (status == KM_OK) status = solve(&self, room, k, &penalty, starts);
+    self.stride = 1;
+    self.n = n;
+    if (status == KM_OK) status = solve(&self, buffers, k, &penalty, starts);
     km_pool_free(&pool);
     return status;
 }

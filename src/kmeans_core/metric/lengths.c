@@ -11,45 +11,47 @@ typedef struct {
     double *scales;
     km_centers origin;
     km_reader *readers;
-    double *points; /* one for each thread */
+    double *points; /* [threads][d] */
     atomic_bool not_finite;
 } job;
 
-/* For a row whose squares overflow or underflow. */
-static double careful_scale(job *self, int thread, int64_t row) {
+/* Divides by the largest magnitude first, for a row whose squares overflow or underflow. */
+static double robust_inverse_norm(job *self, int thread, int64_t row) {
     km_reader *reader = &self->readers[thread];
-    km_sparse_row x = {self->rows->d, NULL, self->points + thread * self->rows->d};
+    km_sparse_row x = {.count = self->rows->d, .value = self->points + thread * self->rows->d};
     if (km_is_sparse(self->rows)) {
         x = km_fetch_sparse(reader, row);
     } else {
         km_copy_row(reader, row, (double *)x.value);
     }
-    double greatest = 0, sum = 0;
+    double max_abs = 0, sum = 0;
     for (int64_t e = 0; e < x.count; e++) {
         if (!isfinite(x.value[e])) atomic_store(&self->not_finite, true);
-        greatest = fabs(x.value[e]) > greatest ? fabs(x.value[e]) : greatest;
+        max_abs = fmax(max_abs, fabs(x.value[e]));
     }
-    if (greatest < 0x1p-1022) return 0;
-    for (int64_t e = 0; e < x.count; e++) sum += (x.value[e] / greatest) * (x.value[e] / greatest);
-    return 1 / greatest / sqrt(sum);
+    if (max_abs < 0x1p-1022) return 0;
+    for (int64_t e = 0; e < x.count; e++) sum += (x.value[e] / max_abs) * (x.value[e] / max_abs);
+    return 1 / max_abs / sqrt(sum);
 }
 
 static void scale_block(void *context, int64_t task, int thread) {
-    static const int32_t FIRST[BLOCK_ROWS];
+    static const int32_t ZERO_LABELS[BLOCK_ROWS];
     job *self = context;
     km_span block = km_block(task, BLOCK_ROWS, self->rows->n);
     double *scales = self->scales + block.first;
-    km_distances(&self->readers[thread], &self->origin, block.first, NULL, FIRST, block.count,
+    km_distances(&self->readers[thread], &self->origin, block.first, NULL, ZERO_LABELS, block.count,
                  scales);
     for (int i = 0; i < block.count; i++) {
         bool is_safe = scales[i] > 0x1p-900 && scales[i] < INFINITY;
-        scales[i] = is_safe ? 1 / sqrt(scales[i]) : careful_scale(self, thread, block.first + i);
+        scales[i] =
+            is_safe ? 1 / sqrt(scales[i]) : robust_inverse_norm(self, thread, block.first + i);
     }
 }
 
 km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales) {
     km_pool pool = {0};
-    job self = {rows, scales, .readers = km_readers_for(rows, team->threads, &pool)};
+    job self = {
+        .rows = rows, .scales = scales, .readers = km_readers_for(rows, team->threads, &pool)};
     km_centers_init(&self.origin, &pool, 1, rows);
     KM_ALLOC(&pool, self.points, team->threads * rows->d);
     km_status status = km_pool_status(&pool);

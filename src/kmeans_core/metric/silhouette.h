@@ -1,16 +1,17 @@
-/* The two means behind each row's silhouette (Rousseeuw, 1987), in memory linear in the rows.
+/* The within-cluster and nearest-cluster distances of the silhouette (Rousseeuw, 1987), in memory
+   linear in the number of rows.
 
-   Each distance is taken once and serves both its rows. The rows lie in a ring of blocks, sorted by
-   cluster, and in round r block I meets block I + r. So a row meets the blocks ahead of it in
-   ascending order and those behind it in descending order, and on each side has just one cluster's
-   sum open. No two tasks of a round share a sum, so the threads do not show in the result. */
+   Each pairwise distance is computed once and added for both of its rows. The rows are sorted by
+   cluster and divided into blocks, and round r pairs block i with block (i + r) mod n_blocks. A row
+   therefore visits the blocks after it in ascending order and those before it in descending order,
+   and needs only one running sum in each direction. No two tasks of a round share a sum, so the
+   result does not depend on the number of threads. */
 #pragma once
 
 #include "metric/workspace.h"
-#include "simd/metric.h"
 
-/* `labels` ascend, and every one of `cluster_weights` is positive. `within` gets each row's
-   weighted sum of distances to its own cluster, and `between` its least mean distance to another.
- */
+/* `labels`, [n], must be sorted, and all `cluster_weights` must be positive. `within`, [n],
+   receives each row's weighted sum of distances to its own cluster, and `between`, [n], its
+   smallest mean distance to another cluster. */
 km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, const int32_t *labels,
                         const double *cluster_weights, double *within, double *between);

@@ -1,13 +1,12 @@
 #include "metric/workspace.h"
-#include "simd/metric.h"
+
 #include "simd/sums.h"
 
-/* Features that go to the same partial sum lie together, so that long tiles are read in order. */
+/* These sizes follow the layout of km_feature_offset. */
 static int64_t tile_stride(int64_t d) { return km_ceil_div(d, 16) * KM_TILE; }
 static int64_t tile_size(int64_t d) { return km_min(d, 16) * tile_stride(d); }
-static int64_t feature_at(int64_t stride, uint64_t j) { return j % 16 * stride + j / 16 * KM_TILE; }
 
-/* Minkowski's sum has no part that could be taken from a norm. */
+/* Minkowski distances cannot be completed from a target's norm, so those rows are densified. */
 static bool stays_sparse(const km_rows *rows, km_metric metric) {
     return km_is_sparse(rows) && metric.kind != KM_MINKOWSKI;
 }
@@ -18,7 +17,7 @@ static bool is_zero(const km_rows *rows, int64_t row) {
 
 void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count) {
-    *targets = (km_targets){metric, rows->d, count};
+    *targets = (km_targets){.metric = metric, .d = rows->d, .count = count};
     if (metric.kind == KM_PRECOMPUTED) {
         KM_ALLOC_ZEROS(pool, targets->columns, count);
         return;
@@ -27,41 +26,41 @@ void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km
     KM_ALLOC_ZEROS(pool, targets->tiles, n_tiles * tile_size(rows->d));
     if (stays_sparse(rows, metric)) KM_ALLOC_ZEROS(pool, targets->norms, n_tiles);
     if (metric.kind == KM_COSINE) KM_ALLOC_ZEROS(pool, targets->is_zero, count);
-    KM_ALLOC(pool, targets->held, count);
-    for (int j = 0; targets->held && j < count; j++) targets->held[j] = -1;
+    KM_ALLOC(pool, targets->source_rows, count);
+    for (int j = 0; targets->source_rows && j < count; j++) targets->source_rows[j] = -1;
 }
 
 km_columns km_target_tile(const km_targets *targets, int first) {
-    int64_t d = targets->d;
-    return (km_columns){targets->tiles + first / KM_TILE * tile_size(d), tile_stride(d), d, true,
-                        KM_TILE};
+    return (km_columns){.values = targets->tiles + first / KM_TILE * tile_size(targets->d),
+                        .stride = tile_stride(targets->d),
+                        .d = targets->d,
+                        .is_float64 = true,
+                        .block_stride = KM_TILE};
 }
 
 km_distance_workspace *km_distance_workspaces_for(const km_rows *rows, km_metric metric,
                                                   int threads, km_pool *pool) {
     km_distance_workspace *workspaces;
     KM_ALLOC_ZEROS(pool, workspaces, threads);
-    int64_t room = metric.kind == KM_PRECOMPUTED || stays_sparse(rows, metric) ? 0
-                   : km_is_sparse(rows)                                        ? 1
-                                                                               : KM_TILE;
+    int64_t n_points = km_is_sparse(rows) ? 1 : KM_TILE;
+    if (metric.kind == KM_PRECOMPUTED || stays_sparse(rows, metric)) n_points = 0;
     for (int t = 0; !pool->failed && t < threads; t++) {
         workspaces[t].reader = km_reader_for(rows, pool);
-        KM_ALLOC_ZEROS(pool, workspaces[t].points, room * rows->d + 8);
+        KM_ALLOC_ZEROS(pool, workspaces[t].points, n_points * rows->d + 8);
     }
     return workspaces;
 }
 
 km_status km_distance_workspaces_status(const km_distance_workspace *workspaces, int threads) {
-    for (int t = 0; t < threads; t++) {
-        if (workspaces[t].not_finite) return KM_NOT_FINITE;
-    }
-    return KM_OK;
+    bool not_finite = false;
+    for (int t = 0; t < threads; t++) not_finite |= workspaces[t].not_finite;
+    return not_finite ? KM_NOT_FINITE : KM_OK;
 }
 
-static bool are_in_range(const double *values, int64_t count) {
-    int beyond = 0;
-    for (int64_t i = 0; i < count; i++) beyond |= !(fabs(values[i]) <= KM_MAX_VALUE);
-    return !beyond;
+static bool all_in_range(const double *values, int64_t count) {
+    int out_of_range = 0;
+    for (int64_t i = 0; i < count; i++) out_of_range |= !(fabs(values[i]) <= KM_MAX_VALUE);
+    return !out_of_range;
 }
 
 void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace, int64_t row) {
@@ -72,26 +71,29 @@ void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace,
     }
     int64_t stride = tile_stride(targets->d);
     double *lane = targets->tiles + j / KM_TILE * tile_size(targets->d) + j % KM_TILE;
-    km_sparse_row point = {targets->d, NULL, workspace->points};
+    km_sparse_row point = {.count = targets->d, .value = workspace->points};
     if (stays_sparse(rows, targets->metric)) {
-        if (targets->held[j] >= 0) {
-            point = km_fetch_sparse(&workspace->reader, targets->held[j]);
-            for (int64_t e = 0; e < point.count; e++) lane[feature_at(stride, point.column[e])] = 0;
+        if (targets->source_rows[j] >= 0) {
+            point = km_fetch_sparse(&workspace->reader, targets->source_rows[j]);
+            for (int64_t e = 0; e < point.count; e++)
+                lane[km_feature_offset(stride, point.column[e])] = 0;
         }
-        point = km_fetch_sparse(&workspace->reader, targets->held[j] = row);
+        targets->source_rows[j] = row;
+        point = km_fetch_sparse(&workspace->reader, row);
     } else {
         km_copy_row(&workspace->reader, row, workspace->points);
     }
     for (int64_t e = 0; e < point.count; e++)
-        lane[feature_at(stride, point.column ? point.column[e] : e)] = point.value[e];
-    workspace->not_finite |= !are_in_range(point.value, point.count);
+        lane[km_feature_offset(stride, point.column ? point.column[e] : e)] = point.value[e];
+    workspace->not_finite |= !all_in_range(point.value, point.count);
     if (targets->is_zero) targets->is_zero[j] = is_zero(rows, row);
     if (!targets->norms) return;
     km_tile_norms *norms = &targets->norms[j / KM_TILE];
     double norm[2];
     norms->nonzeros[j % KM_TILE] = km_simd->sums->extended_norm(
         point.value, point.count, targets->metric.kind == KM_MANHATTAN, norm);
-    norms->high[j % KM_TILE] = norm[0], norms->low[j % KM_TILE] = norm[1];
+    norms->high[j % KM_TILE] = norm[0];
+    norms->low[j % KM_TILE] = norm[1];
 }
 
 typedef struct {
@@ -109,15 +111,16 @@ static void set_tile(void *context, int64_t task, int thread) {
 km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows, km_metric metric) {
     km_targets_init(targets, pool, rows, metric, (int)points->n);
-    job self = {targets, km_distance_workspaces_for(points, metric, team->threads, pool)};
+    job self = {.targets = targets,
+                .workspaces = km_distance_workspaces_for(points, metric, team->threads, pool)};
     KM_TRY(km_pool_status(pool));
     KM_TRY(km_for(team, km_ceil_div(points->n, KM_TILE), 3.0 * km_stored_values(points), set_tile,
                   &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }
 
-static void measure_points(const double *points, int n_points, const km_targets *targets, int begin,
-                           int end, km_output_view out) {
+static void dense_distances(const double *points, int n_points, const km_targets *targets,
+                            int begin, int end, km_output_view out) {
     for (int j = begin; j < end; j += KM_TILE) {
         km_columns tile = km_target_tile(targets, j);
         km_simd->metric->tile_distances(&tile, (int)km_min(KM_TILE, end - j), points, n_points,
@@ -125,13 +128,14 @@ static void measure_points(const double *points, int n_points, const km_targets 
     }
 }
 
-static void measure_sparse(km_distance_workspace *workspace, int64_t row, const km_targets *targets,
-                           int begin, int end, km_output_view out) {
+static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
+                                 const km_targets *targets, int begin, int end,
+                                 km_output_view out) {
     km_sparse_row entries = km_fetch_sparse(&workspace->reader, row);
-    workspace->not_finite |= !are_in_range(entries.value, entries.count);
+    workspace->not_finite |= !all_in_range(entries.value, entries.count);
     if (!targets->norms) {
         km_copy_row(&workspace->reader, row, workspace->points);
-        measure_points(workspace->points, 1, targets, begin, end, out);
+        dense_distances(workspace->points, 1, targets, begin, end, out);
         return;
     }
     for (int j = begin; j < end; j += KM_TILE) {
@@ -142,9 +146,10 @@ static void measure_sparse(km_distance_workspace *workspace, int64_t row, const 
     }
 }
 
-/* A row of zeros is at right angles to every other row, and equal to another like it. */
-static void correct_for_zeros(bool row_is_zero, const bool *is_zero, int count,
-                              km_output_view out) {
+/* A row of zeros has no direction. Its cosine distance is defined as 1 to any other row, and as 0
+   to another row of zeros, which the kernel already gives. */
+static void apply_cosine_zero_rule(bool row_is_zero, const bool *is_zero, int count,
+                                   km_output_view out) {
     if (!row_is_zero && !memchr(is_zero, true, count)) return;
     for (int j = 0; j < count; j++) {
         if (row_is_zero != is_zero[j]) km_write_output(km_output_at(out, 0, j), &(double){1}, 1);
@@ -158,22 +163,24 @@ int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int
     int count = (int)km_min(KM_TILE, n_listed);
     if (targets->columns) {
         for (int r = 0; r < count; r++) {
-            double *given = km_output_at(out, r, 0).values;
-            km_copy_entries(rows, first + ids[r], targets->columns + begin, end - begin, given);
-            for (int j = 0; j < end - begin; j++) given[j] = given[j] < 0 ? 0 : given[j];
+            double *distances = km_output_at(out, r, 0).values;
+            km_copy_entries(rows, first + ids[r], targets->columns + begin, end - begin, distances);
+            for (int j = 0; j < end - begin; j++)
+                distances[j] = distances[j] < 0 ? 0 : distances[j];
         }
     } else if (km_is_sparse(rows)) {
         for (int r = 0; r < count; r++)
-            measure_sparse(workspace, first + ids[r], targets, begin, end, km_output_at(out, r, 0));
+            sparse_row_distances(workspace, first + ids[r], targets, begin, end,
+                                 km_output_at(out, r, 0));
     } else {
         km_batch batch;
         km_fetch(&workspace->reader, first, ids, n_listed, &batch);
         workspace->not_finite |= !km_simd->widen_rows(&batch, rows->d, workspace->points);
-        measure_points(workspace->points, count, targets, begin, end, out);
+        dense_distances(workspace->points, count, targets, begin, end, out);
     }
     for (int r = 0; targets->is_zero && r < count; r++)
-        correct_for_zeros(is_zero(rows, first + ids[r]), targets->is_zero + begin, end - begin,
-                          km_output_at(out, r, 0));
+        apply_cosine_zero_rule(is_zero(rows, first + ids[r]), targets->is_zero + begin, end - begin,
+                               km_output_at(out, r, 0));
     return count;
 }
 

@@ -1,4 +1,5 @@
-/* Every distance from a tile of rows to a set of targets, in any metric, with no screen. */
+/* Exact distances, in any metric, from a tile of rows to every one of a set of points, which are
+   called the targets. Targets are stored by column, so that vector lanes run over targets. */
 #pragma once
 
 #include "base/team.h"
@@ -8,24 +9,27 @@
 typedef struct {
     km_metric metric;
     int64_t d;
-    int count;            /* in use; the caller may lower it */
-    double *tiles;        /* by column */
-    km_tile_norms *norms; /* by tile, if the rows are sparse */
-    int64_t *held;        /* the sparse row that each target was made from, or -1 */
-    bool *is_zero;        /* for cosines */
-    int32_t *columns;     /* for a precomputed matrix, in place of all these */
+    int count;            /* the number in use, which the caller may lower */
+    double *tiles;        /* the coordinates, KM_TILE targets to a tile */
+    km_tile_norms *norms; /* one for each tile, if the rows are sparse */
+    int64_t *source_rows; /* the sparse row that each target was made from, or -1 */
+    bool *is_zero;        /* [count], for the cosine metric only */
+    int32_t *columns;     /* [count], the only array for a precomputed matrix */
 } km_targets;
 
-/* Room for `count` targets, to measure `rows` against. */
+/* Allocates `count` targets, in the form that suits distances from `rows`. */
 void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count);
 
-/* Targets at all the rows of `points`. KM_NOT_FINITE if a value is NaN or too large. */
+/* Makes a target of every row of `points`. Returns KM_NOT_FINITE if a value is NaN or too large. */
 km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows, km_metric metric);
 
 km_columns km_target_tile(const km_targets *targets, int first);
 
+static inline km_output_view km_float64_output(double *values, int64_t stride) {
+    return (km_output_view){.values = values, .stride = stride, .is_float64 = true};
+}
 static inline km_output_view km_output_at(km_output_view out, int64_t row, int64_t column) {
     out.values = (char *)out.values + (row * out.stride + column) * (out.is_float64 ? 8 : 4);
     return out;
@@ -37,36 +41,37 @@ static inline void km_write_output(km_output_view out, const double *values, int
         ((float *)out.values)[i] = (float)values[i];
 }
 
-/* One thread's view of some rows. */
+/* One thread's reader and buffers. */
 typedef struct {
     km_reader reader;
-    double *points; /* the last dense rows measured, end to end */
+    double *points; /* [KM_TILE][d], the dense rows of the latest tile */
     bool not_finite;
 } km_distance_workspace;
 
 km_distance_workspace *km_distance_workspaces_for(const km_rows *rows, km_metric metric,
                                                   int threads, km_pool *pool);
 
-/* KM_NOT_FINITE if any of them met a value that is NaN or too large. */
+/* Returns KM_NOT_FINITE if any workspace has read a value that is NaN or too large. */
 km_status km_distance_workspaces_status(const km_distance_workspace *workspaces, int threads);
 
-/* Makes target j a row of the gauge's. For a precomputed matrix it is the column of that number.
-   All sparse rows of one set of targets must come from the same rows. */
+/* Sets target j to one of the workspace's rows, or for a precomputed matrix to the column with that
+   index. The sparse rows of one set of targets must all come from the same matrix. */
 void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace, int64_t row);
 
-/* From the first tile of rows first + ids[0..n_listed), to targets begin..end-1. `begin` starts a
-   tile, and goes to the outlet's first column. Returns the number of rows. */
+/* Computes the distances from the first KM_TILE of the rows first + ids[0..n_listed) to the targets
+   begin..end-1, and returns the number of rows. `begin` must be a multiple of KM_TILE, and
+   corresponds to the first column of `out`. */
 int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int32_t *ids,
                       int64_t n_listed, const km_targets *targets, int begin, int end,
                       km_output_view out);
 
-/* From the first tile of the rows first..end-1 to every target, as [row][stride]. */
+/* Does the same for the rows first..end-1 and all targets. `out` is [KM_TILE][stride]. */
 static inline int km_tile_to_all_targets(km_distance_workspace *workspace, int64_t first,
                                          int64_t end, const km_targets *targets, double *out,
                                          int64_t stride) {
     return km_tile_distances(workspace, first, km_consecutive, end - first, targets, 0,
-                             targets->count, (km_output_view){out, stride, true});
+                             targets->count, km_float64_output(out, stride));
 }
 
-/* Rough cycles to measure one row against this many targets. */
+/* Estimates the cycles taken by the distances from one row to `n_targets` targets. */
 double km_metric_cycles(const km_rows *rows, km_metric metric, int64_t n_targets);

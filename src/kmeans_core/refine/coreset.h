@@ -1,8 +1,8 @@
-/* A small sample of each cluster, in which far rows are favoured and weighted down to match (a
-   lightweight coreset, Bachem et al., 2018), so that a small group on the edge is not missed.
+/* A lightweight coreset (Bachem et al., 2018) of each cluster. Distant rows are more likely to be
+   sampled, and are weighted down in proportion, so that a small outlying group is not missed.
 
-   Sampling is systematic in row order. Chances are counted in whole units, so a part of the rows
-   draws just what the whole would, once it knows how many units came before it. */
+   Sampling is systematic, in row order. Probabilities are summed in fixed point, so a partition of
+   the rows gives the same sample as the whole would, once it knows the sum before it. */
 #pragma once
 
 #include "exact/costs.h"
@@ -13,15 +13,16 @@ typedef struct {
     int64_t count;
     int64_t *rows; /* ascending */
     int32_t *clusters;
-    double *shares; /* of the cluster's weight, that each row stands for */
+    double *weights; /* the fraction of its cluster's weight that each row represents */
     double *squared;
 } km_coresets;
 
-/* The most rows that are drawn from one cluster. */
+/* Returns the largest number of rows that is drawn from one cluster. */
 int km_max_coreset_size(const km_rows *rows);
 
-/* `by_row` has the rows' labels and squared distances; `inertia` and `cluster_weights` are of all
-   parts. Adds these rows' units to `passed`, by cluster. `drawn` needs k times the room. */
+/* `by_row` holds the rows' labels and squared distances. `inertia` and `cluster_weights`, [k],
+   cover all partitions. The probabilities of these rows are added to `cumulative_units`, [k]. The
+   arrays of `drawn` must have k * km_max_coreset_size(rows) elements. */
 km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
-                           const double *inertia, const double *cluster_weights, int64_t *passed,
-                           km_coresets *drawn);
+                           const double *inertia, const double *cluster_weights,
+                           int64_t *cumulative_units, km_coresets *drawn);

@@ -3,157 +3,164 @@
 #include "exact/distance.h"
 #include "simd/sums.h"
 
-enum { CUTS = 32 };
+enum { N_BINS = 32 };
 
-/* One thread's work on one cluster. */
+/* One thread's buffers for the cluster that it is splitting. */
 struct km_splitter {
     _Alignas(64) km_reader reader;
-    const km_sampled *sample;
+    const km_coreset_row *sample;
     int count;
     const double *center;
-    double *values;   /* the sample, if it is dense */
-    km_centers probe; /* a point on the axis */
-    double *halves;   /* [2][d], from the centre */
-    double along[KM_MAX_CORESET_ROWS], factors[KM_MAX_CORESET_ROWS];
+    double *values;        /* [count][d], the sample less the centre; NULL if sparse */
+    km_centers axis_point; /* a point on the axis */
+    double *halves;        /* [2][d], as offsets from the centre */
+    double projections[KM_MAX_CORESET_ROWS], factors[KM_MAX_CORESET_ROWS];
 };
 
-static void sort_by_cluster(km_splits *self, const km_coresets *coresets) {
-    for (int64_t i = 0; i < coresets->count; i++) {
-        int64_t j = coresets->clusters[i];
-        if (self->n_sampled[j] == self->room) continue;
-        self->samples[j * self->room + self->n_sampled[j]++] =
-            (km_sampled){coresets->rows[i], coresets->shares[i], coresets->squared[i]};
+static void group_by_cluster(km_splits *self, const km_coresets *drawn) {
+    for (int64_t i = 0; i < drawn->count; i++) {
+        int64_t j = drawn->clusters[i];
+        if (self->n_sampled[j] == self->capacity) continue;
+        self->samples[j * self->capacity + self->n_sampled[j]++] = (km_coreset_row){
+            .row = drawn->rows[i], .weight = drawn->weights[i], .squared = drawn->squared[i]};
     }
 }
 
-/* out = the sum of factors[i] * (row i - centre) */
-static void combine(km_splitter *own, double *restrict out) {
-    int64_t d = own->probe.d;
+/* Sets `out`, [d], to the sum of factors[i] * (row i - centre). */
+static void sum_offsets(km_splitter *local, double *restrict out) {
+    int64_t d = local->axis_point.d;
     double total = 0;
     memset(out, 0, d * sizeof *out);
-    for (int i = 0; i < own->count; i++) {
-        double factor = own->factors[i];
+    for (int i = 0; i < local->count; i++) {
+        double factor = local->factors[i];
         if (factor == 0) continue;
-        if (own->values) {
-            const double *restrict x = own->values + i * d;
+        if (local->values) {
+            const double *restrict x = local->values + i * d;
             for (int64_t j = 0; j < d; j++) out[j] += factor * x[j];
         } else {
-            km_sparse_row x = km_fetch_sparse(&own->reader, own->sample[i].row);
+            km_sparse_row x = km_fetch_sparse(&local->reader, local->sample[i].row);
             for (int64_t e = 0; e < x.count; e++) out[x.column[e]] += factor * x.value[e];
             total += factor;
         }
     }
-    for (int64_t j = 0; total != 0 && j < d; j++) out[j] -= total * own->center[j];
+    for (int64_t j = 0; total != 0 && j < d; j++) out[j] -= total * local->center[j];
 }
 
-static double squared_length(const double *vector, int64_t d) {
+/* Projects the rows onto `axis`, in units of `radius`, by the law of cosines from their distances
+   to the centre and to a point on the axis. Returns false if the axis is zero. */
+static bool project(km_splitter *local, double *axis, double radius) {
+    int64_t d = local->axis_point.d;
     double norm[2];
-    km_simd->sums->extended_norm(vector, d, false, norm);
-    return norm[0];
-}
-
-/* Each row's position along `axis`, in units of `radius`. False if there is no axis. */
-static bool project(km_splitter *own, double *axis, double radius) {
-    int64_t d = own->probe.d;
-    double length = sqrt(squared_length(axis, d));
+    km_simd->sums->extended_norm(axis, d, false, norm);
+    double length = sqrt(norm[0]);
     if (!(length > 0)) return false;
     for (int64_t j = 0; j < d; j++)
-        axis[j] = axis[j] * (radius / length) + (own->values ? 0 : own->center[j]);
-    if (own->values) {
-        km_rows sample = km_dense_rows(own->values, KM_FLOAT64, own->count, d, 8 * d, 8);
+        axis[j] = axis[j] * (radius / length) + (local->values ? 0 : local->center[j]);
+    if (local->values) {
+        km_rows sample = km_dense_rows(local->values, KM_FLOAT64, local->count, d, 8 * d, 8);
         sample.direct_end = sample.n;
-        static const int32_t FIRST[KM_MAX_CORESET_ROWS];
-        km_distances(&(km_reader){.rows = &sample}, &(km_centers){1, d, axis}, 0, NULL, FIRST,
-                     own->count, own->along);
+        static const int32_t ZERO_LABELS[KM_MAX_CORESET_ROWS];
+        km_distances(&(km_reader){.rows = &sample}, &(km_centers){.k = 1, .d = d, .values = axis},
+                     0, NULL, ZERO_LABELS, local->count, local->projections);
     } else {
-        km_move_center(&own->probe, 0, axis);
-        for (int i = 0; i < own->count; i++) {
-            own->along[i] = km_sparse_distance(km_fetch_sparse(&own->reader, own->sample[i].row),
-                                               &own->probe, 0);
+        km_move_center(&local->axis_point, 0, axis);
+        for (int i = 0; i < local->count; i++) {
+            km_sparse_row x = km_fetch_sparse(&local->reader, local->sample[i].row);
+            local->projections[i] = km_sparse_distance(x, &local->axis_point, 0);
         }
     }
-    for (int i = 0; i < own->count; i++)
-        own->along[i] = 0.5 * ((own->sample[i].squared - own->along[i]) / (radius * radius) + 1);
+    for (int i = 0; i < local->count; i++)
+        local->projections[i] =
+            0.5 * ((local->sample[i].squared - local->projections[i]) / (radius * radius) + 1);
     return true;
 }
 
-static bool find_axis(km_splitter *own, double radius) {
+static bool find_axis(km_splitter *local, double radius) {
     int farthest = 0;
-    for (int i = 0; i < own->count; i++)
-        farthest = own->sample[i].squared > own->sample[farthest].squared ? i : farthest;
-    for (int i = 0; i < own->count; i++) own->factors[i] = i == farthest;
-    /* In more dimensions, the first guess has less of the main axis in it. */
-    for (int steps = 2 + km_exponent((double)own->probe.d); steps > 0; steps--) {
-        combine(own, own->halves);
-        if (!project(own, own->halves, radius)) return false;
-        for (int i = 0; i < own->count; i++)
-            own->factors[i] = own->sample[i].weight * own->along[i];
+    for (int i = 0; i < local->count; i++)
+        farthest = local->sample[i].squared > local->sample[farthest].squared ? i : farthest;
+    for (int i = 0; i < local->count; i++) local->factors[i] = i == farthest;
+    /* In more dimensions, the first guess has a smaller component along the principal axis. */
+    for (int steps = 2 + km_exponent((double)local->axis_point.d); steps > 0; steps--) {
+        sum_offsets(local, local->halves);
+        if (!project(local, local->halves, radius)) return false;
+        for (int i = 0; i < local->count; i++)
+            local->factors[i] = local->sample[i].weight * local->projections[i];
     }
     return true;
 }
 
-/* Turns `along` into the side of the best cut: 1 for the half that is to get the new centre. */
-static bool choose_sides(km_splitter *own, bool is_fixed) {
-    double low = INFINITY, high = -INFINITY, weights[CUTS] = {0}, sums[CUTS] = {0}, weight = 0,
-           sum = 0;
-    for (int i = 0; i < own->count; i++) {
-        low = own->along[i] < low ? own->along[i] : low;
-        high = own->along[i] > high ? own->along[i] : high;
+/* Finds the best threshold on a histogram of the projections, and replaces each projection by its
+   side: 1 for the half that gets the new centre. Returns false if no threshold helps. */
+static bool choose_sides(km_splitter *local, bool is_fixed) {
+    double weights[N_BINS] = {0}, sums[N_BINS] = {0};
+    double low = INFINITY, high = -INFINITY, weight = 0, sum = 0;
+    for (int i = 0; i < local->count; i++) {
+        low = local->projections[i] < low ? local->projections[i] : low;
+        high = local->projections[i] > high ? local->projections[i] : high;
     }
     if (!(high - low > 0x1p-40 && high - low < 0x1p500)) return false;
-    for (int i = 0; i < own->count; i++) {
-        int slice = (int)((own->along[i] - low) * ((CUTS - 0.5) / (high - low)));
-        double share = own->sample[i].weight;
-        weights[slice] += share, sums[slice] += share * own->along[i];
-        weight += share, sum += share * own->along[i];
-        own->along[i] = slice;
+    for (int i = 0; i < local->count; i++) {
+        int bin = (int)((local->projections[i] - low) * ((N_BINS - 0.5) / (high - low)));
+        double row_weight = local->sample[i].weight;
+        weights[bin] += row_weight;
+        sums[bin] += row_weight * local->projections[i];
+        weight += row_weight;
+        sum += row_weight * local->projections[i];
+        local->projections[i] = bin;
     }
     double best = 0, weight_below = 0, sum_below = 0;
     int cut = 0;
-    bool leaves_above = true;
-    for (int slice = 1; slice < CUTS; slice++) {
-        weight_below += weights[slice - 1], sum_below += sums[slice - 1];
+    bool new_center_above = true;
+    for (int bin = 1; bin < N_BINS; bin++) {
+        weight_below += weights[bin - 1];
+        sum_below += sums[bin - 1];
         if (!(weight_below > 0 && weight > weight_below)) continue;
         double below = sum_below * sum_below / weight_below;
         double above = (sum - sum_below) * (sum - sum_below) / (weight - weight_below);
         double gain = is_fixed ? fmax(below, above) : below + above;
-        if (gain > best) best = gain, cut = slice, leaves_above = !is_fixed || above >= below;
+        if (!(gain > best)) continue;
+        best = gain;
+        cut = bin;
+        new_center_above = !is_fixed || above >= below;
     }
-    for (int i = 0; i < own->count; i++) own->along[i] = (own->along[i] >= cut) == leaves_above;
+    for (int i = 0; i < local->count; i++)
+        local->projections[i] = (local->projections[i] >= cut) == new_center_above;
     return cut > 0;
 }
 
-/* Sets `halves`, and returns the share of the cluster's inertia that they would save. */
-static double split(const km_splits *self, km_splitter *own, int cluster) {
+/* Sets `halves`, and returns the fraction of the cluster's inertia that the split would remove. */
+static double split(const km_splits *self, km_splitter *local, int cluster) {
     int64_t d = self->centers.d;
     bool is_fixed = cluster < self->n_fixed;
-    own->sample = self->samples + (int64_t)cluster * self->room,
-    own->count = self->n_sampled[cluster];
-    own->center = km_center(&self->centers, cluster);
+    local->sample = self->samples + (int64_t)cluster * self->capacity;
+    local->count = self->n_sampled[cluster];
+    local->center = km_center(&self->centers, cluster);
     double inertia = 0, weights[2] = {0, 0};
-    for (int i = 0; i < own->count; i++) {
-        inertia += own->sample[i].weight * own->sample[i].squared;
-        if (!own->values) continue;
-        double *x = own->values + i * d;
-        km_copy_row(&own->reader, own->sample[i].row, x);
-        for (int64_t j = 0; j < d; j++) x[j] -= own->center[j];
+    for (int i = 0; i < local->count; i++) {
+        inertia += local->sample[i].weight * local->sample[i].squared;
+        if (!local->values) continue;
+        double *x = local->values + i * d;
+        km_copy_row(&local->reader, local->sample[i].row, x);
+        for (int64_t j = 0; j < d; j++) x[j] -= local->center[j];
     }
-    bool has_sides = inertia > 0 && find_axis(own, sqrt(inertia)) && choose_sides(own, is_fixed);
-    if (!has_sides) { /* the rows coincide, perhaps away from a fixed centre */
-        for (int i = 0; i < own->count; i++) own->along[i] = is_fixed;
-    }
-    for (int i = 0; i < own->count; i++) weights[(int)own->along[i]] += own->sample[i].weight;
+    bool is_splittable =
+        inertia > 0 && find_axis(local, sqrt(inertia)) && choose_sides(local, is_fixed);
+    /* If the rows coincide, they can still leave a fixed centre together. */
+    for (int i = 0; !is_splittable && i < local->count; i++) local->projections[i] = is_fixed;
+    for (int i = 0; i < local->count; i++)
+        weights[(int)local->projections[i]] += local->sample[i].weight;
     for (int side = 0; side < 2; side++) {
-        for (int i = 0; i < own->count; i++) {
-            bool counts = own->along[i] == side && weights[side] > 0 && (side || !is_fixed);
-            own->factors[i] = counts ? own->sample[i].weight / weights[side] : 0;
+        bool moves = weights[side] > 0 && (side || !is_fixed);
+        for (int i = 0; i < local->count; i++) {
+            bool is_on_side = local->projections[i] == side;
+            local->factors[i] = moves && is_on_side ? local->sample[i].weight / weights[side] : 0;
         }
-        combine(own, own->halves + side * d);
+        sum_offsets(local, local->halves + side * d);
     }
     double weight = is_fixed ? weights[1] : weights[0] * weights[1] / (weights[0] + weights[1]);
-    return weight > 0 && inertia > 0
-               ? weight * km_squared_distance(own->halves, own->halves + d, d) / inertia
-               : 0;
+    if (!(weight > 0 && inertia > 0)) return 0;
+    return weight * km_squared_distance(local->halves, local->halves + d, d) / inertia;
 }
 
 static void estimate_gain(void *context, int64_t cluster, int thread) {
@@ -166,23 +173,23 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
                          int n_fixed, const km_coresets *coresets, const double *inertia) {
     km_pool *pool = &self->pool;
     int64_t k = points->n, d = rows->d;
-    bool is_sparse = km_is_sparse(rows);
-    self->rows = rows, self->n_fixed = n_fixed, self->inertia = inertia;
-    self->room = km_max_coreset_size(rows);
+    self->n_fixed = n_fixed;
+    self->inertia = inertia;
+    self->capacity = km_max_coreset_size(rows);
     KM_TRY(km_centers_at(&self->centers, pool, team, points, points));
-    KM_ALLOC(pool, self->samples, k * self->room);
+    KM_ALLOC(pool, self->samples, k * self->capacity);
     KM_ALLOC_ZEROS(pool, self->n_sampled, k);
     KM_ALLOC(pool, self->gains, k);
-    KM_ALLOC(pool, self->splitters, team->threads);
+    KM_ALLOC_ZEROS(pool, self->splitters, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
-        km_splitter *own = &self->splitters[t];
-        own->reader = km_reader_for(rows, pool);
-        own->values = is_sparse ? NULL : km_pool_alloc(pool, self->room * d, sizeof(double));
-        km_centers_init(&own->probe, pool, 1, rows);
-        KM_ALLOC(pool, own->halves, 2 * d);
+        km_splitter *local = &self->splitters[t];
+        local->reader = km_reader_for(rows, pool);
+        if (!km_is_sparse(rows)) KM_ALLOC(pool, local->values, self->capacity * d);
+        km_centers_init(&local->axis_point, pool, 1, rows);
+        KM_ALLOC(pool, local->halves, 2 * d);
     }
     KM_TRY(km_pool_status(pool));
-    sort_by_cluster(self, coresets);
+    group_by_cluster(self, coresets);
     double cycles = coresets->count * 12 * km_distance_cycles(rows) + 10.0 * k * d;
     return km_for(team, k, cycles, estimate_gain, self);
 }

@@ -1,4 +1,5 @@
-/* The two ways of finding the rows that a new centre would take. Both give the same answers. */
+/* The interface that finds the rows for which a candidate would be the nearest centre. The kd-tree
+   and the screen both implement it, with identical results. */
 #pragma once
 
 #include "exact/centers.h"
@@ -8,32 +9,32 @@
 
 enum { KM_MAX_CANDIDATES = 32 };
 
-/* What a judge sees of the seeding. */
+/* The state that the seeding shares with its evaluator. */
 typedef struct {
     km_potential potential; /* `squared` is the distance to the nearest chosen centre */
     km_centers candidates;
-    km_centers chosen; /* the first `n_chosen`; not kept for sparse rows */
+    km_centers chosen; /* the first `n_chosen` are set; empty for sparse rows */
     int n_chosen;
-    int32_t *nearest; /* among the chosen; only a screening judge keeps it up */
-} km_seeds;
+    int32_t *nearest; /* [n], the nearest chosen centre; only the screen updates it */
+} km_seeding_state;
 
 typedef struct km_candidate_evaluator km_candidate_evaluator;
 struct km_candidate_evaluator {
-    /* Call once the first centres have set the potential. */
+    /* Must be called once the initial centres have set the potential. */
     km_status (*start)(km_candidate_evaluator *self, km_team *team);
-    /* Call when the candidates have changed. */
-    km_status (*review)(km_candidate_evaluator *self, km_team *team);
-    /* The first of these candidates that would now save the most units of potential. */
-    km_status (*choose)(km_candidate_evaluator *self, km_team *team, int first, int count,
-                        int *winner);
-    /* Lowers the potential of the rows that the last winner takes, as centre `n_chosen`. */
-    km_status (*adopt)(km_candidate_evaluator *self, km_team *team, int winner);
+    /* Must be called whenever the candidates have changed. */
+    km_status (*prepare)(km_candidate_evaluator *self, km_team *team);
+    /* Finds the first of these candidates that would reduce the potential by the most units. */
+    km_status (*select_best)(km_candidate_evaluator *self, km_team *team, int first, int count,
+                             int *best);
+    /* Makes the candidate centre number `n_chosen`, and lowers the potential of its rows. */
+    km_status (*add_center)(km_candidate_evaluator *self, km_team *team, int best);
 };
 
-km_candidate_evaluator *km_tree_evaluator(km_pool *pool, const km_team *team, km_seeds *seeds,
-                                          const km_tree *tree);
-km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team, km_seeds *seeds,
-                                            km_screen_data *screen_data);
+km_candidate_evaluator *km_tree_evaluator(km_pool *pool, const km_team *team,
+                                          km_seeding_state *state, const km_tree *tree);
+km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,
+                                            km_seeding_state *state, km_screen_data *screen_data);
 
 static inline int km_argmax(const double *values, int count) {
     int best = 0;

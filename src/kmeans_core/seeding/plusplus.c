@@ -4,135 +4,139 @@
 #include "seeding/evaluator.h"
 
 typedef struct {
-    km_seeds seeds;
+    km_seeding_state state;
     km_candidate_evaluator *evaluator;
     km_reader reader;
-    double *point, *ceilings;
-    int trials, next_slot; /* the first candidate of the next step, if it was drawn early */
+    double *point, *block_bounds;
+    km_seeding_method method;
+    const double *uniforms; /* [count][2][n_trials] */
+    int n_trials, count;
+    int next_slot; /* the first candidate of the next step, if it was drawn early */
     int64_t rows[KM_MAX_CANDIDATES];
     double squared_when_drawn[KM_MAX_CANDIDATES];
 } seeder;
 
-/* Before this, each centre changes the potential too much for early draws to stay. */
+/* With fewer centres, each one changes the potential so much that early draws are rejected. */
 enum { MIN_CENTERS_FOR_EARLY_DRAWS = 16 };
 
-static int max_candidates(int trials, int64_t n_chosen, int64_t steps_left) {
-    if (trials == 0 || trials > KM_MAX_CANDIDATES) return trials ? KM_MAX_CANDIDATES : 1;
-    return trials * (n_chosen < MIN_CENTERS_FOR_EARLY_DRAWS
-                         ? 1
-                         : (int)km_min(KM_MAX_CANDIDATES / trials, steps_left));
+static int max_candidates(int n_trials, int64_t n_chosen, int64_t steps_left) {
+    if (n_trials > KM_MAX_CANDIDATES) return KM_MAX_CANDIDATES;
+    if (n_chosen < MIN_CENTERS_FOR_EARLY_DRAWS) return n_trials;
+    return n_trials * (int)km_min(KM_MAX_CANDIDATES / n_trials, steps_left);
 }
 
-static km_status review(seeder *self, km_team *team, int count) {
-    self->seeds.candidates.k = count;
+static km_status prepare(seeder *self, km_team *team, int count) {
+    self->state.candidates.k = count;
     for (int slot = 0; slot < count; slot++) {
-        self->squared_when_drawn[slot] = self->seeds.potential.squared[self->rows[slot]];
+        self->squared_when_drawn[slot] = self->state.potential.squared[self->rows[slot]];
         km_copy_row(&self->reader, self->rows[slot], self->point);
-        km_move_center(&self->seeds.candidates, slot, self->point);
+        km_move_center(&self->state.candidates, slot, self->point);
     }
-    return self->evaluator->review(self->evaluator, team);
+    return self->evaluator->prepare(self->evaluator, team);
 }
 
-/* Gives this step's candidates, and tells whether they are the ones that were reviewed. */
-static bool early_draws_stay(seeder *self, const double *uniforms, int64_t *rows) {
-    const km_potential *potential = &self->seeds.potential;
-    bool all_stay = true;
-    for (int t = 0, slot = self->next_slot; t < self->trials; t++, slot++) {
-        double chance = potential->squared[self->rows[slot]] / self->squared_when_drawn[slot];
-        bool stays = uniforms[t] < chance;
-        rows[t] = stays ? self->rows[slot]
-                        : km_potential_draw(potential, (uniforms[t] - chance) / (1 - chance));
-        all_stay &= stays;
+/* Writes this step's candidates to `rows`, and tells whether all the early draws were accepted. */
+static bool accept_early_draws(seeder *self, const double *uniforms, int64_t *rows) {
+    const km_potential *potential = &self->state.potential;
+    bool all_accepted = true;
+    for (int t = 0; t < self->n_trials; t++) {
+        int slot = self->next_slot + t;
+        double probability = potential->squared[self->rows[slot]] / self->squared_when_drawn[slot];
+        bool is_accepted = uniforms[t] < probability;
+        double rescaled = (uniforms[t] - probability) / (1 - probability);
+        rows[t] = is_accepted ? self->rows[slot] : km_potential_draw(potential, rescaled);
+        all_accepted &= is_accepted;
     }
-    return all_stay;
+    return all_accepted;
 }
 
-static km_status pick_by_trials(seeder *self, km_team *team, const double *uniforms,
-                                int64_t steps_left, int *winner) {
-    int trials = self->trials, slot = 0;
+static km_status select_among_trials(seeder *self, km_team *team, const double *uniforms,
+                                     int64_t steps_left, int *best) {
+    int n_trials = self->n_trials, slot = 0;
     int64_t early[KM_MAX_CANDIDATES];
-    bool has_early = self->next_slot > 0 && self->next_slot < self->seeds.candidates.k;
-    if (!has_early || !early_draws_stay(self, uniforms + trials, early)) {
-        int count = max_candidates(trials, self->seeds.n_chosen, steps_left);
-        for (; has_early && slot < trials; slot++) self->rows[slot] = early[slot];
+    bool has_early = self->next_slot > 0 && self->next_slot < self->state.candidates.k;
+    if (!has_early || !accept_early_draws(self, uniforms + n_trials, early)) {
+        int count = max_candidates(n_trials, self->state.n_chosen, steps_left);
+        for (; has_early && slot < n_trials; slot++) self->rows[slot] = early[slot];
         for (; slot < count; slot++) {
-            self->rows[slot] = km_potential_draw(
-                &self->seeds.potential, uniforms[slot / trials * 2 * trials + slot % trials]);
+            double uniform = uniforms[slot / n_trials * 2 * n_trials + slot % n_trials];
+            self->rows[slot] = km_potential_draw(&self->state.potential, uniform);
         }
-        KM_TRY(review(self, team, count));
+        KM_TRY(prepare(self, team, count));
         self->next_slot = 0;
     }
-    self->next_slot += trials;
-    return self->evaluator->choose(self->evaluator, team, self->next_slot - trials, trials, winner);
+    int first = self->next_slot;
+    self->next_slot += n_trials;
+    return self->evaluator->select_best(self->evaluator, team, first, n_trials, best);
 }
 
-/* For more trials than fit at once: the winner so far meets the next of them. */
-static km_status pick_by_heats(seeder *self, km_team *team, const double *uniforms, int *winner) {
-    for (int trial = 0; trial < self->trials;) {
+/* Takes more than KM_MAX_CANDIDATES trials in batches, each of which includes the best so far. */
+static km_status select_in_batches(seeder *self, km_team *team, const double *uniforms, int *best) {
+    for (int trial = 0; trial < self->n_trials;) {
         int count = 0;
-        if (trial > 0) self->rows[count++] = self->rows[*winner];
-        while (count < KM_MAX_CANDIDATES && trial < self->trials) {
-            self->rows[count++] = km_potential_draw(&self->seeds.potential, uniforms[trial++]);
-        }
-        KM_TRY(review(self, team, count));
-        KM_TRY(self->evaluator->choose(self->evaluator, team, 0, count, winner));
+        if (trial > 0) self->rows[count++] = self->rows[*best];
+        while (count < KM_MAX_CANDIDATES && trial < self->n_trials)
+            self->rows[count++] = km_potential_draw(&self->state.potential, uniforms[trial++]);
+        KM_TRY(prepare(self, team, count));
+        KM_TRY(self->evaluator->select_best(self->evaluator, team, 0, count, best));
     }
     return KM_OK;
 }
 
-static km_status add_center(seeder *self, km_team *team, const double *uniforms, int64_t steps_left,
-                            int64_t *row) {
-    km_seeds *seeds = &self->seeds;
-    int winner = 0;
-    if (self->trials == 0) {
-        self->rows[0] = km_potential_farthest(&seeds->potential, self->ceilings);
-        KM_TRY(review(self, team, 1));
-    } else if (self->trials <= KM_MAX_CANDIDATES) {
-        KM_TRY(pick_by_trials(self, team, uniforms, steps_left, &winner));
+static km_status add_next_center(seeder *self, km_team *team, int64_t step, int64_t *row) {
+    km_seeding_state *state = &self->state;
+    int best = 0;
+    if (self->method == KM_MAXIMIN) {
+        self->rows[0] = km_potential_farthest(&state->potential, self->block_bounds);
+        KM_TRY(prepare(self, team, 1));
     } else {
-        KM_TRY(pick_by_heats(self, team, uniforms, &winner));
+        const double *uniforms = self->uniforms + 2 * step * self->n_trials;
+        KM_TRY(self->n_trials > KM_MAX_CANDIDATES
+                   ? select_in_batches(self, team, uniforms, &best)
+                   : select_among_trials(self, team, uniforms, self->count - step, &best));
     }
-    *row = self->rows[winner];
-    KM_TRY(self->evaluator->adopt(self->evaluator, team, winner));
-    if (seeds->chosen.k)
-        km_move_center(&seeds->chosen, seeds->n_chosen, km_center(&seeds->candidates, winner));
-    seeds->n_chosen++;
-    return km_potential_commit(&seeds->potential, team);
+    *row = self->rows[best];
+    KM_TRY(self->evaluator->add_center(self->evaluator, team, best));
+    if (state->chosen.k)
+        km_move_center(&state->chosen, state->n_chosen, km_center(&state->candidates, best));
+    state->n_chosen++;
+    return km_potential_commit(&state->potential, team);
 }
 
-static km_status seed(seeder *self, km_pool *pool, km_team *team, km_dataset *data,
-                      const km_rows *given, int count, int trials) {
-    km_seeds *seeds = &self->seeds;
+static km_status init_seeder(seeder *self, km_pool *pool, km_team *team, km_dataset *data,
+                             const km_rows *given, int count) {
+    km_seeding_state *state = &self->state;
     const km_rows *rows = &data->rows;
-    km_potential_init(&seeds->potential, pool, rows, team->threads);
-    km_centers_init(&seeds->candidates, pool, max_candidates(trials, given->n + count, count),
-                    rows);
-    if (!km_is_sparse(rows)) km_centers_init(&seeds->chosen, pool, (int)given->n + count, rows);
-    seeds->n_chosen = (int)given->n;
-    KM_ALLOC(pool, seeds->nearest, rows->n);
+    km_potential_init(&state->potential, pool, rows, team->threads);
+    int capacity =
+        self->method == KM_MAXIMIN ? 1 : max_candidates(self->n_trials, given->n + count, count);
+    km_centers_init(&state->candidates, pool, capacity, rows);
+    if (!km_is_sparse(rows)) km_centers_init(&state->chosen, pool, (int)given->n + count, rows);
+    state->n_chosen = (int)given->n;
+    KM_ALLOC(pool, state->nearest, rows->n);
     KM_ALLOC(pool, self->point, rows->d);
-    KM_ALLOC(pool, self->ceilings, seeds->potential.n_blocks);
-    for (int64_t b = 0; self->ceilings && b < seeds->potential.n_blocks; b++)
-        self->ceilings[b] = INFINITY;
+    KM_ALLOC(pool, self->block_bounds, state->potential.n_blocks);
+    for (int64_t b = 0; self->block_bounds && b < state->potential.n_blocks; b++)
+        self->block_bounds[b] = INFINITY;
     self->reader = km_reader_for(rows, pool);
-    self->evaluator = data->has_tree ? km_tree_evaluator(pool, team, seeds, &data->tree)
-                                     : km_screen_evaluator(pool, team, seeds, &data->screen_data);
+    self->evaluator = data->has_tree ? km_tree_evaluator(pool, team, state, &data->tree)
+                                     : km_screen_evaluator(pool, team, state, &data->screen_data);
     KM_TRY(km_pool_status(pool));
-    if (seeds->chosen.k) KM_TRY(km_set_centers(team, &seeds->chosen, given));
-    KM_TRY(km_nearest(team, rows, given, 1, seeds->nearest, seeds->potential.squared));
-    KM_TRY(km_potential_start(&seeds->potential, team));
+    if (state->chosen.k) KM_TRY(km_set_centers(team, &state->chosen, given));
+    KM_TRY(km_nearest(team, rows, given, 1, state->nearest, state->potential.squared));
+    KM_TRY(km_potential_start(&state->potential, team));
     return self->evaluator->start(self->evaluator, team);
 }
 
-km_status km_kmeans_plusplus(km_team *team, km_dataset *data, const km_rows *given,
-                             const double *uniforms, int count, int trials, int64_t *rows) {
+km_status km_seed_centers(km_team *team, km_dataset *data, const km_rows *given,
+                          km_seeding_method method, const double *uniforms, int count, int n_trials,
+                          int64_t *rows) {
     km_pool pool = {0};
-    seeder self = {.trials = trials};
-    km_status status = seed(&self, &pool, team, data, given, count, trials);
+    seeder self = {.method = method, .uniforms = uniforms, .n_trials = n_trials, .count = count};
+    km_status status = init_seeder(&self, &pool, team, data, given, count);
     for (int64_t i = 0; status == KM_OK && i < count; i++) {
         rows[i] = -1;
-        if (self.seeds.potential.total > 0)
-            status = add_center(&self, team, uniforms + 2 * i * trials, count - i, &rows[i]);
+        if (self.state.potential.total > 0) status = add_next_center(&self, team, i, &rows[i]);
         if (status == KM_OK) status = km_poll(team);
     }
     km_pool_free(&pool);

@@ -15,18 +15,18 @@ static km_span rows_of(const km_potential *self, int64_t block) {
     return km_block(block, 1 << self->block_shift, self->rows->n);
 }
 
-/* Borrows both arrays: for the greatest potential, and the number of rows that have any. */
-static void find_greatest(void *context, int64_t block, int thread) {
+/* Uses the two per-block arrays as scratch, for the largest potential and the count of nonzeros. */
+static void find_block_maximum(void *context, int64_t block, int thread) {
     km_potential *self = context;
     km_span span = rows_of(self, block);
-    double greatest = 0;
+    double maximum = 0;
     int count = 0;
     for (int64_t row = span.first; row < span.first + span.count; row++) {
         double potential = km_weight(self->rows, row) * self->squared[row];
-        greatest = potential > greatest ? potential : greatest;
+        maximum = potential > maximum ? potential : maximum;
         count += potential > 0;
     }
-    self->cumulative[block] = greatest;
+    self->cumulative[block] = maximum;
     self->by_thread[0].units[block] = count;
 }
 
@@ -41,46 +41,49 @@ static void count_units(void *context, int64_t block, int thread) {
 
 static void accumulate(km_potential *self) {
     double total = 0;
-    for (int64_t block = 0; block < self->n_blocks; block++)
-        self->cumulative[block] = total += self->by_thread[0].units[block];
+    for (int64_t block = 0; block < self->n_blocks; block++) {
+        total += self->by_thread[0].units[block];
+        self->cumulative[block] = total;
+    }
     self->total = total;
 }
 
-static km_status count_at(km_potential *self, km_team *team, int64_t exponent) {
+static km_status quantize_potential(km_potential *self, km_team *team, int64_t exponent) {
     self->scale = ldexp(1, (int)km_max(-1022, km_min(exponent, 1023)));
     KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, count_units, self));
     accumulate(self);
-    self->too_few = self->total * 0x1p-12;
+    self->min_total = self->total * 0x1p-12;
     return KM_OK;
 }
 
 km_status km_potential_start(km_potential *self, km_team *team) {
-    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, find_greatest, self));
-    double greatest = 0, count = 0;
+    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, find_block_maximum, self));
+    double maximum = 0, count = 0;
     for (int64_t block = 0; block < self->n_blocks; block++) {
-        if (self->cumulative[block] > greatest) greatest = self->cumulative[block];
+        maximum = fmax(maximum, self->cumulative[block]);
         count += self->by_thread[0].units[block];
     }
-    if (isinf(greatest)) return KM_NOT_FINITE;
-    int64_t exponent = 50 - km_exponent(greatest) - km_exponent(count);
-    KM_TRY(count_at(self, team, exponent));
-    /* Where a few rows hold most of the potential, that left room for finer units. */
-    int spare = 50 - km_exponent(self->total + count);
-    return count > 0 && spare > 6 ? count_at(self, team, exponent + spare) : KM_OK;
+    if (isinf(maximum)) return KM_NOT_FINITE;
+    int64_t exponent = 50 - km_exponent(maximum) - km_exponent(count);
+    KM_TRY(quantize_potential(self, team, exponent));
+    /* If a few rows hold most of the potential, there are spare bits for a finer scale. */
+    int spare_bits = 50 - km_exponent(self->total + count);
+    return count > 0 && spare_bits > 6 ? quantize_potential(self, team, exponent + spare_bits)
+                                       : KM_OK;
 }
 
 km_status km_potential_commit(km_potential *self, km_team *team) {
     double *units = self->by_thread[0].units;
     for (int t = 1; t < self->threads; t++) {
         km_unit_changes *changes = &self->by_thread[t];
-        for (int64_t block = 0; changes->in_use && block < self->n_blocks; block++) {
+        for (int64_t block = 0; changes->has_changes && block < self->n_blocks; block++) {
             units[block] += changes->units[block];
             changes->units[block] = 0;
         }
-        changes->in_use = false;
+        changes->has_changes = false;
     }
     accumulate(self);
-    return self->total < self->too_few ? km_potential_start(self, team) : KM_OK;
+    return self->total < self->min_total ? km_potential_start(self, team) : KM_OK;
 }
 
 int64_t km_potential_draw(const km_potential *self, double uniform) {
@@ -96,42 +99,30 @@ int64_t km_potential_draw(const km_potential *self, double uniform) {
     }
     km_span span = rows_of(self, low);
     int64_t row = span.first;
-    double passed = low ? self->cumulative[low - 1] : 0;
-    while (row + 1 < span.first + span.count &&
-           (passed += km_units(self, row, self->squared[row])) <= target)
-        row++;
+    double cumulative = low ? self->cumulative[low - 1] : 0;
+    for (; row + 1 < span.first + span.count; row++) {
+        cumulative += km_units(self, row, self->squared[row]);
+        if (cumulative > target) break;
+    }
     return row;
 }
 
-int64_t km_potential_farthest(const km_potential *self, double *ceilings) {
-    /* Distances only fall, so a block's last known greatest bounds it until it is looked at again.
-     */
+int64_t km_potential_farthest(const km_potential *self, double *block_bounds) {
+    /* Distances only decrease, so a block's last known maximum remains an upper bound. */
     for (;;) {
         int64_t block = 0, farthest = -1;
-        for (int64_t b = 1; b < self->n_blocks && ceilings[block] < INFINITY; b++)
-            block = ceilings[b] > ceilings[block] ? b : block;
+        for (int64_t b = 1; b < self->n_blocks && block_bounds[block] < INFINITY; b++)
+            block = block_bounds[b] > block_bounds[block] ? b : block;
         km_span span = rows_of(self, block);
-        double greatest = 0;
+        double maximum = 0;
         for (int64_t row = span.first; row < span.first + span.count; row++) {
-            if (self->squared[row] > greatest && km_weight(self->rows, row) > 0)
-                greatest = self->squared[row], farthest = row;
+            if (self->squared[row] <= maximum || km_weight(self->rows, row) == 0) continue;
+            maximum = self->squared[row];
+            farthest = row;
         }
-        if (greatest == ceilings[block]) return farthest;
-        ceilings[block] = greatest;
+        if (maximum == block_bounds[block]) return farthest;
+        block_bounds[block] = maximum;
     }
-}
-
-static km_status draw_rows(km_potential *self, km_team *team, bool distinct, const double *uniforms,
-                           int64_t count, int64_t *drawn) {
-    KM_TRY(km_potential_start(self, team));
-    for (int64_t i = 0; i < count; i++) {
-        drawn[i] = self->total > 0 ? km_potential_draw(self, uniforms[i]) : -1;
-        if (drawn[i] < 0 || !distinct) continue;
-        km_potential_lower(self, 0, drawn[i], self->squared[drawn[i]], 0);
-        KM_TRY(km_potential_commit(self, team));
-        KM_TRY(km_poll(team));
-    }
-    return KM_OK;
 }
 
 km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared, bool distinct,
@@ -140,9 +131,15 @@ km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared
     km_potential self;
     km_potential_init(&self, &pool, rows, 1);
     km_status status = km_pool_status(&pool);
-    if (status == KM_OK) {
-        for (int64_t row = 0; row < rows->n; row++) self.squared[row] = squared ? squared[row] : 1;
-        status = draw_rows(&self, team, distinct, uniforms, count, drawn);
+    for (int64_t row = 0; status == KM_OK && row < rows->n; row++)
+        self.squared[row] = squared ? squared[row] : 1;
+    if (status == KM_OK) status = km_potential_start(&self, team);
+    for (int64_t i = 0; status == KM_OK && i < count; i++) {
+        drawn[i] = self.total > 0 ? km_potential_draw(&self, uniforms[i]) : -1;
+        if (drawn[i] < 0 || !distinct) continue;
+        km_potential_lower(&self, 0, drawn[i], self.squared[drawn[i]], 0);
+        status = km_potential_commit(&self, team);
+        if (status == KM_OK) status = km_poll(team);
     }
     km_pool_free(&pool);
     return status;

@@ -1,7 +1,10 @@
-/* Seeding through the screen. One pass scores every candidate, notes the rows that each might take,
-   and brackets what each would save. Exact distances are needed only for candidates whose brackets
-   reach the leader's, and for the rows of the winner. Rows much nearer their centre than any
-   candidate is are not read at all (the triangle inequality, as in Raff, 2021). */
+/* Evaluates seeding candidates with the low-precision screen.
+
+   One pass scores every candidate, records the rows to which it may be nearest, and bounds its gain
+   (the decrease in potential) from both sides with the screen's error bound. Exact distances are
+   needed only for candidates whose upper bound reaches the best lower bound, and for the rows of
+   the chosen one. A row within half the distance from its centre to every candidate is not read at
+   all, by the triangle inequality (Raff, 2021). */
 #include "exact/distance.h"
 #include "screen/screen.h"
 #include "seeding/evaluator.h"
@@ -12,184 +15,193 @@ typedef struct {
     km_candidates *candidates;
     km_int8_policy int8_policy;
     int32_t *ids;
-    double least[KM_MAX_CANDIDATES], most[KM_MAX_CANDIDATES], units[KM_MAX_CANDIDATES];
-    double forestalled[KM_MAX_CANDIDATES]; /* what later centres saved of a candidate's rows */
+    double min_gain[KM_MAX_CANDIDATES], max_gain[KM_MAX_CANDIDATES], units[KM_MAX_CANDIDATES];
+    double lost_gain[KM_MAX_CANDIDATES]; /* gain taken by centres added since the pass */
     int64_t n_hits;
 } worker;
 
+/* What the pass of exact distances does with a row that is nearer to a candidate. */
+typedef enum { COUNT_GAIN, ASSIGN_ROW } verify_mode;
 typedef struct {
     km_candidate_evaluator evaluator;
-    km_seeds *seeds;
+    km_seeding_state *state;
     km_screen screen;
+    const km_frame *frame;
     int threads, block_rows;
     int64_t n, n_blocks, n_hits;
-    float *radius; /* by row: bounds the distance to its centre, in the frame */
-    float *safe; /* by chosen centre: rows within this radius are beyond every candidate's reach */
-    bool has_safe;
-    /* Each block's rows that some candidate may take, from the start of the block's own range */
+    float *radius;      /* [n], an upper bound on the distance to the row's centre, in the frame */
+    float *safe_radius; /* [n_chosen]; no candidate is nearest to a row within this radius */
+    bool has_safe_radii;
+    /* Each block lists, from its own first index, the rows to which a candidate may be nearest. */
     uint16_t *hit_row;
-    uint32_t *hit_by;
+    uint32_t *hit_mask;
     int32_t *block_hits;
-    uint32_t contenders;
-    bool is_adopting;
+    uint32_t shortlist;
+    verify_mode mode;
     worker *workers;
-} screen_judge;
+} screen_evaluator;
 
 enum { CENTERS_PER_TASK = 16, PAIRS_AT_ONCE = 256 };
 
 static void find_safe_radii(void *context, int64_t task, int thread) {
-    screen_judge *self = context;
-    const km_seeds *seeds = self->seeds;
-    km_rows candidates = km_centers_as_rows(&seeds->candidates);
+    screen_evaluator *self = context;
+    const km_seeding_state *state = self->state;
+    km_rows candidates = km_centers_as_rows(&state->candidates);
     km_reader reader = {.rows = &candidates};
-    km_span span = km_block(task, CENTERS_PER_TASK, seeds->n_chosen);
+    km_span span = km_block(task, CENTERS_PER_TASK, state->n_chosen);
     for (int32_t j = (int32_t)span.first; j < span.first + span.count; j++) {
-        int32_t same[KM_TILE];
-        double squared[KM_TILE], least = INFINITY;
-        for (int c = 0; c < candidates.n; c++) same[c] = j;
-        km_distances(&reader, &seeds->chosen, 0, NULL, same, (int)candidates.n, squared);
-        for (int c = 0; c < candidates.n; c++) least = squared[c] < least ? squared[c] : least;
-        self->safe[j] = km_lower_in_frame(&self->screen.screen_data->frame, 0.5 * sqrt(least));
+        int32_t center_ids[KM_TILE];
+        double squared[KM_TILE], nearest = INFINITY;
+        for (int c = 0; c < candidates.n; c++) center_ids[c] = j;
+        km_distances(&reader, &state->chosen, 0, NULL, center_ids, (int)candidates.n, squared);
+        for (int c = 0; c < candidates.n; c++)
+            nearest = squared[c] < nearest ? squared[c] : nearest;
+        self->safe_radius[j] = km_lower_in_frame(self->frame, 0.5 * sqrt(nearest));
     }
 }
 
-static void bracket_savings(screen_judge *self, worker *own, const km_tile *tile, int lane,
-                            int64_t row) {
-    const km_potential *potential = &self->seeds->potential;
-    const km_candidates *candidates = own->candidates;
-    double inverse = 1 / self->screen.screen_data->frame.scale, unscale = inverse * inverse;
+static void bound_gains(screen_evaluator *self, worker *local, const km_tile *tile, int lane,
+                        int64_t row) {
+    const km_potential *potential = &self->state->potential;
+    const km_candidates *candidates = local->candidates;
+    double inverse = 1 / self->frame->scale, to_data_units = inverse * inverse;
     double squared = potential->squared[row], weight = km_weight(potential->rows, row);
-    double error = candidates->error[lane] * unscale + 0x1p-30 * squared;
+    double error = candidates->error[lane] * to_data_units + 0x1p-30 * squared;
     KM_EACH_BIT(c, candidates->hits[0][lane]) {
-        double saving =
-            squared - 2 * ((double)tile->half_norm[lane] + candidates->score[c][lane]) * unscale;
-        double least = saving - error > 0 ? saving - error : 0;
-        double most = saving + error < squared ? saving + error : squared;
-        own->least[c] += weight * least;
-        own->most[c] += weight * (most > 0 ? most : 0);
+        double approximate = 2 * ((double)tile->half_norm[lane] + candidates->score[c][lane]);
+        double gain = squared - approximate * to_data_units;
+        double upper = gain + error < squared ? gain + error : squared;
+        local->min_gain[c] += weight * (gain - error > 0 ? gain - error : 0);
+        local->max_gain[c] += weight * (upper > 0 ? upper : 0);
     }
 }
 
 static void screen_block(void *context, int64_t task, int thread) {
-    screen_judge *self = context;
-    worker *own = &self->workers[thread];
-    km_candidates *candidates = own->candidates;
+    screen_evaluator *self = context;
+    worker *local = &self->workers[thread];
+    km_candidates *candidates = local->candidates;
     km_span span = km_block(task, self->block_rows, self->n);
     const float *radius = self->radius + span.first;
-    int k = self->seeds->candidates.k, n_hits = 0;
-    int n_listed =
-        km_simd->screen->list_within_reach(radius, self->has_safe ? self->safe : NULL,
-                                           self->seeds->nearest + span.first, span.count, own->ids);
-    bool bytes = own->int8_policy.bytes;
+    int k = self->state->candidates.k, n_hits = 0;
+    int n_listed = km_simd->screen->list_unpruned_rows(
+        radius, self->has_safe_radii ? self->safe_radius : NULL, self->state->nearest + span.first,
+        span.count, local->ids);
+    bool bytes = local->int8_policy.use_int8;
     for (int at = 0; at < n_listed; at += KM_TILE) {
-        const int32_t *ids = own->ids + at;
+        const int32_t *ids = local->ids + at;
         int count = (int)km_min(KM_TILE, n_listed - at);
-        const km_tile *tile = km_load(&own->loader, span.first, ids, n_listed - at, bytes);
+        const km_tile *tile = km_load(&local->loader, span.first, ids, n_listed - at, bytes);
         for (int lane = 0; lane < count; lane++) candidates->upper[lane] = radius[ids[lane]];
-        km_score(&self->screen, &own->loader, count, bytes, 0, k, candidates);
+        km_score(&self->screen, &local->loader, count, bytes, 0, k, candidates);
         for (int lane = 0; lane < KM_TILE; lane++)
             candidates->threshold_score[lane] = INFINITY; /* keeps the radius */
         km_simd->screen->select_candidates(tile, &self->screen.error_model[bytes], k, 0,
                                            KM_WANT_ERROR, candidates);
         KM_EACH_BIT(lane, candidates->hit_lanes & km_low_bits(count)) {
             self->hit_row[span.first + n_hits] = (uint16_t)ids[lane];
-            self->hit_by[span.first + n_hits++] = candidates->hits[0][lane];
-            bracket_savings(self, own, tile, lane, span.first + ids[lane]);
+            self->hit_mask[span.first + n_hits++] = candidates->hits[0][lane];
+            bound_gains(self, local, tile, lane, span.first + ids[lane]);
         }
     }
     self->block_hits[task] = n_hits;
-    own->n_hits += n_hits;
-    km_int8_policy_update(&own->int8_policy, self->screen.screen_data, n_listed,
+    local->n_hits += n_hits;
+    km_int8_policy_update(&local->int8_policy, self->screen.screen_data, n_listed,
                           (int64_t)n_listed * k, 0);
 }
 
-static void settle_pairs(screen_judge *self, int thread, int64_t first, const int32_t *ids,
-                         const int32_t *which, const uint32_t *hit_by, int count) {
-    worker *own = &self->workers[thread];
-    km_potential *potential = &self->seeds->potential;
+static void evaluate_pairs(screen_evaluator *self, int thread, int64_t first, const int32_t *ids,
+                           const int32_t *center_ids, const uint32_t *hit_mask, int count) {
+    worker *local = &self->workers[thread];
+    km_potential *potential = &self->state->potential;
     double squared[PAIRS_AT_ONCE];
-    int in_vain = 0;
-    km_distances(&own->loader.reader, &self->seeds->candidates, first, ids, which, count, squared);
+    int n_false_hits = 0;
+    km_distances(&local->loader.reader, &self->state->candidates, first, ids, center_ids, count,
+                 squared);
     for (int i = 0; i < count; i++) {
         int64_t row = first + ids[i];
         double before = potential->squared[row];
         if (!(squared[i] < before)) {
-            in_vain++;
-        } else if (self->is_adopting) {
+            n_false_hits++;
+        } else if (self->mode == ASSIGN_ROW) {
             km_potential_lower(potential, thread, row, before, squared[i]);
-            self->radius[row] =
-                km_upper_in_frame(&self->screen.screen_data->frame, sqrt(squared[i]));
-            double saved = km_weight(potential->rows, row) * (before - squared[i]);
-            KM_EACH_BIT(c, hit_by[i]) own->forestalled[c] += saved;
-            self->seeds->nearest[row] = self->seeds->n_chosen;
+            self->radius[row] = km_upper_in_frame(self->frame, sqrt(squared[i]));
+            double gain = km_weight(potential->rows, row) * (before - squared[i]);
+            KM_EACH_BIT(c, hit_mask[i]) local->lost_gain[c] += gain;
+            self->state->nearest[row] = self->state->n_chosen;
         } else {
-            own->units[which[i]] +=
+            local->units[center_ids[i]] +=
                 km_units(potential, row, before) - km_units(potential, row, squared[i]);
         }
     }
-    km_int8_policy_update(&own->int8_policy, self->screen.screen_data, 0, 0, in_vain);
+    km_int8_policy_update(&local->int8_policy, self->screen.screen_data, 0, 0, n_false_hits);
 }
 
 static void verify_block(void *context, int64_t task, int thread) {
-    screen_judge *self = context;
+    screen_evaluator *self = context;
     int64_t first = task * self->block_rows;
-    int32_t ids[PAIRS_AT_ONCE], which[PAIRS_AT_ONCE];
-    uint32_t hit_by[PAIRS_AT_ONCE];
+    int32_t ids[PAIRS_AT_ONCE], center_ids[PAIRS_AT_ONCE];
+    uint32_t hit_mask[PAIRS_AT_ONCE];
     int count = 0;
     for (int64_t hit = first; hit < first + self->block_hits[task]; hit++) {
-        KM_EACH_BIT(c, self->hit_by[hit] & self->contenders) {
-            ids[count] = self->hit_row[hit], which[count] = c, hit_by[count] = self->hit_by[hit];
+        KM_EACH_BIT(c, self->hit_mask[hit] & self->shortlist) {
+            ids[count] = self->hit_row[hit];
+            center_ids[count] = c;
+            hit_mask[count] = self->hit_mask[hit];
             km_prefetch_row(self->screen.screen_data->rows, first + ids[count]);
             if (++count < PAIRS_AT_ONCE) continue;
-            settle_pairs(self, thread, first, ids, which, hit_by, count);
+            evaluate_pairs(self, thread, first, ids, center_ids, hit_mask, count);
             count = 0;
         }
     }
-    if (count) settle_pairs(self, thread, first, ids, which, hit_by, count);
+    if (count) evaluate_pairs(self, thread, first, ids, center_ids, hit_mask, count);
 }
 
-static km_status verify(screen_judge *self, km_team *team, uint32_t contenders, bool is_adopting) {
-    self->contenders = contenders, self->is_adopting = is_adopting;
+static km_status verify(screen_evaluator *self, km_team *team, uint32_t shortlist,
+                        verify_mode mode) {
+    self->shortlist = shortlist;
+    self->mode = mode;
     double cycles = self->n_hits * km_distance_cycles(self->screen.screen_data->rows);
     return km_for(team, self->n_blocks, cycles, verify_block, self);
 }
 
-/* The candidates that the brackets cannot put behind another. */
-static uint32_t find_contenders(const screen_judge *self, int first, int count) {
-    double least[KM_MAX_CANDIDATES] = {0}, most[KM_MAX_CANDIDATES] = {0};
-    for (const worker *own = self->workers; own < self->workers + self->threads; own++) {
+/* Returns a mask of the candidates that the bounds cannot rule out as the best. */
+static uint32_t make_shortlist(const screen_evaluator *self, int first, int count) {
+    double min_gain[KM_MAX_CANDIDATES] = {0}, max_gain[KM_MAX_CANDIDATES] = {0};
+    for (const worker *local = self->workers; local < self->workers + self->threads; local++) {
         for (int c = first; c < first + count; c++) {
-            least[c] += own->least[c] * (1 - 0x1p-12) - own->forestalled[c] * (1 + 0x1p-12);
-            most[c] += own->most[c];
+            min_gain[c] += local->min_gain[c] * (1 - 0x1p-12) - local->lost_gain[c] * (1 + 0x1p-12);
+            max_gain[c] += local->max_gain[c];
         }
     }
-    /* Rounding to units can change a saving by one for each row. */
-    double rounding = self->n_hits * (2 / self->seeds->potential.scale + 0x1p-1060);
-    double bar = least[first + km_argmax(least + first, count)] - rounding;
-    uint32_t contenders = 0;
-    for (int c = first; c < first + count; c++) contenders |= (uint32_t)!(most[c] < bar) << c;
-    return contenders;
+    /* Rounding to units can change a gain by one unit for each row. */
+    double rounding = self->n_hits * (2 / self->state->potential.scale + 0x1p-1060);
+    double threshold = min_gain[first + km_argmax(min_gain + first, count)] - rounding;
+    uint32_t shortlist = 0;
+    for (int c = first; c < first + count; c++)
+        shortlist |= (uint32_t)!(max_gain[c] < threshold) << c;
+    return shortlist;
 }
 
-static km_status review(km_candidate_evaluator *evaluator, km_team *team) {
-    screen_judge *self = (screen_judge *)evaluator;
-    km_seeds *seeds = self->seeds;
+static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
+    screen_evaluator *self = (screen_evaluator *)evaluator;
+    km_seeding_state *state = self->state;
     const km_screen_data *screen_data = self->screen.screen_data;
-    int k = seeds->candidates.k;
-    bool bytes = self->workers[0].int8_policy.bytes;
+    int k = state->candidates.k;
+    bool bytes = self->workers[0].int8_policy.use_int8;
     double scan_cycles =
         self->n * (km_load_cycles(screen_data, bytes) + k * km_score_cycles(screen_data, bytes));
-    double safe_cycles = seeds->n_chosen * (k * km_distance_cycles(screen_data->rows));
-    self->has_safe = !km_is_sparse(screen_data->rows) && safe_cycles < scan_cycles / 4;
-    if (self->has_safe)
-        KM_TRY(km_for(team, km_ceil_div(seeds->n_chosen, CENTERS_PER_TASK), safe_cycles,
+    double safe_cycles = state->n_chosen * (k * km_distance_cycles(screen_data->rows));
+    self->has_safe_radii = !km_is_sparse(screen_data->rows) && safe_cycles < scan_cycles / 4;
+    if (self->has_safe_radii)
+        KM_TRY(km_for(team, km_ceil_div(state->n_chosen, CENTERS_PER_TASK), safe_cycles,
                       find_safe_radii, self));
     self->screen.is_new = true;
     KM_TRY(km_screen_refresh(team, &self->screen));
 
-    for (worker *own = self->workers; own < self->workers + self->threads; own++) {
-        for (int c = 0; c < k; c++) own->least[c] = own->most[c] = own->forestalled[c] = 0;
-        own->n_hits = 0;
+    for (worker *local = self->workers; local < self->workers + self->threads; local++) {
+        for (int c = 0; c < k; c++)
+            local->min_gain[c] = local->max_gain[c] = local->lost_gain[c] = 0;
+        local->n_hits = 0;
     }
     KM_TRY(km_for(team, self->n_blocks, scan_cycles, screen_block, self));
     self->n_hits = 0;
@@ -197,62 +209,66 @@ static km_status review(km_candidate_evaluator *evaluator, km_team *team) {
     return KM_OK;
 }
 
-static km_status choose(km_candidate_evaluator *evaluator, km_team *team, int first, int count,
-                        int *winner) {
-    screen_judge *self = (screen_judge *)evaluator;
-    uint32_t contenders = find_contenders(self, first, count);
+static km_status select_best(km_candidate_evaluator *evaluator, km_team *team, int first, int count,
+                             int *best) {
+    screen_evaluator *self = (screen_evaluator *)evaluator;
+    uint32_t shortlist = make_shortlist(self, first, count);
     for (int t = 0; t < self->threads; t++)
         memset(self->workers[t].units, 0, sizeof self->workers[t].units);
-    if (contenders & (contenders - 1)) KM_TRY(verify(self, team, contenders, false));
+    if (shortlist & (shortlist - 1)) KM_TRY(verify(self, team, shortlist, COUNT_GAIN));
     double units[KM_MAX_CANDIDATES];
     for (int c = first; c < first + count; c++) {
-        units[c] = contenders >> c & 1 ? 0 : -1;
+        units[c] = shortlist >> c & 1 ? 0 : -1;
         for (int t = 0; t < self->threads; t++) units[c] += self->workers[t].units[c];
     }
-    *winner = first + km_argmax(units + first, count);
+    *best = first + km_argmax(units + first, count);
     return KM_OK;
 }
 
-static km_status adopt(km_candidate_evaluator *evaluator, km_team *team, int winner) {
-    return verify((screen_judge *)evaluator, team, 1u << winner, true);
+static km_status add_center(km_candidate_evaluator *evaluator, km_team *team, int best) {
+    return verify((screen_evaluator *)evaluator, team, 1u << best, ASSIGN_ROW);
 }
 
 static void set_radii(void *context, int64_t task, int thread) {
-    screen_judge *self = context;
+    screen_evaluator *self = context;
     km_span span = km_block(task, self->block_rows, self->n);
-    const km_frame frame = self->screen.screen_data->frame;
-    for (int64_t row = span.first; row < span.first + span.count; row++) {
-        self->radius[row] = km_upper_in_frame(&frame, sqrt(self->seeds->potential.squared[row]));
-    }
+    const km_frame frame = *self->frame;
+    for (int64_t row = span.first; row < span.first + span.count; row++)
+        self->radius[row] = km_upper_in_frame(&frame, sqrt(self->state->potential.squared[row]));
 }
 
 static km_status start(km_candidate_evaluator *evaluator, km_team *team) {
-    screen_judge *self = (screen_judge *)evaluator;
+    screen_evaluator *self = (screen_evaluator *)evaluator;
     return km_for(team, self->n_blocks, 5.0 * self->n, set_radii, self);
 }
 
-km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team, km_seeds *seeds,
-                                            km_screen_data *screen_data) {
-    screen_judge *self;
-    if (!KM_ALLOC(pool, self, 1)) return NULL;
+km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,
+                                            km_seeding_state *state, km_screen_data *screen_data) {
+    screen_evaluator *self;
+    if (!KM_ALLOC_ZEROS(pool, self, 1)) return NULL;
     int64_t n = screen_data->rows->n;
-    *self = (screen_judge){{start, review, choose, adopt}, seeds, .threads = team->threads, .n = n};
+    self->evaluator = (km_candidate_evaluator){
+        .start = start, .prepare = prepare, .select_best = select_best, .add_center = add_center};
+    self->state = state;
+    self->frame = &screen_data->frame;
+    self->threads = team->threads;
+    self->n = n;
     self->block_rows =
         km_block_rows(team, n, km_load_cycles(screen_data, screen_data->may_use_int8), 2048);
     self->n_blocks = km_ceil_div(n, self->block_rows);
-    km_screen_init(&self->screen, pool, screen_data, &seeds->candidates);
+    km_screen_init(&self->screen, pool, screen_data, &state->candidates);
     KM_ALLOC(pool, self->radius, n);
-    KM_ALLOC(pool, self->safe, seeds->chosen.k);
+    KM_ALLOC(pool, self->safe_radius, state->chosen.k);
     KM_ALLOC(pool, self->hit_row, n);
-    KM_ALLOC(pool, self->hit_by, n);
+    KM_ALLOC(pool, self->hit_mask, n);
     KM_ALLOC(pool, self->block_hits, self->n_blocks);
     KM_ALLOC(pool, self->workers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
-        worker *own = &self->workers[t];
-        own->int8_policy = km_int8_policy_for(screen_data);
-        km_loader_init(&own->loader, pool, screen_data);
-        KM_ALLOC(pool, own->ids, self->block_rows);
-        KM_ALLOC_ZEROS(pool, own->candidates, 1);
+        worker *local = &self->workers[t];
+        local->int8_policy = km_int8_policy_for(screen_data);
+        km_loader_init(&local->loader, pool, screen_data);
+        KM_ALLOC(pool, local->ids, self->block_rows);
+        KM_ALLOC_ZEROS(pool, local->candidates, 1);
     }
     return &self->evaluator;
 }

@@ -1,4 +1,4 @@
-/* The kernels of this area, and their types. */
+/* The metrics, and the table of the kernels in metric_kernels.h. */
 #pragma once
 
 #include "simd/kernels.h"
@@ -8,31 +8,38 @@ typedef enum {
     KM_EUCLIDEAN,
     KM_MANHATTAN,
     KM_MINKOWSKI,
-    KM_COSINE,       /* of rows scaled to length 1: half the squared distance */
-    KM_GREAT_CIRCLE, /* the angle between such rows */
+    KM_COSINE,       /* half the squared distance between rows of unit length */
+    KM_GREAT_CIRCLE, /* the angle between rows of unit length */
     KM_PRECOMPUTED,
 } km_metric_kind;
 
 typedef struct {
     km_metric_kind kind;
-    double p; /* Minkowski's, which may be infinite */
+    double p; /* the Minkowski exponent, which may be infinite */
 } km_metric;
 
-/* Where distances go: [row][stride], of doubles (`is_float64`) or floats. */
+#define KM_SQUARED_METRIC ((km_metric){.kind = KM_SQUARED_EUCLIDEAN})
+
+/* An output matrix, [rows][stride], of doubles or floats. */
 typedef struct {
     void *values;
     int64_t stride;
     bool is_float64;
 } km_output_view;
 
-/* What the distances from sparse rows need of a tile of points, besides their values. */
+/* Locates feature j in a tile of targets. Features that go to the same one of the 16 partial sums
+   lie together, so that long tiles are read in order. */
+KM_INLINE int64_t km_feature_offset(int64_t stride, uint64_t j) {
+    return j % 16 * stride + j / 16 * KM_TILE;
+}
+/* The norms of a tile of targets, which complete the distances from sparse rows. */
 typedef struct {
-    double high[KM_TILE], low[KM_TILE]; /* each norm, in two parts */
+    double high[KM_TILE], low[KM_TILE]; /* each norm as a double-double */
     int64_t nonzeros[KM_TILE];
 } km_tile_norms;
 
 typedef struct km_metric_kernels {
-    /* metric_kernels.h */
+
     void (*tile_distances)(const km_columns *tile, int count, const double *points, int n_points,
                            km_metric metric, km_output_view out);
     void (*sparse_distances)(const km_columns *tile, const km_tile_norms *norms, int count,

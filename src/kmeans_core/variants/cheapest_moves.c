@@ -1,219 +1,212 @@
 #include "variants/cheapest_moves.h"
 
+#include "base/heap.h"
 #include "exact/distance.h"
 #include "simd/variants.h"
 
-enum { FIRST_DEPTH = 16, RUN = 256 };
+enum { MIN_HEAP_SIZE = 16, CHUNK_ROWS = 256 };
 
-static const km_metric SQUARED = {KM_SQUARED_EUCLIDEAN};
-
-typedef struct {
-    double cost;
-    int32_t row;
-} km_offer;
-
-/* A heap, cheapest on top. It may hold rows that have left; members that it lacks cost `cutoff` or
-   more. */
+/* A min-heap of (cost, row). It may hold rows that have left the cluster. Members that are not in
+   it cost at least `cutoff`. There are k * k of these, so the costs and rows share one pointer. */
 struct km_move_heap {
-    km_offer *heap;
-    int32_t count, room;
+    double *costs; /* `capacity` doubles, followed by as many int32 rows */
+    int32_t size, capacity;
     double cutoff;
 };
 
-/* A cluster's members, and perhaps rows that have left it. */
+/* A cluster's members, and possibly rows that have since left it. */
 struct km_member_list {
     int32_t *rows;
-    int64_t count, room;
+    int64_t count, capacity;
 };
 
 typedef struct {
     km_moves *moves;
     const double *prices;
-    int block_rows;
-    int64_t room;
-    int threads;
-    double *least; /* by thread */
-} labelling;
+    int block_rows, threads;
+} labeling_job;
 
-static void clear_least(void *context, int64_t from, int thread) {
-    labelling *job = context;
+/* One thread's scratch holds a tile of distances and a row of priced costs. */
+static int64_t scratch_size(int64_t k) { return km_round_up((KM_TILE + 1) * k, 8); }
+
+/* While rows are labelled, each thread has its own k x k minima. The first receives the result. */
+static void clear_min_costs(void *context, int64_t from, int thread) {
+    labeling_job *job = context;
     int64_t k = job->moves->k;
     for (int t = 0; t < job->threads; t++) {
-        for (int64_t to = 0; to < k; to++) job->least[(t * k + from) * k + to] = INFINITY;
+        for (int64_t to = 0; to < k; to++)
+            job->moves->min_costs[(t * k + from) * k + to] = INFINITY;
     }
 }
 
-static void merge_least(void *context, int64_t from, int thread) {
-    labelling *job = context;
+static void merge_min_costs(void *context, int64_t from, int thread) {
+    labeling_job *job = context;
     int64_t k = job->moves->k;
-    double *least = job->least + from * k;
+    double *min_costs = job->moves->min_costs + from * k;
     for (int t = 1; t < job->threads; t++) {
-        const double *part = least + t * k * k;
-        for (int64_t to = 0; to < k; to++) least[to] = part[to] < least[to] ? part[to] : least[to];
+        const double *part = min_costs + t * k * k;
+        for (int64_t to = 0; to < k; to++)
+            min_costs[to] = part[to] < min_costs[to] ? part[to] : min_costs[to];
     }
 }
 
 static void label_block(void *context, int64_t task, int thread) {
-    labelling *job = context;
+    labeling_job *job = context;
     km_moves *self = job->moves;
     int64_t k = self->k;
     km_span block = km_block(task, job->block_rows, self->rows->n);
-    double *squared = self->squared + thread * job->room, *least = job->least + thread * k * k;
+    double *squared = self->squared + thread * scratch_size(k);
+    double *min_costs = self->min_costs + thread * k * k;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
         int count = km_tile_to_all_targets(&self->workspaces[thread], first, end, &self->targets,
                                            squared, k);
-        for (int64_t r = 0, row = first; r < count; r++, row++) {
-            double weight = km_weight(self->rows, row), *to = squared + r * k;
+        for (int64_t row = first; row < first + count; row++) {
+            double weight = km_weight(self->rows, row), *to = squared + (row - first) * k;
             int label = km_simd->variants->cheapest_with_prices(to, self->k, weight, job->prices,
                                                                 squared + KM_TILE * k);
-            self->labels[row] = label, self->own[row] = to[label];
-            km_simd->variants->update_move_costs(to, self->k, weight, label, least + label * k);
+            self->labels[row] = label;
+            self->own_squared[row] = to[label];
+            km_simd->variants->update_move_costs(to, self->k, weight, label, min_costs + label * k);
         }
     }
 }
 
-static km_status enrol(km_moves *self, int32_t row, int cluster) {
-    km_member_list *roster = &self->rosters[cluster];
-    if (roster->count == roster->room) {
-        int32_t *rows = roster->rows;
-        roster->room = 2 * roster->room + 16;
-        if (!KM_ALLOC(self->pool, roster->rows, roster->room)) return KM_NO_MEMORY;
-        memcpy(roster->rows, rows, roster->count * sizeof *rows);
+static km_status add_member(km_moves *self, int32_t row, int cluster) {
+    km_member_list *members = &self->members[cluster];
+    if (members->count == members->capacity) {
+        int32_t *rows = members->rows;
+        members->capacity = 2 * members->capacity + 16;
+        if (!KM_ALLOC(self->pool, members->rows, members->capacity)) return KM_NO_MEMORY;
+        memcpy(members->rows, rows, members->count * sizeof *rows);
     }
-    roster->rows[roster->count++] = row;
+    members->rows[members->count++] = row;
     return KM_OK;
 }
 
+double km_moves_bytes(int64_t n, int64_t d, int64_t k, int threads) {
+    double per_pair = threads * sizeof(double) + sizeof(km_move_heap);
+    double per_cluster = 2.0 * d * sizeof(double) + sizeof(int64_t) + sizeof(km_member_list);
+    double per_thread = (scratch_size(k) + KM_TILE * d) * sizeof(double);
+    double per_row = sizeof(double) + 1.125 * sizeof(int32_t);
+    return per_pair * k * k + per_cluster * k + per_thread * threads + per_row * n;
+}
 km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_rows *points, const double *prices, int32_t *labels) {
     int64_t k = points->n, n = rows->n;
-    double cycles = km_metric_cycles(rows, SQUARED, k);
-    *self = (km_moves){rows, (int)k, labels, .pool = pool};
-    labelling job = {self, prices, km_block_rows(team, n, cycles, 2048),
-                     km_round_up((KM_TILE + 1) * k, 8), team->threads};
-    self->workspaces = km_distance_workspaces_for(rows, SQUARED, team->threads, pool);
-    self->least = KM_ALLOC(pool, job.least, team->threads * k * k);
-    KM_ALLOC(pool, self->squared, team->threads * job.room);
-    KM_ALLOC(pool, self->own, n);
+    double cycles = km_metric_cycles(rows, KM_SQUARED_METRIC, k);
+    *self = (km_moves){.rows = rows, .k = (int)k, .labels = labels, .pool = pool};
+    labeling_job job = {.moves = self,
+                        .prices = prices,
+                        .block_rows = km_block_rows(team, n, cycles, 2048),
+                        .threads = team->threads};
+    self->workspaces = km_distance_workspaces_for(rows, KM_SQUARED_METRIC, team->threads, pool);
+    KM_ALLOC(pool, self->min_costs, team->threads * k * k);
+    KM_ALLOC(pool, self->squared, team->threads * scratch_size(k));
+    KM_ALLOC(pool, self->own_squared, n);
     KM_ALLOC_ZEROS(pool, self->sizes, k);
-    KM_ALLOC_ZEROS(pool, self->offers, k * k);
-    KM_ALLOC_ZEROS(pool, self->rosters, k);
-    KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, SQUARED));
+    KM_ALLOC_ZEROS(pool, self->heaps, k * k);
+    KM_ALLOC_ZEROS(pool, self->members, k);
+    KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, KM_SQUARED_METRIC));
     KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
-    KM_TRY(km_for(team, k, (double)team->threads * k * k, clear_least, &job));
+    KM_TRY(km_for(team, k, (double)team->threads * k * k, clear_min_costs, &job));
     KM_TRY(km_for(team, km_ceil_div(n, job.block_rows), cycles * n, label_block, &job));
     KM_TRY(km_distance_workspaces_status(self->workspaces, team->threads));
-    KM_TRY(km_for(team, k, (double)team->threads * k * k, merge_least, &job));
+    KM_TRY(km_for(team, k, (double)team->threads * k * k, merge_min_costs, &job));
     for (int64_t row = 0; row < n; row++) self->sizes[labels[row]]++;
-    for (int j = 0; j < k; j++)
-        KM_ALLOC(pool, self->rosters[j].rows,
-                 self->rosters[j].room = self->sizes[j] + self->sizes[j] / 8);
+    for (int j = 0; j < k; j++) {
+        self->members[j].capacity = self->sizes[j] + self->sizes[j] / 8;
+        KM_ALLOC(pool, self->members[j].rows, self->members[j].capacity);
+    }
     KM_TRY(km_pool_status(pool));
-    for (int32_t row = 0; row < n; row++) KM_TRY(enrol(self, row, labels[row]));
+    for (int32_t row = 0; row < n; row++) KM_TRY(add_member(self, row, labels[row]));
     return KM_OK;
 }
 
-/* With a sign of -1, the dearest comes first. */
-static inline bool comes_before(km_offer a, km_offer b, double sign) {
-    return sign * a.cost < sign * b.cost || (a.cost == b.cost && sign * a.row < sign * b.row);
+static km_heap heap_of(const km_move_heap *pair) {
+    int32_t *rows = pair->costs ? (int32_t *)(pair->costs + pair->capacity) : NULL;
+    return (km_heap){.keys = pair->costs, .indices = rows, .size = pair->size};
 }
 
-KM_INLINE void sink(km_offer *heap, int64_t count, int64_t at, double sign) {
-    km_offer offer = heap[at];
-    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && comes_before(heap[child + 1], heap[child], sign);
-        if (!comes_before(heap[child], offer, sign)) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = offer;
-}
-
-KM_INLINE void make_heap(km_offer *heap, int64_t count, double sign) {
-    for (int64_t at = count / 2 - 1; at >= 0; at--) sink(heap, count, at, sign);
-}
-
-static km_status make_room(km_moves *self, km_move_heap *offers, int64_t room) {
-    km_offer *heap = offers->heap;
-    offers->room = (int32_t)km_min(room, INT32_MAX);
-    if (!KM_ALLOC(self->pool, offers->heap, offers->room)) return KM_NO_MEMORY;
-    if (offers->count) memcpy(offers->heap, heap, offers->count * sizeof *heap);
+static km_status reserve(km_moves *self, km_move_heap *pair, int64_t capacity) {
+    km_heap old = heap_of(pair);
+    pair->capacity = (int32_t)km_min(capacity, INT32_MAX);
+    pair->costs = km_pool_alloc(self->pool, pair->capacity, sizeof(double) + sizeof(int32_t));
+    if (!pair->costs) return KM_NO_MEMORY;
+    for (int32_t i = 0; i < old.size; i++)
+        km_heap_set(heap_of(pair), i, old.keys[i], old.indices[i]);
     return KM_OK;
 }
 
 /* A row that left and came back is listed twice, which does no harm. */
-static void drop_leavers(km_moves *self, int cluster) {
-    km_member_list *roster = &self->rosters[cluster];
+static void remove_stale_members(km_moves *self, int cluster) {
+    km_member_list *members = &self->members[cluster];
     int64_t kept = 0;
-    for (int64_t i = 0; i < roster->count; i++) {
-        roster->rows[kept] = roster->rows[i];
-        kept += self->labels[roster->rows[i]] == cluster;
+    for (int64_t i = 0; i < members->count; i++) {
+        members->rows[kept] = members->rows[i];
+        kept += self->labels[members->rows[i]] == cluster;
     }
-    roster->count = kept;
+    members->count = kept;
 }
 
-static km_status refill(km_moves *self, int from, int to, km_move_heap *offers) {
-    const km_member_list *roster = &self->rosters[from];
-    if (roster->count > self->sizes[from]) drop_leavers(self, from);
-    int64_t depth = km_min(roster->count, km_max(FIRST_DEPTH, offers->room)), count = 0;
-    if (offers->room <= depth) KM_TRY(make_room(self, offers, 2 * depth));
-    km_offer *heap = offers->heap;
-    int32_t which[RUN];
-    double squared[RUN];
-    for (int i = 0; i < RUN; i++) which[i] = to;
-    for (int64_t first = 0; first < roster->count; first += RUN) {
-        const int32_t *ids = roster->rows + first;
-        int n_ids = (int)km_min(RUN, roster->count - first);
-        km_distances(&self->workspaces->reader, &self->centers, 0, ids, which, n_ids, squared);
+/* Selects the cheapest members with a max-heap, and then reorders them as a min-heap. */
+static km_status refill(km_moves *self, int from, int to, km_move_heap *pair) {
+    const km_member_list *members = &self->members[from];
+    if (members->count > self->sizes[from]) remove_stale_members(self, from);
+    int64_t size = km_min(members->count, km_max(MIN_HEAP_SIZE, pair->capacity));
+    if (pair->capacity <= size) KM_TRY(reserve(self, pair, 2 * size));
+    km_heap heap = heap_of(pair);
+    int32_t center_ids[CHUNK_ROWS];
+    double squared[CHUNK_ROWS];
+    for (int i = 0; i < CHUNK_ROWS; i++) center_ids[i] = to;
+    for (int64_t first = 0; first < members->count; first += CHUNK_ROWS) {
+        const int32_t *ids = members->rows + first;
+        int n_ids = (int)km_min(CHUNK_ROWS, members->count - first);
+        km_distances(&self->workspaces->reader, &self->centers, 0, ids, center_ids, n_ids, squared);
         for (int i = 0; i < n_ids; i++) {
-            km_offer offer = {km_weight(self->rows, ids[i]) * (squared[i] - self->own[ids[i]]),
-                              ids[i]};
-            if (count < depth) {
-                heap[count++] = offer;
-                if (count == depth) make_heap(heap, count, -1);
-            } else if (comes_before(offer, heap[0], 1)) {
-                heap[0] = offer;
-                sink(heap, count, 0, -1);
+            double cost = km_weight(self->rows, ids[i]) * (squared[i] - self->own_squared[ids[i]]);
+            if (heap.size < size) {
+                km_heap_set(heap, heap.size++, cost, ids[i]);
+                if (heap.size == size) km_heapify(heap, KM_MAX_HEAP);
+            } else {
+                km_heap_keep_smallest(heap, cost, ids[i]);
             }
         }
     }
-    offers->count = (int32_t)count;
-    offers->cutoff = count < roster->count ? heap[0].cost : INFINITY;
-    make_heap(heap, count, 1);
+    pair->size = heap.size;
+    pair->cutoff = heap.size < members->count ? heap.keys[0] : INFINITY;
+    km_heapify(heap, KM_MIN_HEAP);
     return KM_OK;
 }
 
 km_status km_cheapest_move(km_moves *self, int from, int to, int32_t *row) {
-    km_move_heap *offers = &self->offers[(int64_t)from * self->k + to];
-    while (offers->count && self->labels[offers->heap[0].row] != from) {
-        offers->heap[0] = offers->heap[--offers->count];
-        sink(offers->heap, offers->count, 0, 1);
-    }
-    if (!offers->count && self->sizes[from]) KM_TRY(refill(self, from, to, offers));
-    *row = offers->count ? offers->heap[0].row : -1;
-    self->least[(int64_t)from * self->k + to] = offers->count ? offers->heap[0].cost : INFINITY;
+    int64_t edge = (int64_t)from * self->k + to;
+    km_move_heap *pair = &self->heaps[edge];
+    km_heap heap = heap_of(pair);
+    while (heap.size && self->labels[heap.indices[0]] != from) km_heap_pop(&heap, KM_MIN_HEAP);
+    pair->size = heap.size;
+    if (!pair->size && self->sizes[from]) KM_TRY(refill(self, from, to, pair));
+    *row = pair->size ? heap_of(pair).indices[0] : -1;
+    self->min_costs[edge] = pair->size ? pair->costs[0] : INFINITY;
     return KM_OK;
 }
 
-static km_status add_offer(km_moves *self, km_move_heap *offers, km_offer offer) {
-    if (offers->count == offers->room) KM_TRY(make_room(self, offers, 2 * (int64_t)offers->room));
-    int64_t at = offers->count++;
-    for (; at > 0 && comes_before(offer, offers->heap[(at - 1) / 2], 1); at = (at - 1) / 2)
-        offers->heap[at] = offers->heap[(at - 1) / 2];
-    offers->heap[at] = offer;
-    return KM_OK;
-}
-
-km_status km_move(km_moves *self, int32_t row, int to) {
+km_status km_move_to_cluster(km_moves *self, int32_t row, int to) {
     int64_t k = self->k;
     double weight = km_weight(self->rows, row), *squared = self->squared;
     km_tile_to_all_targets(self->workspaces, row, row + 1, &self->targets, squared, k);
-    self->sizes[self->labels[row]]--, self->sizes[to]++;
-    self->labels[row] = to, self->own[row] = squared[to];
-    km_simd->variants->update_move_costs(squared, self->k, weight, to, self->least + to * k);
-    for (km_move_heap *offers = self->offers + to * k; offers < self->offers + (to + 1) * k;
-         offers++) {
-        km_offer offer = {weight * (*squared++ - self->own[row]), row};
-        if (offers->count && offer.cost < offers->cutoff) KM_TRY(add_offer(self, offers, offer));
+    self->sizes[self->labels[row]]--;
+    self->sizes[to]++;
+    self->labels[row] = to;
+    self->own_squared[row] = squared[to];
+    km_simd->variants->update_move_costs(squared, self->k, weight, to, self->min_costs + to * k);
+    for (int64_t j = 0; j < k; j++) {
+        km_move_heap *pair = &self->heaps[to * k + j];
+        double cost = weight * (squared[j] - self->own_squared[row]);
+        if (!(pair->size && cost < pair->cutoff)) continue;
+        if (pair->size == pair->capacity) KM_TRY(reserve(self, pair, 2 * (int64_t)pair->capacity));
+        km_heap heap = heap_of(pair);
+        km_heap_push(&heap, KM_MIN_HEAP, cost, row);
+        pair->size = heap.size;
     }
-    return enrol(self, row, to);
+    return add_member(self, row, to);
 }

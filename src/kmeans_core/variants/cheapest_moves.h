@@ -1,7 +1,8 @@
-/* For each pair of clusters, the cheapest row to move from the one to the other.
+/* The edges of the min-cost flow: for each pair of clusters, the cheapest row to move between them.
 
-   `least` always bounds that cost from below. It is made exact on demand, from a heap of the pair's
-   cheapest rows that is filled when first needed, and twice as deep each time it runs dry. */
+   `min_costs` is always a lower bound on that cost. It is made exact on demand, from a heap of the
+   pair's cheapest rows. The heap is filled when first needed, and doubles in size whenever it is
+   exhausted. */
 #pragma once
 
 #include "exact/centers.h"
@@ -15,22 +16,26 @@ typedef struct {
     int k;
     int32_t *labels;
     int64_t *sizes;
-    double *least; /* [from][to] */
+    double *min_costs; /* [from][to] */
 
     km_centers centers;
     km_targets targets;
     km_distance_workspace *workspaces;
-    double *squared, *own; /* scratch; each row's squared distance to its own centre */
-    km_move_heap *offers;  /* [from][to] */
-    km_member_list *rosters;
+    double *squared;     /* scratch */
+    double *own_squared; /* [n], each row's squared distance to its own centre */
+    km_move_heap *heaps; /* [from][to] */
+    km_member_list *members;
     km_pool *pool;
 } km_moves;
 
-/* Labels each row with the centre of least weight * squared distance + price. */
+/* Labels each row with the centre that minimises weight * squared distance + price. */
 km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_rows *points, const double *prices, int32_t *labels);
 
-/* Makes least[from][to] exact, and gives its row, or -1 if the cluster is empty. */
+/* Returns the bytes that km_moves_init allocates. The heaps grow later, for the pairs in use. */
+double km_moves_bytes(int64_t n, int64_t d, int64_t k, int threads);
+
+/* Makes min_costs[from][to] exact, and sets `row` to its row, or to -1 if the cluster is empty. */
 km_status km_cheapest_move(km_moves *self, int from, int to, int32_t *row);
 
-km_status km_move(km_moves *self, int32_t row, int to);
+km_status km_move_to_cluster(km_moves *self, int32_t row, int to);

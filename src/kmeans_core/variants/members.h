@@ -1,4 +1,4 @@
-/* The rows of each cluster, in order. */
+/* The row indices of each cluster in ascending order, found by a counting sort. */
 #pragma once
 
 #include "base/pool.h"
@@ -8,7 +8,7 @@ typedef struct {
     int64_t *rows;
 } km_members;
 
-/* Labels that are negative are left out. Does nothing if the pool has failed. */
+/* Rows with a negative label are left out. Nothing is done if the pool has failed. */
 static inline km_members km_members_of(km_pool *pool, const int32_t *labels, int64_t n, int k) {
     km_members members;
     KM_ALLOC_ZEROS(pool, members.starts, (int64_t)k + 2);
@@ -29,5 +29,5 @@ typedef struct {
 
 static inline km_list km_members_in(km_members members, int64_t cluster) {
     const int64_t *starts = members.starts + cluster;
-    return (km_list){members.rows + starts[0], starts[1] - starts[0]};
+    return (km_list){.rows = members.rows + starts[0], .count = starts[1] - starts[0]};
 }

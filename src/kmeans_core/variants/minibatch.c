@@ -4,141 +4,141 @@
 #include "simd/metric.h"
 #include "simd/variants.h"
 
-enum { CLUSTERS_PER_TASK = 4, ROWS_AHEAD = 3 };
+enum { CLUSTERS_PER_TASK = 4, PREFETCH_DISTANCE = 3 };
 
 typedef struct {
     _Alignas(64) km_reader reader;
-    double *mean, *axis;  /* copies, which may be read past and share no cache line */
-    double *shift, *turn; /* weighted sums of the rows less the mean, and of those times their place
-                             on the axis */
+    double scale;        /* the `distance_scale` of km_minibatch_update */
+    double *mean, *axis; /* padded copies that share no cache line; `axis` may be NULL */
+    double *residual_sum, *axis_sum; /* see add_residual in variant_kernels.h */
 } worker;
 
 typedef struct {
     const km_rows *rows;
     km_members members;
     km_averages *averages;
-    double keep, unit;
+    double decay;
     worker *workers;
 } job;
 
-static double length_of(const double *vector, int64_t d) {
-    return sqrt(km_simd->metric->weighted_sum(vector, vector, (int)d));
+/* Sets `axis` to `vector` over its norm, and returns the norm, or 0 if that is out of range. */
+static double normalize_into(double *axis, const double *vector, int64_t d) {
+    double length = sqrt(km_simd->metric->weighted_sum(vector, vector, (int)d));
+    if (!(length > 0x1p-500 && length < INFINITY)) return 0;
+    km_simd->scale_run(vector, d, 1 / length, true, false, axis);
+    return length;
 }
 
-/* False if the vector has no direction. */
-static bool point_along(double *axis, const double *vector, int64_t d, double *length) {
-    if (!((*length = length_of(vector, d)) > 0x1p-500 && *length < INFINITY)) return false;
-    km_simd->scale_run(vector, d, 1 / *length, true, false, axis);
-    return true;
+static void init_axis(worker *local, int64_t row) {
+    int64_t d = local->reader.rows->d;
+    km_copy_row(&local->reader, row, local->axis_sum);
+    km_simd->metric->add_scaled(local->mean, d, -1, local->axis_sum);
+    km_simd->scale_run(local->axis_sum, d, local->scale, true, false, local->axis_sum);
+    normalize_into(local->axis, local->axis_sum, d);
 }
 
-static void guess_axis(worker *own, int64_t row, const double *mean, double unit, double *axis) {
-    int64_t d = own->reader.rows->d;
-    double length;
-    km_copy_row(&own->reader, row, own->turn);
-    km_simd->metric->add_scaled(mean, d, -1, own->turn);
-    km_simd->scale_run(own->turn, d, unit, true, false, own->turn);
-    point_along(axis, own->turn, d, &length);
-}
-
-/* Returns the cost. */
-static double sum_dense(worker *own, km_list members, const int64_t *end, const double *mean,
-                        const double *axis, double unit) {
-    const km_rows *rows = own->reader.rows;
+/* Accumulates the residuals of a cluster's members, and returns their inertia. */
+static double sum_dense(worker *local, km_list members, const int64_t *end) {
+    const km_rows *rows = local->reader.rows;
     double cost = 0;
     for (int64_t i = 0; i < members.count; i++) {
         km_batch batch;
         /* The next cluster's members follow these. */
-        const int64_t *upcoming = members.rows + km_min(i + ROWS_AHEAD, end - members.rows - 1);
-        km_fetch(&own->reader, members.rows[i], km_consecutive, 1, &batch);
-        cost += km_simd->variants->add_residual(
-            batch.row[0], km_address_of(rows, *upcoming, 0), batch.is_float64, mean, axis, rows->d,
-            km_weight(rows, members.rows[i]), unit, own->shift, own->turn);
+        int64_t next_row = members.rows[km_min(i + PREFETCH_DISTANCE, end - members.rows - 1)];
+        km_fetch(&local->reader, members.rows[i], km_consecutive, 1, &batch);
+        cost += km_simd->variants->add_residual(batch.row[0], km_address_of(rows, next_row, 0),
+                                                batch.is_float64, local->mean, local->axis, rows->d,
+                                                km_weight(rows, members.rows[i]), local->scale,
+                                                local->residual_sum, local->axis_sum);
     }
     return cost;
 }
 
-/* Sums the stored entries, and takes the mean off at the end. */
-static double sum_sparse(worker *own, km_list members, const double *mean, const double *axis,
-                         double unit) {
-    const km_rows *rows = own->reader.rows;
+/* Does the same for sparse rows, by summing their stored entries and subtracting the mean last. */
+static double sum_sparse(worker *local, km_list members) {
+    const double *mean = local->mean, *axis = local->axis;
+    const km_rows *rows = local->reader.rows;
     int d = (int)rows->d;
-    double norm = km_simd->metric->weighted_sum(mean, mean, d),
-           offset = axis ? km_simd->metric->weighted_sum(mean, axis, d) : 0;
-    double cost = 0, total = 0, total_along = 0;
+    double norm = km_simd->metric->weighted_sum(mean, mean, d);
+    double offset = axis ? km_simd->metric->weighted_sum(mean, axis, d) : 0;
+    double cost = 0, total = 0, total_projection = 0;
     for (int64_t i = 0; i < members.count; i++) {
-        if (i + ROWS_AHEAD < members.count)
-            km_prefetch_sparse_row(rows, members.rows[i + ROWS_AHEAD]);
-        km_sparse_row row = km_fetch_sparse(&own->reader, members.rows[i]);
-        double weight = km_weight(rows, members.rows[i]), squared = norm, along = -offset;
+        if (i + PREFETCH_DISTANCE < members.count)
+            km_prefetch_sparse_row(rows, members.rows[i + PREFETCH_DISTANCE]);
+        km_sparse_row row = km_fetch_sparse(&local->reader, members.rows[i]);
+        double weight = km_weight(rows, members.rows[i]), squared = norm, projection = -offset;
         for (int64_t e = 0; e < row.count; e++) {
             squared += row.value[e] * (row.value[e] - 2 * mean[row.column[e]]);
-            if (axis) along += row.value[e] * axis[row.column[e]];
+            if (axis) projection += row.value[e] * axis[row.column[e]];
         }
-        along = along * unit * unit * weight;
+        projection = projection * local->scale * local->scale * weight;
         for (int64_t e = 0; e < row.count; e++) {
-            own->shift[row.column[e]] += weight * row.value[e];
-            if (axis) own->turn[row.column[e]] += along * row.value[e];
+            local->residual_sum[row.column[e]] += weight * row.value[e];
+            if (axis) local->axis_sum[row.column[e]] += projection * row.value[e];
         }
-        cost += weight * fmax(squared, 0), total += weight, total_along += along;
+        cost += weight * fmax(squared, 0);
+        total += weight;
+        total_projection += projection;
     }
-    km_simd->metric->add_scaled(mean, d, -total, own->shift);
-    if (axis) km_simd->metric->add_scaled(mean, d, -total_along, own->turn);
+    km_simd->metric->add_scaled(mean, d, -total, local->residual_sum);
+    if (axis) km_simd->metric->add_scaled(mean, d, -total_projection, local->axis_sum);
     return cost;
 }
 
-static void blend_cluster(job *self, worker *own, int64_t j) {
+static void update_cluster(job *self, worker *local, int64_t j) {
     km_averages *averages = self->averages;
     km_list members = km_members_in(self->members, j);
     int64_t d = self->rows->d;
-    double *mean = own->mean, *axis = averages->axes ? own->axis : NULL;
-    double weight = 0, unit = self->unit, length;
+    double *axis = local->axis, scale = local->scale, weight = 0;
     for (int64_t i = 0; i < members.count; i++) weight += km_weight(self->rows, members.rows[i]);
-    averages->masses[j] = self->keep * averages->masses[j] + weight, averages->costs[j] = 0;
-    if (axis) averages->spreads[j] *= self->keep;
+    averages->weights[j] = self->decay * averages->weights[j] + weight;
+    averages->costs[j] = 0;
+    if (axis) averages->axis_inertia[j] *= self->decay;
     if (weight == 0) return;
 
-    memcpy(mean, averages->means + j * d, d * sizeof *mean);
-    if (axis) memcpy(axis, averages->axes + j * d, d * sizeof *axis);
-    if (axis && averages->spreads[j] == 0)
-        guess_axis(own, members.rows[members.count / 2], mean, unit, axis);
-    if (axis)
-        km_simd->scale_run(axis, d, averages->spreads[j] * unit * unit, true, false, own->turn);
-    memset(own->shift, 0, d * sizeof *own->shift);
+    memcpy(local->mean, averages->means + j * d, d * sizeof(double));
+    if (axis) {
+        memcpy(axis, averages->axes + j * d, d * sizeof *axis);
+        if (averages->axis_inertia[j] == 0) init_axis(local, members.rows[members.count / 2]);
+        km_simd->scale_run(axis, d, averages->axis_inertia[j] * scale * scale, true, false,
+                           local->axis_sum);
+    }
+    memset(local->residual_sum, 0, d * sizeof *local->residual_sum);
+    const int64_t *end = self->members.rows + self->rows->n;
     averages->costs[j] =
-        km_is_sparse(self->rows)
-            ? sum_sparse(own, members, mean, axis, unit)
-            : sum_dense(own, members, self->members.rows + self->rows->n, mean, axis, unit);
-    km_simd->metric->add_scaled(own->shift, d, 1 / averages->masses[j], averages->means + j * d);
-    if (axis)
-        averages->spreads[j] =
-            point_along(averages->axes + j * d, own->turn, d, &length) ? length / unit / unit : 0;
+        km_is_sparse(self->rows) ? sum_sparse(local, members) : sum_dense(local, members, end);
+    km_simd->metric->add_scaled(local->residual_sum, d, 1 / averages->weights[j],
+                                averages->means + j * d);
+    if (!axis) return;
+    double length = normalize_into(averages->axes + j * d, local->axis_sum, d);
+    averages->axis_inertia[j] = length / scale / scale;
 }
 
-static void blend_clusters(void *context, int64_t task, int thread) {
+static void update_clusters(void *context, int64_t task, int thread) {
     job *self = context;
     km_span clusters = km_block(task, CLUSTERS_PER_TASK, self->averages->k);
     for (int j = 0; j < clusters.count; j++)
-        blend_cluster(self, &self->workers[thread], clusters.first + j);
+        update_cluster(self, &self->workers[thread], clusters.first + j);
 }
 
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
-                              double keep, double unit, km_averages *averages) {
+                              double decay, double distance_scale, km_averages *averages) {
     km_pool pool = {0};
-    job self = {rows, km_members_of(&pool, labels, rows->n, averages->k), averages, keep, unit};
-    KM_ALLOC(&pool, self.workers, team->threads);
+    km_members members = km_members_of(&pool, labels, rows->n, averages->k);
+    job self = {.rows = rows, .members = members, .averages = averages, .decay = decay};
+    KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         self.workers[t].reader = km_reader_for(rows, &pool);
         KM_ALLOC(&pool, self.workers[t].mean, rows->d);
-        KM_ALLOC(&pool, self.workers[t].axis, rows->d);
-        KM_ALLOC_ZEROS(&pool, self.workers[t].shift, rows->d);
-        KM_ALLOC_ZEROS(&pool, self.workers[t].turn, rows->d);
+        self.workers[t].scale = distance_scale;
+        if (averages->axes) KM_ALLOC(&pool, self.workers[t].axis, rows->d);
+        KM_ALLOC_ZEROS(&pool, self.workers[t].residual_sum, rows->d);
+        KM_ALLOC_ZEROS(&pool, self.workers[t].axis_sum, rows->d);
     }
+    double cycles = rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d;
+    int64_t n_tasks = km_ceil_div(averages->k, CLUSTERS_PER_TASK);
     km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(averages->k, CLUSTERS_PER_TASK),
-                        rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d,
-                        blend_clusters, &self);
+    if (status == KM_OK) status = km_for(team, n_tasks, cycles, update_clusters, &self);
     km_pool_free(&pool);
     return status;
 }

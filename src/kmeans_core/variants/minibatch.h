@@ -1,5 +1,5 @@
-/* Takes a batch of labelled rows into moving averages. One thread takes each cluster's rows, in
- * order. */
+/* The update of mini-batch k-means (Sculley, 2010), which adds labelled rows to moving averages.
+   One thread adds each cluster's rows in order, so the result does not depend on the threads. */
 #pragma once
 
 #include "base/team.h"
@@ -7,15 +7,16 @@
 
 typedef struct {
     int k;
-    double *means, *masses; /* [k][d] and [k] */
-    double *costs;          /* out: the batch's weighted squared distances to the means before */
+    double *means, *weights; /* [k][d], and the decayed weights, [k] */
+    double *costs;           /* [k], receives the batch's inertia about the previous means */
 
-    /* One step of power iteration a batch (Oja, 1982) follows each cluster's main axis. */
-    double *axes;    /* [k][d], of length 1; may be NULL */
-    double *spreads; /* the mass times the variance along it; 0 until there is an axis */
+    /* One step of power iteration for each batch (Oja, 1982) tracks each cluster's principal
+       axis. */
+    double *axes;         /* [k][d], of length 1; may be NULL */
+    double *axis_inertia; /* [k], the inertia along the axis; 0 until there is one */
 } km_averages;
 
-/* What was there counts for `keep` of its weight. `unit` is a power of two, about one over the
-   rows' spread. */
+/* The previous weights are multiplied by `decay`. `distance_scale` is a power of two near the
+   inverse of the rows' scale, which keeps products of distances in range. */
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
-                              double keep, double unit, km_averages *averages);
+                              double decay, double distance_scale, km_averages *averages);

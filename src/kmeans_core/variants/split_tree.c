@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-enum { RUN = 64 };
+enum { CHUNK_ROWS = 64 };
 
 typedef struct {
     const km_rows *rows;
@@ -16,24 +16,28 @@ typedef struct {
     atomic_bool not_finite;
 } job;
 
-static void descend_run(job *self, km_reader *reader, int64_t first, int count) {
-    int32_t ids[RUN], which[2][RUN], *nodes = self->leaves + first;
-    double squared[2][RUN];
+static void descend_chunk(job *self, km_reader *reader, int64_t first, int count) {
+    int32_t ids[CHUNK_ROWS], child_ids[2][CHUNK_ROWS], *nodes = self->leaves + first;
+    double squared[2][CHUNK_ROWS];
     bool finite = true;
-    for (int i = 0; i < count; i++) ids[i] = i, nodes[i] = 0;
-    for (int left; count > 0; count = left) {
+    for (int i = 0; i < count; i++) ids[i] = i;
+    memset(nodes, 0, count * sizeof *nodes);
+    for (int n_active; count > 0; count = n_active) {
         for (int side = 0; side < 2; side++) {
-            /* A root that is a leaf is measured all the same, to notice bad values. */
+            /* Distances to a root that is a leaf are still computed, to detect non-finite
+               values. */
             for (int i = 0; i < count; i++)
-                which[side][i] =
+                child_ids[side][i] =
                     (int32_t)km_max(0, self->children[2 * (int64_t)nodes[ids[i]] + side]);
-            km_distances(reader, &self->centers, first, ids, which[side], count, squared[side]);
+            km_distances(reader, &self->centers, first, ids, child_ids[side], count, squared[side]);
         }
-        for (int i = left = 0; i < count; i++) {
-            int32_t node = nodes[ids[i]] = which[squared[1][i] < squared[0][i]][i];
+        n_active = 0;
+        for (int i = 0; i < count; i++) {
+            int32_t node = child_ids[squared[1][i] < squared[0][i]][i];
+            nodes[ids[i]] = node;
             finite &= squared[0][i] < INFINITY;
-            ids[left] = ids[i];
-            left += self->children[2 * (int64_t)node] >= 0;
+            ids[n_active] = ids[i];
+            n_active += self->children[2 * (int64_t)node] >= 0;
         }
     }
     if (!finite) atomic_store(&self->not_finite, true);
@@ -42,16 +46,19 @@ static void descend_run(job *self, km_reader *reader, int64_t first, int count) 
 static void descend_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, self->block_rows, self->rows->n);
-    for (int at = 0; at < block.count; at += RUN)
-        descend_run(self, &self->readers[thread], block.first + at,
-                    (int)km_min(RUN, block.count - at));
+    for (int at = 0; at < block.count; at += CHUNK_ROWS)
+        descend_chunk(self, &self->readers[thread], block.first + at,
+                      (int)km_min(CHUNK_ROWS, block.count - at));
 }
 
 km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *points,
                          const int32_t *children, int32_t *leaves) {
     km_pool pool = {0};
     double cycles = 2 * km_exponent((double)points->n) * km_distance_cycles(rows);
-    job self = {rows, children, leaves, .readers = km_readers_for(rows, team->threads, &pool),
+    job self = {.rows = rows,
+                .children = children,
+                .leaves = leaves,
+                .readers = km_readers_for(rows, team->threads, &pool),
                 .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
     km_status status = km_centers_at(&self.centers, &pool, team, points, rows);
     if (status == KM_OK)
