@@ -1,8 +1,9 @@
 import pytest
 
+from kmeans._algorithms.plan import ALGORITHMS
 from kmeans_core import native
 
-LEVELS = [name for name, runs in native.simd_levels().items() if runs]
+LEVELS = [name for name, is_supported in native.simd_levels().items() if is_supported]
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,6 @@ def simd_level(request):
     return request.param
 
 
-@pytest.fixture(params=["lloyd", "filtering", "hamerly", "elkan", "yinyang", "auto"])
+@pytest.fixture(params=ALGORITHMS)
 def algorithm(request):
     return request.param

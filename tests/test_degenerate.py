@@ -52,7 +52,7 @@ def test_too_few_distinct_rows_warn_once_with_the_count(algorithm, init):
     assert np.isfinite(model.cluster_centers_).all()
 
 
-def test_plusplus_picks_distinct_rows_even_among_duplicates():
+def test_kmeans_plusplus_picks_distinct_rows_even_among_duplicates():
     _, rows = kmeans_plusplus(np.repeat([[0.0], [1.0]], 5, axis=0), 10, random_state=0)
     assert sorted(rows) == list(range(10))
 
@@ -82,12 +82,12 @@ def test_weight_zero_is_the_same_as_no_row(algorithm, init):
     assert samples.fingerprint(model) == expected
 
 
-def test_a_cluster_of_weightless_rows_counts_as_empty():
+def test_a_cluster_of_zero_weight_rows_counts_as_empty():
     model = KMeans(2, init=[[0], [100]]).fit([[0], [1], [100]], sample_weight=[1, 1, 0])
     assert sorted(model.cluster_centers_.ravel()) == [0, 1]
 
 
-def test_whole_weights_equal_repeated_rows(algorithm):
+def test_integer_weights_equal_repeated_rows(algorithm):
     rng = np.random.default_rng(0)
     X, counts = samples.blobs(rng, 3000, 3, sd=3), rng.integers(1, 5, 3000)
     model = KMeans(9, init=X[:9], algorithm=algorithm)

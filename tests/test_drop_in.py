@@ -28,7 +28,7 @@ every_estimator = pytest.mark.parametrize("cls", [*ESTIMATORS, kmeans.dask.KMean
 @pytest.mark.parametrize(
     "name", ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "kmeans_plusplus"]
 )
-def test_scikit_learn_s_parameters_and_methods_are_all_here(name):
+def test_every_scikit_learn_parameter_and_method_exists(name):
     ours, theirs = getattr(kmeans, name), getattr(sklearn.cluster, name)
     assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
     assert {each for each in dir(theirs) if each[0] != "_"} <= set(dir(ours))
@@ -50,9 +50,9 @@ def test_a_search_over_a_pipeline_gives_the_same_in_worker_processes(cls):
 @every_estimator
 def test_a_clone_has_the_parameters_and_not_the_fit(cls):
     model = make(cls, 3, 300).fit(rows_for(cls, X))
-    twin = clone(model)
-    assert (twin.get_params(), bits(twin)) == (model.get_params(), {})
-    assert bits(twin.fit(rows_for(cls, X))) == bits(model)
+    copy = clone(model)
+    assert (copy.get_params(), bits(copy)) == (model.get_params(), {})
+    assert bits(copy.fit(rows_for(cls, X))) == bits(model)
 
 
 @every_estimator

@@ -1,4 +1,4 @@
-"""Starts, stopping rules, and what a fit reports."""
+"""Starts, stopping criteria, and what a fit reports."""
 
 import itertools
 from unittest import mock
@@ -12,13 +12,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kmeans import KMeans, k_means
 from kmeans._algorithms import memory, plan
+from kmeans._algorithms.driver import fit_best_of
+from kmeans._algorithms.result import FitResult, RunInfo
 from kmeans._algorithms.seeding import SEEDERS
 
 X = samples.uniform(np.random.default_rng(0), 6000, 2)
 START = X[:12]
 
 
-def path_of(model, data=X):
+def center_path(model, data=X):
     path = [model.init]
     model.fit(data, callback=lambda centers, _: path.append(centers))
     return path
@@ -33,7 +35,7 @@ def test_stable_labels_end_a_fit_without_tolerance():
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-3, 1e-4])
 def test_tolerance_stops_at_the_first_small_relative_shift(tol):
-    path = path_of(KMeans(12, init=START, tol=0))
+    path = center_path(KMeans(12, init=START, tol=0))
     relative = [
         (
             ((after - before) ** 2).sum(axis=1)
@@ -60,7 +62,7 @@ def test_a_target_stops_as_soon_as_it_is_met():
 
 def test_history_records_each_iteration(algorithm):
     model = KMeans(12, init=START, algorithm=algorithm)
-    path = path_of(model)
+    path = center_path(model)
     labels = [np.full(len(X), -1)] + [reference.labels_of(X, centers) for centers in path[:-1]]
     assert_array_equal(model.history_["moved"], (np.diff(labels, axis=0) != 0).sum(axis=1))
     assert_allclose(model.history_["shift"], (np.diff(path, axis=0) ** 2).sum(axis=(1, 2)))
@@ -69,7 +71,7 @@ def test_history_records_each_iteration(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ["filtering", "hamerly", "elkan", "yinyang"])
-def test_pruning_spares_most_distances(algorithm):
+def test_pruning_skips_most_distances(algorithm):
     data = samples.blobs(np.random.default_rng(0), 30_000, 3, k=100, sd=0.3)
     plain, pruned = (
         KMeans(100, init=data[:100], tol=0, algorithm=name).fit(data).history_["distances"]
@@ -97,7 +99,7 @@ def test_a_callback_that_stops_a_later_run_is_reported():
     assert (model.inertia_, model.stop_reason_) == (first.inertia_, "callback")
 
 
-def test_a_callable_init_gets_floats_of_its_own():
+def test_a_callable_init_gets_a_float_copy():
     def init(rows, k, random_state):
         assert rows.dtype == np.float64
         random_state.shuffle(rows)
@@ -134,6 +136,21 @@ def test_restarts_keep_the_best_run(algorithm):
     assert isinstance(init.call_args.kwargs["random_state"], np.random.RandomState)
 
 
+def test_the_driver_refines_the_first_best_run_only_if_it_converged():
+    def fit(*runs):
+        results = [
+            FitResult(index, None, None, objective, RunInfo(reason, 1))
+            for index, (objective, reason) in enumerate(runs)
+        ]
+        best = fit_best_of(results, lambda run: run, lambda run: run._replace(details="refined"))
+        return best.centers, best.run_info.stop_reason, best.details
+
+    stable = "labels_stable"
+    assert fit((2, stable), (1, stable), (1, stable)) == (1, stable, "refined")
+    assert fit((2, stable), (1, "max_iter")) == (1, "max_iter", None)
+    assert fit((2, stable), (3, "callback"), (1, stable)) == (0, "callback", None)
+
+
 @pytest.mark.parametrize("make", [int, np.int8, np.random.RandomState, np.random.default_rng])
 def test_a_seed_decides_the_fit(make):
     fits = [KMeans(12, random_state=make(seed)).fit(X).cluster_centers_ for seed in (1, 1, 2)]
@@ -166,7 +183,7 @@ def test_seeding_works_around_fixed_centres():
     assert KMeans(2, fixed_centers=[[0], [15]]).fit(data).inertia_ == 5000
 
 
-def test_the_function_gives_the_estimator_s_answer():
+def test_the_function_gives_the_same_result_as_the_estimator():
     model = KMeans(5, init="random", random_state=3).fit(X)
     centers, labels, inertia, n_iter = k_means(
         X, 5, init="random", random_state=3, return_n_iter=True
@@ -207,6 +224,12 @@ def test_a_bad_parameter_is_named(name, value):
         KMeans(**{name: value}).fit(X)
 
 
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist])
+def test_predict_checks_n_threads_for_any_input(form):
+    with pytest.raises(ValueError, match="n_threads"):
+        KMeans.from_centers(START, n_threads=0).predict(form(X[:1]))
+
+
 def test_filtering_refuses_sparse_rows():
     with pytest.raises(ValueError, match="dense"):
         KMeans(algorithm="filtering").fit(sp.csr_array(X))
@@ -222,11 +245,15 @@ def test_bounds_that_cannot_fit_are_refused_before_any_work():
 def test_auto_stays_within_the_budget_and_the_free_memory(monkeypatch, free):
     monkeypatch.setattr(memory, "free_bytes", lambda: free)
     for n, d, k in itertools.product([10**4, 10**6, 10**8], [2, 4, 64, 1536], [8, 1000, 16384]):
-        shape = plan.Shape(n, d, k, d, False, False, 4, True)
+        shape = plan.ProblemShape(
+            n, d, k, d, is_sparse=False, is_weighted=False, item_bytes=4, is_read_in_place=True
+        )
         chosen = plan.choose_plan(shape, "auto")
-        taken = chosen.keeps_bytes * n * d
+        n_bytes = chosen.caches_int8 * n * d
         if chosen.algorithm == "filtering":
-            taken += 4 * n * (d + 2)
-        elif chosen.group_size:
-            taken += 4 * n * k / chosen.group_size
-        assert taken <= min(free, 32 * n + max(256 << 20, 4 * n * d / 3))
+            n_bytes += 4 * n * (d + 2)
+        elif chosen.algorithm == "yinyang":
+            n_bytes += 4 * n * k / chosen.group_size
+        elif chosen.algorithm == "hamerly":
+            n_bytes += 8 * n
+        assert n_bytes <= min(free, 32 * n + max(256 << 20, 4 * n * d / 3))

@@ -13,7 +13,7 @@ from kmeans._algorithms import memory
 from kmeans._algorithms.memory import MEGABYTE
 
 # Otherwise glibc keeps freed blocks, which hides what a call takes.
-EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
+NO_MALLOC_CACHE = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
 
 
 @on_linux
@@ -24,7 +24,7 @@ EXACT_HEAP = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
 def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""
         import numpy as np, kmeans
-        from family import VARIANTS, make
+        from estimators import VARIANTS, make
         from process import peak_growth
         rng, n = np.random.default_rng(0), 120_000 // np.dtype("{dtype}").itemsize
         X = rng.integers(9, size=(n, 200), dtype="u1")
@@ -34,7 +34,7 @@ def test_no_fit_makes_a_widened_copy(dtype, order, share):
             model = make(cls, 10, n, max_iter=2, n_threads=2)
             print(cls.__name__, peak_growth(lambda: model.fit(X)) / X.nbytes)
     """
-    shares = dict(map(str.split, run_python(code, **EXACT_HEAP).splitlines()))
+    shares = dict(map(str.split, run_python(code, **NO_MALLOC_CACHE).splitlines()))
     assert len(shares) == 1 + len(VARIANTS)
     assert {name: added for name, added in shares.items() if float(added) > share} == {}
 
@@ -50,7 +50,7 @@ def test_the_silhouette_and_soft_fits_hold_no_matrix_of_distances():
         silhouette = lambda: kmeans.metrics.silhouette_score(X, labels, n_threads=2)
         print(max(peak_growth(silhouette), peak_growth(lambda: fuzzy.fit(X))))
     """
-    assert int(run_python(code, **EXACT_HEAP)) < 16 * MEGABYTE
+    assert int(run_python(code, **NO_MALLOC_CACHE)) < 16 * MEGABYTE
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)
@@ -67,7 +67,7 @@ def test_a_read_only_memory_map_gives_the_bits_of_an_array(cls, tmp_path):
 def test_a_file_larger_than_the_memory_allowed_gives_the_same_bits(tmp_path):
     code = f"""
         import resource, numpy as np, kmeans, samples
-        from family import bits
+        from estimators import bits
         from process import bytes_in
         path = "{tmp_path / "rows.npy"}"
         np.save(path, samples.blobs(np.random.default_rng(0), 400_000, 128, 50).astype("f4"))
@@ -79,7 +79,7 @@ def test_a_file_larger_than_the_memory_allowed_gives_the_same_bits(tmp_path):
         resource.setrlimit(resource.RLIMIT_DATA, (bytes_in("VmData") + X.nbytes // 5, -1))
         print(result() == expected)
     """
-    assert run_python(code, **EXACT_HEAP) == "True"
+    assert run_python(code, **NO_MALLOC_CACHE) == "True"
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc what is allocated")
@@ -87,7 +87,7 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
     code = """
         import ctypes, gc, resource, numpy as np, kmeans, samples
         from functools import partial
-        from family import ESTIMATORS, bits, make, rows_for
+        from estimators import ESTIMATORS, bits, make, rows_for
         from process import bytes_in
         X = samples.blobs(np.random.default_rng(0), 20_000, 24, 30)
         def fit(cls, rows, **params):
@@ -97,9 +97,9 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
         jobs.append(partial(fit, kmeans.KMeans, X[:, :3], algorithm="filtering"))
         jobs.append(partial(kmeans.metrics.silhouette_score, X[:8000], np.arange(8000) % 5))
         def failures(job, expected):
-            ballast, size = [], bytes_in("VmData")
+            padding, size = [], bytes_in("VmData")
             while bytes_in("VmData") <= size + 300_000:  # fills the holes in the heap
-                ballast.append(bytearray(15_000))
+                padding.append(bytearray(15_000))
             for step in range(100):
                 cap = bytes_in("VmData") + int(30_000 * (1.25**step - 1))
                 resource.setrlimit(resource.RLIMIT_DATA, (cap, -1))
@@ -113,20 +113,20 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
                 return step
         mallinfo = ctypes.CDLL(None).mallinfo2
         class Info(ctypes.Structure):
-            _fields_ = [("of", ctypes.c_size_t * 10)]
+            _fields_ = [("fields", ctypes.c_size_t * 10)]
         mallinfo.restype = Info
         def allocated():
             gc.collect()
-            return mallinfo().of[4] + mallinfo().of[7]  # mapped, and in the heap
+            return mallinfo().fields[4] + mallinfo().fields[7]  # mapped, and in the heap
         for job in jobs:
             expected = job()
             assert failures(job, expected) > 3, job  # this also fills NumPy's caches
             before = allocated()
             failures(job, expected)
             assert allocated() - before < 20_000, (allocated() - before, job)
-        print("sound")
+        print("ok")
     """
-    assert run_python(code, **EXACT_HEAP) == "sound"
+    assert run_python(code, **NO_MALLOC_CACHE) == "ok"
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
     ],
     ids=["version 2", "nested", "version 1"],
 )
-def test_a_container_s_limit_bounds_what_is_free(membership, files, tmp_path, monkeypatch):
+def test_a_cgroup_limit_bounds_the_free_memory(membership, files, tmp_path, monkeypatch):
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")

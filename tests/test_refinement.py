@@ -1,7 +1,5 @@
 """Refinement finds the true clusters, and never does harm."""
 
-import json
-
 import numpy as np
 import pytest
 import reference
@@ -25,20 +23,16 @@ IRIS_OPTIMA = [
     25.834055,
 ]
 
-LABELLED = [
-    "s1",
-    "s2",
-    "s3",
-    "s4",
-    "a1",
-    "a2",
-    "a3",
-    "unbalance",
-    "birch1",
-    "birch2",
-    "d31",
-    "r15",
-    "dim32",
+RUSPINI_OPTIMA = [
+    89337.832143,
+    51063.475046,
+    12881.051236,
+    10126.719788,
+    8575.406876,
+    7126.198543,
+    6149.639019,
+    5181.651840,
+    4446.282143,
 ]
 
 
@@ -61,9 +55,9 @@ def misses(X, truth, n_seeds, **params):
     return sum(reference.centroid_index(model.cluster_centers_, truth) > 0 for model in fits)
 
 
-def test_defaults_find_every_cluster_of_the_labelled_sets():
-    sets = [np.load(samples.published(f"sipu_{name}.npz")) for name in LABELLED]
-    assert sum(misses(data["X"], data["centers"], 20) for data in sets) <= 2
+def test_defaults_find_every_cluster_of_the_benchmark_sets():
+    sets = map(samples.benchmark_set, samples.BENCHMARK_SETS)
+    assert sum(misses(X, centers, 20) for X, centers in sets) <= 2
 
 
 @pytest.mark.parametrize(
@@ -136,7 +130,7 @@ def test_the_callback_and_the_counts_describe_the_run_before_refinement():
 
 
 @pytest.mark.parametrize("ending", ["max_iter", "callback", "init"])
-def test_what_is_not_refined(ending):
+def test_auto_does_not_refine_early_stops_or_given_centres(ending):
     X, _ = mixture(6000, 2, 50, 5)
     params = {"max_iter": {"max_iter": 2}, "init": {"init": X[:50]}}.get(ending, {})
     fits = [
@@ -168,9 +162,7 @@ def test_thorough_reaches_the_optima_of_iris():
 
 
 def test_thorough_reaches_the_optima_of_ruspini():
-    values = json.loads(samples.published("reference_values.json").read_text())
-    X = np.load(samples.published("ruspini.npz"))["X"]
-    assert_thorough_reaches(X, values["optimal_inertia"]["ruspini"].values())
+    assert_thorough_reaches(samples.r_dataset("cluster", "ruspini"), RUSPINI_OPTIMA)
 
 
 def test_after_thorough_no_single_row_gains_by_moving():
@@ -188,7 +180,7 @@ def test_after_thorough_no_single_row_gains_by_moving():
 
 
 @pytest.mark.parametrize("refine", ["swap", "thorough"])
-def test_a_run_that_converged_still_has_after_refinement(refine):
+def test_a_converged_run_stays_converged_after_refinement(refine):
     X = np.random.default_rng(2).normal(size=(400, 2))
     for seed in range(60 if refine == "swap" else 6):
         n_iter = KMeans(10, refine="none", random_state=seed).fit(X).n_iter_

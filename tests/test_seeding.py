@@ -10,17 +10,16 @@ from sklearn.cluster import AgglomerativeClustering
 
 from kmeans import KMeans
 from kmeans._algorithms.fit_data import FitData
-from kmeans._algorithms.plan import ProblemShape, choose_plan
 from kmeans._algorithms.seeding import SEEDERS
 from kmeans._algorithms.seeding.direct import kmeans_plusplus_indices
 from kmeans._data.view import as_data_view
 
 
 def seeds(init, X, count, weights=None, fixed=(), seed=0, algorithm="auto"):
-    table = as_data_view(X, weights)
-    source = FitData(table, choose_plan(ProblemShape.of(table, count), algorithm), 0)
-    fixed = np.reshape(fixed, (-1, X.shape[1])).astype(table.center_dtype)
-    return SEEDERS[init](source, count, fixed, np.random.default_rng(seed))
+    view = as_data_view(X, weights)
+    data = FitData.from_input(view, count, 0, algorithm=algorithm)
+    fixed = np.reshape(fixed, (-1, X.shape[1])).astype(view.center_dtype)
+    return SEEDERS[init](data, count, fixed, np.random.default_rng(seed))
 
 
 def separate_blobs(n=4000, k=10):
@@ -53,7 +52,7 @@ def test_maximin_takes_the_first_farthest_row_with_weight(kind, algorithm):
     assert_array_equal(centers[1:], X[(nearest * (weights > 0)[:, None]).argmax(axis=0)[:-1]])
 
 
-def test_hierarchical_seeds_are_ward_s_clusters():
+def test_hierarchical_seeds_are_the_means_of_ward_clusters():
     X = samples.uniform(np.random.default_rng(0), 700, 4)
     labels = AgglomerativeClustering(9).fit_predict(X)
     expected = reference.means(X, labels, np.zeros((9, 4)))
@@ -74,12 +73,12 @@ def test_bradley_fayyad_improves_on_its_random_start():
     assert all(cost("bradley-fayyad", seed) < 0.75 * cost("random", seed) for seed in range(5))
 
 
-CAREFUL = ["k-means++", "k-means||", "maximin", "hierarchical"]
+DISTANCE_BASED = ["k-means++", "k-means||", "maximin", "hierarchical"]
 
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
-@pytest.mark.parametrize("init", CAREFUL)
-def test_careful_methods_find_separate_clusters_around_fixed_centres(init, form):
+@pytest.mark.parametrize("init", DISTANCE_BASED)
+def test_distance_based_methods_find_separate_clusters_around_fixed_centres(init, form):
     X, truth = separate_blobs()
     assert reference.centroid_index(seeds(init, form(X), 10), truth) == 0
     assert reference.centroid_index(seeds(init, form(X), 7, fixed=truth[:3]), truth[3:]) == 0
@@ -122,11 +121,10 @@ def test_early_draws_follow_the_potential_of_their_own_step():
     """The 18th centre is drawn before the 17th is known."""
     fixed = 1000.0 * np.arange(1, 17)
     X = np.array([1000 + 10, 1000 + 17, 2000 + 10, 3000 + 5.0]).reshape(-1, 1)
-    table = as_data_view(X)
-    source = FitData(table, choose_plan(ProblemShape.of(table, 18), "auto"), 1)
-    random = np.random.default_rng(0)
+    data = FitData.from_input(as_data_view(X), 18, 1)
+    rng = np.random.default_rng(0)
     pairs = np.array(
-        [kmeans_plusplus_indices(source, 2, fixed[:, None], random, 1) for _ in range(8000)]
+        [kmeans_plusplus_indices(data, 2, fixed[:, None], rng, 1) for _ in range(8000)]
     )
     potential = np.array([100, 289, 100, 25])
     after_each = np.minimum(potential, (X - X.T) ** 2)

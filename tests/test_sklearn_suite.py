@@ -14,7 +14,7 @@ import kmeans.dask
 
 REPLACED = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "k_means", "kmeans_plusplus"]
 
-LEFT_OUT = {
+SKIPPED = {
     "they call scikit-learn's private functions or attributes": [
         "test_relocate_empty_clusters",
         "test_kmeans_init_auto_with_initial_centroids",
@@ -42,12 +42,12 @@ def adapted_tests(module_name):
     with mock.patch.multiple(sklearn.cluster, **replacements):
         spec.loader.exec_module(module)
     assert all(vars(module).get(name, ours) is ours for name, ours in replacements.items())
-    left_out = {name for names in LEFT_OUT.values() for name in names}
+    skipped = {name for names in SKIPPED.values() for name in names}
     prefix = "test_bisecting_" if "bisect" in module_name else "test_"
     return {
         name.replace("test_", prefix, 1): test
         for name, test in vars(module).items()
-        if name.startswith("test_") and name not in left_out
+        if name.startswith("test_") and name not in skipped
     }
 
 

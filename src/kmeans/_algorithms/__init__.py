@@ -1,1 +1,4 @@
-"""Policy over the compiled core: which algorithm, how to start, and when to stop."""
+"""The clustering algorithms: seeding, Lloyd's iteration, refinement and the variants.
+
+They take a `FitData` and return a `FitResult`, and know nothing of estimators or scikit-learn.
+"""

@@ -1,55 +1,45 @@
-"""A whole fit: restarts, and the refinement of the best."""
+"""The restart-and-refine loop that every estimator with `n_init` uses."""
 
 from collections.abc import Callable, Iterable
+from typing import Protocol, Self, TypeVar
 
-from .._data.view import FloatArray
-from .._validation.parameters import RandomSource
-from .fit_data import FitData, FitDataLike
-from .lloyd import CONVERGED, FitResult, RunInfo, StoppingCriteria, result_of, run_lloyd
-from .refine import REFINERS, Refiner
-from .refine.local_search import LocalSearch
-from .seeding.direct import kmeans_plusplus_indices
+from .result import RunInfo
+
+# A run that stops for one of these reasons ends the whole fit.
+_ENDS_FIT = ("callback", "target_inertia")
 
 
-def search(
-    data: FitDataLike,
-    starts: Iterable[FloatArray],
-    n_fixed: int,
-    criteria: StoppingCriteria,
-    refiner: Refiner | None,
-    random: Callable[[], RandomSource],
-    on_trial: Callable[[float], None] | None,
-) -> FitResult:
-    best, clustering = None, None
+class RunResult(Protocol):
+    """The part of a `FitResult` that the driver reads. Any named tuple with these fields fits."""
+
+    @property
+    def objective(self) -> float: ...
+    @property
+    def run_info(self) -> RunInfo | None: ...
+    def _replace(self, *, run_info: RunInfo) -> Self: ...
+
+
+Start = TypeVar("Start")
+Result = TypeVar("Result", bound=RunResult)
+
+
+def fit_best_of(
+    starts: Iterable[Start],
+    run: Callable[[Start], Result],
+    refine: Callable[[Result], Result] | None = None,
+) -> Result:
+    """Run from each start, keep the first result of lowest objective, and refine it.
+
+    Only a run that converged is refined. At most two results are in memory at a time.
+    """
+    best: Result | None = None
     for start in starts:
-        # Made late, so that its memory follows the first seeding's and does not add to it.
-        clustering = clustering or data.clustering(len(start), n_fixed)
-        run_info = run_lloyd(clustering, start, criteria)
-        runs = [best, result_of(clustering, run_info, refiner is not None)]
-        best = min(filter(None, runs), key=lambda run: run.costs.total)
-        del runs
-        if run_info.stop_reason in ("callback", "target_inertia"):
-            return best._replace(run_info=RunInfo(run_info.stop_reason, best.run_info.history))
+        result = run(start)
+        if best is None or result.objective < best.objective:
+            best = result
+        if result.run_info and best.run_info and result.run_info.stop_reason in _ENDS_FIT:
+            run_info = best.run_info._replace(stop_reason=result.run_info.stop_reason)
+            return best._replace(run_info=run_info)
+        del result  # A worse run's labels are freed before the next run starts.
     assert best is not None
-    assert clustering is not None
-    if refiner is None or best.run_info.stop_reason not in CONVERGED:
-        return best
-
-    history = best.run_info.history
-    search = LocalSearch(data, clustering, best, criteria, on_trial)
-    del best  # its labels can go as soon as there are better ones
-    refiner(search, random)
-    reason = "target_inertia" if search.has_met_target else search.best.run_info.stop_reason
-    return search.best._replace(run_info=RunInfo(reason, history))
-
-
-_DEFAULT_RULES = StoppingCriteria(max_iter=300, tol=1e-4)
-
-
-def fit_default(
-    data: FitData, k: int, random: RandomSource, start: FloatArray | None = None
-) -> FitResult:
-    """What `KMeans` does with nothing set, or the same from a given start."""
-    if start is None:
-        start = data.take(kmeans_plusplus_indices(data, k, None, random))
-    return search(data, [start], 0, _DEFAULT_RULES, REFINERS["swap"], lambda: random, None)
+    return refine(best) if refine and best.run_info and best.run_info.converged else best

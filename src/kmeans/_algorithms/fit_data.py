@@ -1,6 +1,7 @@
-"""Rows in memory, as seeding and the loop see them."""
+"""The rows of a fit, and the operations that seeding, iteration and refinement need on them."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -9,19 +10,19 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._data.view import DataView, FloatArray, check_range, raise_for_bad_values
+from .._data.values import check_range
+from .._data.view import DataView, FloatArray, raise_for_bad_values
 from .._validation.parameters import RandomSource
-from .lloyd import Clustering, FitResult
-from .plan import Plan, ProblemShape, choose_plan
+from .lloyd import Clustering
+from .plan import PLAIN_LLOYD, Plan, ProblemShape, choose_plan
+from .result import FitResult
 from .sampling import D2Sampler, D2SamplerLike
-
-Extent = tuple[float, float, float]  # as native.Dataset has it
 
 
 class FitDataLike(Protocol):
-    """All that k-means||, the loop and swaps need of the rows. `FitData` documents these.
+    """All that k-means||, Lloyd's iteration and swaps need of the rows. `FitData` documents it.
 
-    Each answer is an exact sum, a greatest value or a draw, so that parts can merge theirs.
+    Each result is an exact sum, a maximum or a draw, so those of partitions can be merged.
     """
 
     n_threads: int
@@ -32,57 +33,79 @@ class FitDataLike(Protocol):
     def sample(
         self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
     ) -> "FitData": ...
-    def local_sample(self, k: int, random: RandomSource) -> "FitData": ...
+    def local_sample(self, k: int, rng: RandomSource) -> "FitData": ...
     def d2_sampler(self) -> D2SamplerLike: ...
     def clustering(self, k: int, n_fixed: int) -> Clustering: ...
     def splits(self, result: FitResult, n_fixed: int) -> native.Splits: ...
 
 
 class FitData:
-    """The operations that a fit needs, on rows in memory."""
+    """Rows in memory, with the tree or 8-bit copy that the current `Plan` asks for.
 
-    def __init__(self, view: DataView, plan: Plan, n_threads: int, is_sample: bool = False) -> None:
-        self.view, self.n_threads = view, n_threads
+    It starts with plain Lloyd, which builds neither. With `spherical`, the centres of its
+    clusterings are kept at length 1.
+    """
+
+    def __init__(self, view: DataView, n_threads: int, *, spherical: bool = False) -> None:
+        self.view, self.n_threads, self.spherical = view, n_threads, spherical
         self.n_rows, self.n_features = view.shape
-        self.center_dtype = view.center_dtype
+        self.center_dtype, self.plan = view.center_dtype, PLAIN_LLOYD
         try:
             self._dataset = native.Dataset(view.rows, n_threads)
         except native.NotFiniteError:
             raise_for_bad_values(view)
-        if not is_sample:
-            self._check_range()
-        self.following(plan)
-
-    def following(self, plan: Plan) -> Self:
-        """Later clusterings use this plan, and whatever was built for an earlier one."""
-        self.plan = plan
-        if plan.group_size == native.FILTERING:
-            self._dataset.add_tree()
-        if plan.uses_bytes:
-            self._dataset.add_bytes(plan.keeps_bytes)
-        return self
 
     @classmethod
-    def automatic(cls, view: DataView, k: int, n_threads: int, is_sample: bool = False) -> Self:
-        return cls(view, choose_plan(ProblemShape.of(view, k), "auto"), n_threads, is_sample)
+    def from_input(
+        cls,
+        view: DataView,
+        k: int,
+        n_threads: int,
+        *,
+        algorithm: str = "auto",
+        spherical: bool = False,
+    ) -> Self:
+        """Check the user's rows, and prepare them for k clusters."""
+        plan = choose_plan(ProblemShape.of(view, k), algorithm)  # It fails before rows are read.
+        return cls(view, n_threads, spherical=spherical).check_range().use_plan(plan)
+
+    def derive(self, view: DataView, k: int, algorithm: str = "auto") -> "FitData":
+        """Prepare rows that were taken from these, and so need no check, for k clusters."""
+        return FitData(view, self.n_threads, spherical=self.spherical).plan_for(k, algorithm)
+
+    def check_range(self) -> Self:
+        """Raise if the inertia of these rows could overflow or underflow."""
+        values, weights = self.ranges
+        if values.max_abs > native.MAX_VALUE:
+            raise_for_bad_values(self.view)
+        check_range(self.view.shape, values.spread, weights.max_abs or 1)
+        return self
+
+    def plan_for(self, k: int, algorithm: str = "auto") -> Self:
+        """Choose and use the plan for k clusters."""
+        return self.use_plan(choose_plan(ProblemShape.of(self.view, k), algorithm))
+
+    def use_plan(self, plan: Plan) -> Self:
+        """Make later clusterings follow this plan. What an earlier plan built is reused."""
+        self.plan = plan
+        if plan.strategy is native.Strategy.FILTERING:
+            self._dataset.build_tree()
+        if plan.uses_int8:
+            self._dataset.enable_int8(cache=plan.caches_int8)
+        return self
 
     @property
-    def extents(self) -> tuple[Extent, Extent]:
-        return self._dataset.extents
+    def ranges(self) -> native.Ranges:
+        """The ranges of the values and of the weights."""
+        return self._dataset.ranges
 
-    def join(self, n_rows: int, extents: tuple[Extent, Extent]) -> None:
-        """Make sums that can be added to those of the other parts of this whole."""
-        self._dataset.join(n_rows, *extents)
-
-    def _check_range(self) -> None:
-        (magnitude, spread, _), (heaviest, _, _) = self.extents
-        if magnitude > native.MAX_VALUE:
-            raise_for_bad_values(self.view)
-        check_range(self.view.shape, spread, heaviest or 1)
+    def set_global_ranges(self, n_rows: int, ranges: native.Ranges) -> None:
+        """Lay out sums for all of X, so that they merge with those of other partitions."""
+        self._dataset.set_global_ranges(n_rows, ranges)
 
     @cached_property
-    def weighty(self) -> Any:
-        """An index of the rows that have weight. No draw or decision may count the others."""
+    def positive_weight(self) -> Any:
+        """An index of the rows of positive weight. No draw or decision may count the others."""
         return slice(None) if self.view.weights is None else self.view.weights > 0
 
     @cached_property
@@ -90,34 +113,40 @@ class FitData:
         return self.view.n_positive_weight
 
     @property
-    def unit(self) -> float:
+    def distance_scale(self) -> float:
         """A power of two that brings differences between rows to about 1 at most."""
-        return 0.5 ** math.frexp(self.extents[0][1])[1]
+        return 0.5 ** math.frexp(self.ranges.values.spread)[1]
 
     @property
-    def has_even_weights(self) -> bool:
-        return self.view.weights is None or not np.ptp(self.view.weights[self.weighty])
+    def has_equal_weights(self) -> bool:
+        return self.view.weights is None or not np.ptp(self.view.weights[self.positive_weight])
 
     def take(self, rows: NDArray[np.int64]) -> FloatArray:
+        """Copy these rows into a dense array of shape (len(rows), n_features)."""
         return self.view.take(rows)
-
-    def derived(self, view: DataView, k: int) -> "FitData":
-        """A source over rows or centres that were taken from this one."""
-        return FitData.automatic(view, k, self.n_threads, is_sample=True)
 
     def sample(
         self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
     ) -> "FitData":
-        return self.derived(self.view.select(rows, weights), k)
+        """Prepare these rows, with these weights, for k clusters."""
+        return self.derive(self.view.select(rows, weights), k)
+
+    def local_sample(self, k: int, rng: RandomSource) -> "FitData":
+        """Return the rows for a seeding method that needs them in memory: here, all of them."""
+        return self
 
     def draw_rows(
         self,
         uniforms: NDArray[np.float64],
-        squared: NDArray[np.float64] | None = None,
+        factors: NDArray[np.float64] | None = None,
+        *,
         distinct: bool = True,
     ) -> NDArray[np.int64]:
-        """Rows drawn by weight, times `squared` if that is given; -1 once none is left."""
-        return native.draw_rows(self.view.rows, uniforms, distinct, squared, self.n_threads)
+        """Draw a row for each uniform, by weight times `factors`, or -1 once none is left."""
+        rows = self.view.rows
+        return native.sample_rows(
+            rows, uniforms, self.n_threads, distinct=distinct, squared=factors
+        )
 
     @cached_property
     def _cumulative_weights(self) -> NDArray[np.float64] | None:
@@ -125,61 +154,69 @@ class FitData:
         return None if weights is None else (weights / weights.max()).cumsum()
 
     def stratified_sample(self, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
-        """One row drawn from each of as many stretches of equal weight, so in ascending order."""
+        """Draw one row from each of `len(uniforms)` strata of equal weight, in ascending order."""
         cumulative, count = self._cumulative_weights, len(uniforms)
         total = self.n_rows if cumulative is None else cumulative[-1]
-        places = np.minimum((np.arange(count) + uniforms) * (total / count), np.nextafter(total, 0))
-        return (
-            places.astype(np.int64)
-            if cumulative is None
-            else cumulative.searchsorted(places, "right")
-        )
+        points = np.minimum((np.arange(count) + uniforms) * (total / count), np.nextafter(total, 0))
+        if cumulative is None:
+            return points.astype(np.int64)
+        return cumulative.searchsorted(points, "right")
 
-    def sample_by_weight(self, size: int, random: RandomSource) -> DataView:
-        """All the rows that have weight, if they are no more than this."""
+    def sample_by_weight(self, size: int, rng: RandomSource) -> DataView:
+        """Draw `size` rows by weight, or take all of positive weight if they are no more."""
         if self.n_positive_weight <= size:
-            return self.view.weighty()
-        return self.view.select(self.stratified_sample(random.random(size)), None)
+            return self.view.drop_zero_weights()
+        return self.view.select(self.stratified_sample(rng.random(size)), None)
 
     def extend_kmeans_plusplus(
         self, given: FloatArray, uniforms: NDArray[np.float64]
     ) -> NDArray[np.int64]:
-        """Greedy k-means++'s next rows, one for each of `uniforms` until all lie on centres."""
+        """Return greedy k-means++'s next rows, for `uniforms` of shape (count, 2, n_trials).
+
+        There are fewer than `count` if every row comes to lie on a centre.
+        """
+        return self._seed_rows(self._dataset.kmeans_plusplus, given, uniforms)
+
+    def extend_maximin(self, given: FloatArray, count: int) -> NDArray[np.int64]:
+        """Return up to `count` rows, each the farthest from the centres before it."""
+        return self._seed_rows(self._dataset.maximin, given, count)
+
+    def _seed_rows(self, method: Callable[..., NDArray[np.int64]], *args: Any) -> NDArray[np.int64]:
         try:
-            rows = self._dataset.plusplus(given, uniforms)
+            rows = method(*args)
         except native.NotFiniteError:
             raise_for_bad_values(self.view)
-        return rows if rows[-1] >= 0 else rows[rows >= 0]
-
-    def local_sample(self, k: int, random: RandomSource) -> "FitData":
-        """The rows for a seeding method that needs them in memory."""
-        return self
+        return rows[rows >= 0]
 
     def d2_sampler(self) -> D2Sampler:
         return D2Sampler(self.view, self.n_threads)
 
-    def distances(self, centers: FloatArray, first_row: int) -> NDArray[np.float64]:
-        rows = self.view.select(np.arange(first_row, self.n_rows), None).rows
-        return native.all_distances(rows, centers, False, self.n_threads)
-
     def partition_means(self, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]:
-        """Of the clusters that have weight."""
+        """Return the means of those of the k clusters that have weight."""
         return self._dataset.partition_means(labels, k)
 
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
-        """The centres of rows at unit length stay at unit length too."""
-        narrow, on_sphere = self.center_dtype is np.float32, self.view.scales is not None
-        return native.Clustering(self._dataset, k, n_fixed, narrow, self.plan.group_size, on_sphere)
+        """Allocate the state of Lloyd's iteration, in which the first `n_fixed` centres stay."""
+        return native.Clustering(
+            self._dataset,
+            k,
+            self.plan.strategy,
+            n_fixed=n_fixed,
+            group_size=self.plan.group_size,
+            float32_centers=self.center_dtype is np.float32,
+            spherical=self.spherical,
+        )
 
     def splits(self, result: FitResult, n_fixed: int) -> native.Splits:
-        """Once for each solution, which must have been made for splits."""
+        """Split each cluster in two, using up the distances that `for_splits=True` kept."""
         rows, costs = self.view.rows, result.costs
-        passed = np.zeros(len(costs.sizes), np.int64)
-        coresets = native.draw_coresets(rows, costs, costs.inertia, result.weights, passed)
+        offsets = np.zeros(len(costs.sizes), np.int64)  # No partition precedes these rows.
+        coresets = native.sample_coresets(rows, costs, costs.inertia, result.weights, offsets)
         costs.squared = None
         return native.Splits(rows, result.centers, n_fixed, coresets, costs.inertia, self.n_threads)
 
     def hartigan(
         self, centers: FloatArray, n_fixed: int, weights: NDArray[np.float64]
     ) -> NDArray[np.float64] | None:
+        """Return the centres after Hartigan's single-row moves, or None if no move helps."""
         return native.hartigan(self._dataset, centers, n_fixed, weights)

@@ -1,4 +1,4 @@
-"""From `init`, `n_init` and `fixed_centers` to the centres that each run starts from."""
+"""Turns `init`, `n_init` and `fixed_centers` into the centres that each run starts from."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -7,30 +7,36 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._data.view import DataInfo, DataView, FloatArray, as_centers
+from .._data.view import DataInfo, DataView, FloatArray, as_centers, as_data_view
 from .._validation.parameters import RandomSource, as_count, as_option, as_rng, check_seed
 from .._validation.warn import warn
 from .fit_data import FitDataLike
-from .seeding import SEEDERS, Seeder
-from .seeding.sampled import parallel_plusplus
-
-# Starts that vary enough to be worth several tries.
-_RANDOM_INITS = ("random", "random-partition")
+from .seeding import DISTRIBUTED_SEEDERS, RANDOM_INITS, SEEDERS, Seeder
 
 
-def check_enough_rows(view: DataInfo, n_centers: int) -> None:
-    n_samples = view.shape[0]
-    if n_samples < n_centers:
-        raise ValueError(f"n_samples={n_samples} should be >= n_clusters={n_centers}.")
-    if (n_positive_weight := view.n_positive_weight) < n_centers:
+def check_enough_rows(info: DataInfo, n_centers: int) -> None:
+    if info.shape[0] < n_centers:
+        raise ValueError(f"n_samples={info.shape[0]} should be >= n_clusters={n_centers}.")
+    if info.n_positive_weight < n_centers:
         raise ValueError(
-            f"n_samples={n_positive_weight} should be >= n_clusters={n_centers}; rows of weight zero do "
-            "not count."
+            f"n_samples={info.n_positive_weight} should be >= n_clusters={n_centers}; rows of "
+            "weight zero do not count."
         )
 
 
-def _private_rows(view: DataView) -> Any:
-    """As in scikit-learn, a callable gets floats that it may change."""
+def normalize_centers(centers: FloatArray, name: str) -> FloatArray:
+    """Scale centres to length 1. Those that have it already, to rounding, keep their bits."""
+    unit = as_data_view(centers).normalized(1)
+    assert unit.scales is not None
+    if not unit.scales.all():
+        row = unit.scales.argmin()
+        raise ValueError(f"Row {row} of {name} is all zeros, and has no direction.")
+    is_unit = np.abs(unit.scales - 1) <= 4 * np.finfo(centers.dtype).eps
+    return np.where(is_unit[:, None], centers, unit.take(np.arange(len(centers))))
+
+
+def _copy_as_floats(view: DataView) -> Any:
+    """Copy the rows for a callable `init`, which may change them, as in scikit-learn."""
     stored = view.stored_rows(np.arange(view.shape[0]))
     rows = view.matrix[stored].astype(view.center_dtype, copy=False)
     if view.scales is not None:
@@ -40,99 +46,102 @@ def _private_rows(view: DataView) -> Any:
 
 
 class Initializer:
-    """Everything is checked on construction, before the rows are read."""
+    """Produces the starts of a fit. It checks its parameters before any row is read.
+
+    `n_random_runs` is what `n_init="auto"` means for a random or callable `init`. With `spherical`,
+    centres from the user are scaled to length 1.
+    """
 
     def __init__(
         self,
-        view: DataInfo,
+        info: DataInfo,
         k: int,
         init: Any,
         n_init: Any,
         random_state: Any,
+        *,
         fixed_centers: Any = None,
         seeders: Mapping[str, Seeder] = SEEDERS,
-        erratic_runs: int = 10,
-        needs_rows: bool = True,
+        n_random_runs: int = 10,
+        check_rows: bool = True,
+        spherical: bool = False,
     ) -> None:
-        self._seeders, self._erratic_runs = seeders, erratic_runs
-        self._table, self._k, self._random_state = view, k, random_state
         check_seed(random_state)
-        self.fixed: FloatArray = np.empty((0, view.shape[1]), view.center_dtype)
+        self._info, self._k, self._random_state = info, k, random_state
+        self._seeders, self._spherical = seeders, spherical
+        self.fixed: FloatArray = np.empty((0, info.shape[1]), info.center_dtype)
         if fixed_centers is not None and np.shape(fixed_centers)[:1] != (0,):
-            self.fixed = self._as_centers(fixed_centers, "fixed_centers", "fixed centers")
-        if len(self.fixed) > k:
+            self.fixed = self._check_centers(fixed_centers, "fixed_centers", "fixed centers")
+        self._n_free = k - len(self.fixed)
+        if self._n_free < 0:
             raise ValueError(f"There are {len(self.fixed)} fixed_centers, but n_clusters={k}.")
-        if needs_rows:
-            check_enough_rows(view, k - len(self.fixed))
+        if check_rows:
+            check_enough_rows(info, self._n_free)
 
-        self.is_named = isinstance(init, str)
+        self.is_named = isinstance(init, str)  # whether `init` is the name of a seeding method
         if self.is_named:
-            self._init: Any = as_option("init", init, seeders, ", an array or a callable")
-        else:
-            self._init = init if callable(init) else self._free_centers(init)
-        self.count = self._count_runs(n_init)
+            as_option("init", init, seeders, ", an array or a callable")
+        self._init = init if self.is_named or callable(init) else self._free_centers(init)
+        self.n_runs = self._count_runs(n_init, n_random_runs)
 
     @cached_property
-    def random(self) -> RandomSource:
+    def rng(self) -> RandomSource:
+        """The fit's generator. It is made on first use, since a small fit would notice the cost."""
         return as_rng(self._random_state)
 
-    def refinement(self, refine: str) -> str:
-        """What "auto" stands for: centres that the user chose are not rearranged."""
-        return refine if refine != "auto" else "swap" if self.is_named else "none"
+    def starts(self, data: FitDataLike) -> Iterator[FloatArray]:
+        """Yield each run's centres, of shape (k, n_features), with the fixed ones first."""
+        if self._n_free == 0:
+            yield self.fixed
+            return
+        for _ in range(self.n_runs):
+            free = self._init if isinstance(self._init, np.ndarray) else self._seed(data)
+            yield np.concatenate([self.fixed, free])
 
-    def _count_runs(self, n_init: Any) -> int:
+    def _seed(self, data: FitDataLike) -> FloatArray:
+        rng = self.rng
+        if self.is_named and self._init in DISTRIBUTED_SEEDERS:
+            return DISTRIBUTED_SEEDERS[self._init](data, self._n_free, self.fixed, rng)
+        local = data.local_sample(self._k, rng)
+        if self.is_named:
+            return self._seeders[self._init](local, self._n_free, self.fixed, rng)
+        if isinstance(rng, np.random.Generator):  # scikit-learn's callables expect a RandomState.
+            rng = np.random.RandomState(int(rng.random() * 2**32))
+        centers = self._init(_copy_as_floats(local.view), self._n_free, random_state=rng)
+        return self._free_centers(centers)
+
+    def _count_runs(self, n_init: Any, n_random_runs: int) -> int:
         if isinstance(n_init, str) and n_init == "auto":
-            is_erratic = callable(self._init) or (self.is_named and self._init in _RANDOM_INITS)
-            return self._erratic_runs if is_erratic else 1
-        count = as_count("n_init", n_init, alternative=", or 'auto'")
-        if count > 1 and isinstance(self._init, np.ndarray):
+            is_random = callable(self._init) or (self.is_named and self._init in RANDOM_INITS)
+            return n_random_runs if is_random else 1
+        n_runs = as_count("n_init", n_init, alternative=", or 'auto'")
+        if n_runs > 1 and isinstance(self._init, np.ndarray):
             warn(
                 "Explicit initial center position passed: performing only one init "
-                f"instead of n_init={count}.",
+                f"instead of n_init={n_runs}.",
                 RuntimeWarning,
             )
             return 1
-        return count
+        return n_runs
 
-    def _as_centers(self, centers: Any, name: str, phrase: str) -> FloatArray:
-        array = as_centers(centers, name, self._table.center_dtype)
-        if array.shape[1] != self._table.shape[1]:
+    def _check_centers(self, centers: Any, name: str, description: str) -> FloatArray:
+        array = as_centers(centers, name, self._info.center_dtype)
+        if array.shape[1] != self._info.shape[1]:
             raise ValueError(
-                f"The shape of the {phrase} {array.shape} does not match the number of features "
-                f"of the data {self._table.shape[1]}."
+                f"The shape of the {description} {array.shape} does not match the number of "
+                f"features of the data {self._info.shape[1]}."
             )
-        ours, theirs = self._table.columns, list(getattr(centers, "columns", ()))
-        if ours and ours != theirs and set(ours) == set(theirs):
+        expected, given = self._info.columns, list(getattr(centers, "columns", ()))
+        if expected and expected != given and set(expected) == set(given):
             raise ValueError(f"The columns of {name} must be in the same order as those of X.")
-        return array
+        return normalize_centers(array, name) if self._spherical else array
 
     def _free_centers(self, centers: Any) -> FloatArray:
-        """Of all the centres, or of those that are not fixed, the latter."""
-        array = self._as_centers(centers, "init", "initial centers")
-        n_free = self._k - len(self.fixed)
-        if len(array) not in (self._k, n_free):
+        """Check the user's initial centres, and drop any rows given for the fixed ones."""
+        array = self._check_centers(centers, "init", "initial centers")
+        if len(array) not in (self._k, self._n_free):
             raise ValueError(
                 f"The shape of the initial centers {array.shape} does not match the number of "
                 f"clusters {self._k}."
             )
-        return array[len(array) - n_free :]
-
-    def _draw(self, data: FitDataLike, random: RandomSource) -> FloatArray:
-        n_free = self._k - len(self.fixed)
-        if self.is_named and self._seeders[self._init] is parallel_plusplus:
-            return parallel_plusplus(data, n_free, self.fixed, random)
-        data = data.local_sample(self._k, random)
-        if self.is_named:
-            return self._seeders[self._init](data, n_free, self.fixed, random)
-        if isinstance(random, np.random.Generator):  # scikit-learn's callables expect the old kind
-            random = np.random.RandomState(int(random.random() * 2**32))
-        return self._free_centers(self._init(_private_rows(data.view), n_free, random_state=random))
-
-    def each(self, data: FitDataLike) -> Iterator[FloatArray]:
-        if len(self.fixed) == self._k:
-            yield self.fixed
-        elif isinstance(self._init, np.ndarray):
-            yield np.concatenate([self.fixed, self._init])
-        else:
-            for _ in range(self.count):
-                yield np.concatenate([self.fixed, self._draw(data, self.random)])
+        return array[len(array) - self._n_free :]

@@ -1,33 +1,63 @@
-"""Which speed structures a fit uses. No choice made here can change a result."""
+"""Chooses the algorithm of a fit, and whether it screens in 8 bits. No choice changes a result.
+
+The thresholds come from bench/sweep.py. Sizes in bytes and the 8-bit cost model come from the core.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from kmeans_core import native
 
 from .._data.view import DataView
 from . import memory
 
+Strategy = native.Strategy
+
 ALGORITHMS = ("auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang")
 
-NO_BOUNDS, ONE_GROUP = 0, 1 << 30
-
-# Labels, their copies, and the state of seeding or refinement, none of which a plan can do without.
+# Every plan needs labels, their copies, and the state of seeding or refinement.
 _BASE_BYTES_PER_ROW = 24
-_BYTES_PER_CENTER_VALUE = 40
+
+# By number of features: the rows from which the tree is faster at any k, and the k from which it is
+# faster at any number of rows. A fifth of the one with a sixteenth of the other is also enough.
+_TREE_THRESHOLDS = {1: (0, 0), 2: (100_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
+
+# From this many centres, 8-bit screening is faster even if each pass must quantise the rows again.
+_MIN_K_FOR_UNCACHED_INT8 = 64
+
+
+class Plan(NamedTuple):
+    """How the rows are assigned to centres."""
+
+    strategy: Strategy
+    group_size: int = 0  # centres that share a lower bound; only Yinyang reads it
+    uses_int8: bool = False
+    caches_int8: bool = False  # whether the quantised rows are kept between passes
+
+    @property
+    def algorithm(self) -> str:
+        return self.strategy.name.lower()
+
+
+PLAIN_LLOYD = Plan(Strategy.LLOYD)
 
 
 @dataclass(frozen=True, slots=True)
 class ProblemShape:
-    n: int
-    d: int
+    """What a plan depends on."""
+
+    n_rows: int
+    n_features: int
     k: int
     row_length: float  # stored values in a typical row
     is_sparse: bool
     is_weighted: bool
     item_bytes: int
-    is_read_in_place: bool  # whether kernels take its rows without converting them
-    share: float = 1  # of all the rows, where these are a part
+    is_read_in_place: bool  # whether kernels read the rows without converting them
+    share: float = 1  # of all of X, where these rows are a partition
 
     @classmethod
     def of(cls, view: DataView, k: int) -> "ProblemShape":
@@ -37,130 +67,107 @@ class ProblemShape:
         size = matrix.dtype.itemsize
         in_place = not is_sparse and matrix.dtype.char in "fd" and size in matrix.strides
         in_place &= view.scales is None and matrix.dtype.isnative
-        if view.scales is not None and matrix.dtype.char not in "ef":
-            size = 8
+        if view.scales is not None:  # Scaled rows are read in the centres' type, if it is wider.
+            size = size if view.center_dtype is np.float32 else 8
         return cls(n, d, k, length, is_sparse, view.weights is not None, size, in_place)
 
     @property
     def data_bytes(self) -> int:
-        return int(self.n * self.row_length * self.item_bytes)
+        return int(self.n_rows * self.row_length * self.item_bytes)
 
     def tree_bytes(self) -> float:
-        """At the peak of building, with a typical number of nodes."""
-        width = 4 if self.item_bytes <= 2 else self.item_bytes
-        node = 16 + 16 * self.d + 8 * (2 + self.d * (5 if self.is_weighted else 3))
-        return self.n * (width * (self.d + 1) + 12 + 8 * self.is_weighted + node / 16)
+        return native.tree_bytes(self.n_rows, self.n_features, self.item_bytes, self.is_weighted)
 
-    def bounds_bytes(self, group_size: int) -> float:
-        return 4.0 * self.n * (1 + math.ceil(self.k / group_size)) if group_size else 0
+    def bounds_bytes(self, plan: Plan) -> float:
+        return native.bounds_bytes(self.n_rows, self.k, plan.strategy, plan.group_size)
 
-    def byte_rows_bytes(self) -> float:
-        return 4.0 * self.n * (math.ceil(self.d / 4) + 3)
+    def int8_bytes(self) -> float:
+        return native.quantized_rows_bytes(self.n_rows, self.n_features)
 
-    def affords(self, n_bytes: float) -> bool:
-        n_bytes += _BASE_BYTES_PER_ROW * self.n
-        return n_bytes <= memory.budget(self.n, self.data_bytes, self.share) and memory.fits(
-            n_bytes
+    def int8_is_faster(self) -> bool:
+        return not self.is_sparse and native.int8_pays(
+            self.n_rows, self.n_features, self.k, self.item_bytes, self.is_read_in_place
         )
 
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    algorithm: str
-    group_size: int  # as native.Clustering takes it
-    uses_bytes: bool = False
-    keeps_bytes: bool = False
+    def within_budget(self, n_bytes: float) -> bool:
+        n_bytes += _BASE_BYTES_PER_ROW * self.n_rows
+        budget = memory.budget(self.n_rows, self.data_bytes, self.share)
+        return n_bytes <= budget and memory.fits(n_bytes)
 
 
-PLAIN = Plan("lloyd", NO_BOUNDS)
-
-
-# The rules below come from bench/sweep.py.
-
-# By number of features: the rows from which the tree pays at any k, and the k from which it pays
-# at any number of rows. It also pays with a fifth of the one and a sixteenth of the other.
-_TREE_THRESHOLDS = {1: (0, 0), 2: (100_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
-
-
-def _tree_pays(shape: ProblemShape) -> bool:
-    if shape.is_sparse or shape.n > native.MAX_TREE_ROWS or shape.d not in _TREE_THRESHOLDS:
+def _tree_is_faster(shape: ProblemShape) -> bool:
+    n, k = shape.n_rows, shape.k
+    if shape.is_sparse or n > native.MAX_TREE_ROWS or shape.n_features not in _TREE_THRESHOLDS:
         return False
-    rows, centers = _TREE_THRESHOLDS[shape.d]
-    return (
-        shape.n >= rows or shape.k >= centers or (shape.n >= rows / 5 and shape.k >= centers / 16)
-    )
+    min_rows, min_k = _TREE_THRESHOLDS[shape.n_features]
+    return n >= min_rows or k >= min_k or (n >= min_rows / 5 and k >= min_k / 16)
 
 
-def _bytes_pay(shape: ProblemShape) -> bool:
-    """Whether the cycles saved on a row, in products and in reading, pass those of verifying."""
-    if shape.is_sparse or shape.d < 8 or not native.simd_has_bytes():
-        return False
-    is_large = shape.n * shape.d * shape.item_bytes > 32 * memory.MEGABYTE
-    reading = (0.03 * shape.item_bytes if is_large else 0) + (0 if shape.is_read_in_place else 1)
-    return shape.k * (0.75 * shape.d - 3) / 32 + reading * shape.d > 30 + 0.1 * shape.d
+def _yinyang_is_faster(shape: ProblemShape) -> bool:
+    if shape.k > 256:
+        return shape.n_rows >= 6 * shape.k
+    return shape.k >= 48 and shape.k * shape.row_length >= 24_000 and shape.n_rows >= 40 * shape.k
 
 
 def _yinyang_group_size(shape: ProblemShape) -> int:
-    """Balances the upkeep of many bounds against the scanning of large groups."""
-    balance = 11 * math.sqrt(shape.k / (shape.row_length + 20))
-    return max(16, 1 << round(math.log2(max(balance, 1))))
+    """Balance the cost of updating many bounds against that of scanning large groups."""
+    best = 11 * math.sqrt(shape.k / (shape.row_length + 20))
+    return max(16, 1 << round(math.log2(max(best, 1))))
 
 
-def _groups_pay(shape: ProblemShape) -> bool:
-    if shape.k > 256:
-        return shape.n >= 6 * shape.k
-    return shape.k >= 48 and shape.k * shape.row_length >= 24_000 and shape.n >= 40 * shape.k
+def _with_int8(shape: ProblemShape, plan: Plan) -> Plan:
+    """Add 8-bit screening to the plan, if that is faster."""
+    if not shape.int8_is_faster():
+        return plan
+    caches = shape.within_budget(shape.int8_bytes() + shape.bounds_bytes(plan))
+    return plan._replace(
+        uses_int8=caches or shape.k >= _MIN_K_FOR_UNCACHED_INT8, caches_int8=caches
+    )
 
 
-def _scanning(shape: ProblemShape, algorithm: str, group_size: int) -> Plan:
-    if not _bytes_pay(shape):
-        return Plan(algorithm, group_size)
-    keeps = shape.affords(shape.byte_rows_bytes() + shape.bounds_bytes(group_size))
-    return Plan(algorithm, group_size, keeps or shape.k >= 64, keeps)
-
-
-def _automatic(shape: ProblemShape) -> Plan:
-    if _tree_pays(shape) and shape.affords(shape.tree_bytes()):
-        return Plan("filtering", native.FILTERING)
-    keeps_bytes = _bytes_pay(shape) and shape.affords(shape.byte_rows_bytes())
-    taken = shape.byte_rows_bytes() if keeps_bytes else 0
-    group_size = _yinyang_group_size(shape)
-    while group_size < shape.k and _groups_pay(shape):
-        # The centres and their sums cannot be spared, but where they are large, bounds give way.
-        centers = _BYTES_PER_CENTER_VALUE * shape.k * shape.d if shape.k > 16 * group_size else 0
-        if shape.affords(taken + centers + shape.bounds_bytes(group_size)):
-            return _scanning(shape, "yinyang", group_size)
+def _fastest_plan(shape: ProblemShape) -> Plan:
+    """Choose the fastest plan that stays within the memory budget."""
+    if _tree_is_faster(shape) and shape.within_budget(shape.tree_bytes()):
+        return Plan(Strategy.FILTERING)
+    caches_int8 = shape.int8_is_faster() and shape.within_budget(shape.int8_bytes())
+    reserved = shape.int8_bytes() if caches_int8 else 0
+    k, group_size = shape.k, _yinyang_group_size(shape)
+    while group_size < k and _yinyang_is_faster(shape):
+        plan = Plan(Strategy.YINYANG, group_size)
+        # Every plan needs the centres and their sums, but where they are large, bounds must shrink.
+        centers = native.clustering_bytes(k, shape.n_features) if k > 16 * group_size else 0
+        if shape.within_budget(reserved + centers + shape.bounds_bytes(plan)):
+            return _with_int8(shape, plan)
         group_size *= 2
-    if shape.affords(taken + shape.bounds_bytes(ONE_GROUP)):
-        return _scanning(shape, "hamerly", ONE_GROUP)
-    return _scanning(shape, "lloyd", NO_BOUNDS)
+    plan = Plan(Strategy.HAMERLY)
+    fits = shape.within_budget(reserved + shape.bounds_bytes(plan))
+    return _with_int8(shape, plan if fits else PLAIN_LLOYD)
 
 
-def _require(algorithm: str, n_bytes: float, shape: ProblemShape) -> None:
+def _require_memory(algorithm: str, n_bytes: float, shape: ProblemShape) -> None:
     if not memory.fits(n_bytes):
         raise memory.NotEnoughMemoryError(
-            f"algorithm={algorithm!r} needs {n_bytes / 1e9:.1f} GB of memory for {shape.n} rows "
-            f"and {shape.k} clusters, and {memory.free_bytes() / 1e9:.1f} GB is free. "
+            f"algorithm={algorithm!r} needs {n_bytes / 1e9:.1f} GB of memory for {shape.n_rows} "
+            f"rows and {shape.k} clusters, and {memory.free_bytes() / 1e9:.1f} GB is free. "
             "algorithm='auto' gives the same result within the memory that there is."
         )
 
 
 def choose_plan(shape: ProblemShape, algorithm: str) -> Plan:
+    """Return the plan for one of `ALGORITHMS`, or raise if that algorithm cannot run."""
     if algorithm == "auto":
-        return _automatic(shape)
+        return _fastest_plan(shape)
+    plan = Plan(Strategy[algorithm.upper()])
     if algorithm == "filtering":
-        if shape.is_sparse or shape.n > native.MAX_TREE_ROWS:
+        if shape.is_sparse or shape.n_rows > native.MAX_TREE_ROWS:
             raise ValueError(
                 f"algorithm='filtering' takes dense data of up to {native.MAX_TREE_ROWS} rows. "
                 "algorithm='auto' gives the same result on any data."
             )
-        _require(algorithm, shape.tree_bytes(), shape)
-        return Plan(algorithm, native.FILTERING)
-    group_size = {
-        "lloyd": NO_BOUNDS,
-        "hamerly": ONE_GROUP,
-        "elkan": 1,
-        "yinyang": min(_yinyang_group_size(shape), 1 << max(0, (shape.k // 3).bit_length() - 1)),
-    }[algorithm]
-    _require(algorithm, shape.bounds_bytes(group_size), shape)
-    return _scanning(shape, algorithm, group_size)
+        _require_memory(algorithm, shape.tree_bytes(), shape)
+        return plan
+    if algorithm == "yinyang":
+        for_three_groups = 1 << max(0, (shape.k // 3).bit_length() - 1)
+        plan = plan._replace(group_size=min(_yinyang_group_size(shape), for_three_groups))
+    _require_memory(algorithm, shape.bounds_bytes(plan), shape)
+    return _with_int8(shape, plan)

@@ -1,8 +1,6 @@
-"""Draws of many rows in one pass, by their distance from the centres met so far.
+"""Priority sampling (Duffield, Lund and Thorup, 2007), and the D² sampling of k-means||.
 
-Each row gets a key: a uniform number over its weight times its squared distance. Those of least key
-are drawn (priority sampling, Duffield, Lund and Thorup, 2007). A row's number depends only on the
-seed and on how many rows with weight come before it, so draws from parts merge into the whole's.
+Each row gets a key, a uniform number over its weight, and the rows of smallest key are drawn.
 """
 
 from collections.abc import Iterator
@@ -16,77 +14,97 @@ from kmeans_core import native
 from .._data.view import DataView, FloatArray
 from .._validation.parameters import RandomSource
 
-# What is made for a block stays in cache.
+# The temporary arrays of this many rows stay in cache.
 _BLOCK_ROWS = 1 << 16
 
 
+def new_seed(rng: RandomSource) -> int:
+    return int(rng.random() * 2**53)
+
+
+def priority_keys(
+    uniforms: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return each row's key. A row of weight zero gets no finite key."""
+    with np.errstate(all="ignore"):
+        return uniforms / np.abs(weights)  # A weight may be -0.0.
+
+
+def smallest_keys(keys: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+    """Return the positions of the smallest keys, in ascending order. Ties go to the first."""
+    if len(keys) <= count:
+        return np.arange(len(keys))
+    candidates = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    return np.sort(candidates[keys[candidates].argsort(kind="stable")[:count]])
+
+
 class D2SamplerLike(Protocol):
-    """`D2Sampler` documents these."""
+    """What k-means|| needs of a sampler. `D2Sampler` documents it."""
 
     def add_centers(self, centers: FloatArray) -> None: ...
     def draw(self, seed: int, count: int) -> NDArray[np.int64]: ...
-    def candidate_weights(self) -> native.Costs: ...
-
-
-def new_seed(random: RandomSource) -> int:
-    return int(random.random() * 2**53)
-
-
-def least(keys: NDArray[np.float64], count: int) -> NDArray[np.int64]:
-    """The places of the least keys, ascending. Ties go to the first."""
-    if len(keys) <= count:
-        return np.arange(len(keys))
-    near = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
-    return np.sort(near[keys[near].argsort(kind="stable")[:count]])
+    def candidate_weights(self) -> NDArray[np.float64]: ...
 
 
 class D2Sampler:
-    def __init__(self, view: DataView, n_threads: int, weighty_before: int = 0) -> None:
-        self._table, self._threads, self._weighty_before = view, n_threads, weighty_before
+    """Draws many rows in a pass, by weight times squared distance to the centres added so far.
+
+    A row's uniform depends only on the seed and on how many rows of positive weight precede it in
+    X, of which `n_positive_before` are in earlier partitions. So the draws of partitions merge into
+    the draw of all of X.
+    """
+
+    def __init__(self, view: DataView, n_threads: int, n_positive_before: int = 0) -> None:
+        self._view, self._n_threads, self._n_positive_before = view, n_threads, n_positive_before
         self._squared = np.full(view.shape[0], np.inf)
-        self._nearest = np.zeros(view.shape[0], np.int32)
-        self._n_met = 0
+        self._labels = np.zeros(view.shape[0], np.int32)
+        self._n_centers = 0
 
     def _blocks(self) -> Iterator[slice]:
-        n = self._table.shape[0]
+        n = self._view.shape[0]
         return (slice(first, min(first + _BLOCK_ROWS, n)) for first in range(0, n, _BLOCK_ROWS))
 
     def add_centers(self, centers: FloatArray) -> None:
+        """Update each row's nearest centre with these, of shape (count, n_features)."""
+        index = native.CenterIndex(centers)
         for block in self._blocks():
-            rows = self._table.slice_rows(block).rows
-            squared, nearest = native.nearest_ranked(rows, centers, 1, self._threads)
+            squared, labels = index.search(self._view.slice_rows(block).rows, 1, self._n_threads)
             nearer = np.flatnonzero(squared[:, 0] < self._squared[block])
             self._squared[block][nearer] = squared[nearer, 0]
-            self._nearest[block][nearer] = self._n_met + nearest[nearer, 0]
-        self._n_met += len(centers)
+            self._labels[block][nearer] = self._n_centers + labels[nearer, 0]
+        self._n_centers += len(centers)
 
-    def keyed(self, seed: int, count: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The rows of least key, and their keys."""
-        bits = np.random.PCG64(seed)
-        bits.advance(self._weighty_before)
-        random, weights = np.random.Generator(bits), self._table.weights
+    def draw_with_keys(
+        self, seed: int, count: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Return the rows that `draw` does, and their keys."""
+        bit_generator = np.random.PCG64(seed)
+        bit_generator.advance(self._n_positive_before)
+        rng, weights = np.random.Generator(bit_generator), self._view.weights
         drawn, drawn_keys = np.empty(0, np.int64), np.empty(0)
         for block in self._blocks():
             keys = np.full(block.stop - block.start, np.inf)
-            weighty = slice(None) if weights is None else weights[block] > 0
-            keys[weighty] = random.random(len(keys[weighty]))
-            with np.errstate(all="ignore"):  # a row on a centre gets no finite key
-                if weights is not None:
-                    keys /= np.abs(weights[block])
-                if self._n_met:
-                    keys /= self._squared[block]
-            hopeful = np.flatnonzero(keys < (drawn_keys.max() if len(drawn) == count else np.inf))
-            drawn = np.concatenate([drawn, block.start + hopeful])
-            drawn_keys = np.concatenate([drawn_keys, keys[hopeful]])
-            kept = least(drawn_keys, count)
+            positive = slice(None) if weights is None else weights[block] > 0
+            keys[positive] = rng.random(len(keys[positive]))
+            if weights is not None:
+                keys = priority_keys(keys, weights[block])
+            if self._n_centers:
+                keys = priority_keys(keys, self._squared[block])
+            below = np.flatnonzero(keys < (drawn_keys.max() if len(drawn) == count else np.inf))
+            drawn = np.concatenate([drawn, block.start + below])
+            drawn_keys = np.concatenate([drawn_keys, keys[below]])
+            kept = smallest_keys(drawn_keys, count)
             drawn, drawn_keys = drawn[kept], drawn_keys[kept]
         return drawn, drawn_keys
 
     def draw(self, seed: int, count: int) -> NDArray[np.int64]:
-        """Up to `count` rows that have weight and lie on no centre, ascending."""
-        return self.keyed(seed, count)[0]
+        """Return up to `count` rows that have weight and lie on no centre, in ascending order."""
+        return self.draw_with_keys(seed, count)[0]
 
-    def candidate_weights(self) -> native.Costs:
-        """Its `inertia` is the weight that lies nearest each centre met."""
-        ones = np.ones(self._table.shape[0])
-        return native.tally_costs(self._table.rows, self._nearest, ones, self._n_met, self._threads)
+    def candidate_sums(self) -> native.ExactSum:
+        """Return `candidate_weights` as exact sums, which partitions can merge."""
+        return native.sum_weights(self._view.rows, self._labels, self._n_centers, self._n_threads)
+
+    def candidate_weights(self) -> NDArray[np.float64]:
+        """Return the total weight of the rows nearest each centre, of shape (n_centers,)."""
+        return self.candidate_sums().value()

@@ -1,15 +1,15 @@
-"""A solution as fitted attributes."""
+"""Turns a `FitResult` into fitted attributes, and warns of clusters that were not found."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._algorithms.lloyd import CONVERGED, HISTORY_DTYPE, FitResult, RunInfo
+from .._algorithms.result import FitResult, RunInfo
 from .._validation.warn import warn
 
 
-def warn_of_too_few(n_found: int, k: int, other_cause: str = "") -> None:
+def warn_too_few_clusters(n_found: int, k: int, other_cause: str = "") -> None:
     if n_found < k:
         warn(
             f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({k}). "
@@ -18,19 +18,16 @@ def warn_of_too_few(n_found: int, k: int, other_cause: str = "") -> None:
         )
 
 
-def describe_clusters(result: FitResult, n_fixed: int) -> dict[str, Any]:
-    """Warns if some are empty."""
-    reason = result.run_info.stop_reason
-    is_early = result.costs.total > 0 and reason not in CONVERGED
-    warn_of_too_few(
-        n_fixed + int(np.count_nonzero(result.weights[n_fixed:])),
-        len(result.weights),
-        f" The fit also ended early, by {reason}." if is_early else "",
-    )
-    return describe_solution(result)
+def warn_if_empty_clusters(result: FitResult, n_fixed: int = 0) -> None:
+    """Warn if a cluster other than the fixed ones has no weight."""
+    run_info, other_cause = result.run_info, ""
+    if run_info and not run_info.converged and result.costs.total > 0:
+        other_cause = f" The fit also ended early, by {run_info.stop_reason}."
+    n_found = n_fixed + int(np.count_nonzero(result.weights[n_fixed:]))
+    warn_too_few_clusters(n_found, len(result.weights), other_cause)
 
 
-def describe_solution(result: FitResult) -> dict[str, Any]:
+def cluster_attributes(result: FitResult) -> dict[str, Any]:
     return {
         "cluster_centers_": result.centers,
         "labels_": result.costs.labels,
@@ -41,13 +38,15 @@ def describe_solution(result: FitResult) -> dict[str, Any]:
     }
 
 
-def describe_stop(run_info: RunInfo) -> dict[str, Any]:
+def run_attributes(run_info: RunInfo) -> dict[str, Any]:
     return {
-        "n_iter_": len(run_info.history),
-        "converged_": run_info.stop_reason in CONVERGED,
+        "n_iter_": run_info.n_iter,
+        "converged_": run_info.converged,
         "stop_reason_": run_info.stop_reason,
     }
 
 
-def describe_run(run_info: RunInfo) -> dict[str, Any]:
-    return {**describe_stop(run_info), "history_": np.array(run_info.history, HISTORY_DTYPE)}
+def fit_attributes(result: FitResult, n_fixed: int = 0) -> dict[str, Any]:
+    """Return the attributes of the clusters and of the run, and warn of empty clusters."""
+    warn_if_empty_clusters(result, n_fixed)
+    return cluster_attributes(result) | (run_attributes(result.run_info) if result.run_info else {})

@@ -1,4 +1,4 @@
-"""What every model made of centres can do once it is fitted."""
+"""The base of every estimator: the template of `fit`, and all the methods that use centres."""
 
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -16,44 +16,52 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmeans_core import native
 
+from .._algorithms.initializer import Initializer
+from .._algorithms.lloyd import StoppingCriteria
+from .._data.values import check_spread, check_values
 from .._data.view import (
+    DataInfo,
     DataView,
     FloatArray,
     as_centers,
     as_data_view,
-    check_spread,
-    check_values,
     raise_for_bad_values,
 )
-from .._distances.predictor import EUCLIDEAN, Geometry
-from .._validation.parameters import as_count, as_n_threads
+from .._distances.metric import EUCLIDEAN, Metric
+from .._distances.predictor import Predictor, predict_array
+from .._validation.parameters import as_count, as_n_threads, as_nonnegative
 
-Answer = TypeVar("Answer")
+Output = TypeVar("Output")
 
 PICKLE_FORMAT = 1
 
 
 def feature_attributes(X: Any, view: DataView) -> dict[str, Any]:
-    """The fitted attributes that describe X's columns."""
+    """Return the fitted attributes that describe X's columns."""
     if view.columns is None:
         return {"n_features_in_": view.matrix.shape[1]}
-    witness = BaseEstimator()
-    validate_data(witness, X, skip_check_array=True)
-    return dict(vars(witness))
+    scratch = BaseEstimator()
+    validate_data(scratch, X, skip_check_array=True)
+    return dict(vars(scratch))
+
+
+def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
+    """Return float32 if both the rows and the centres are that narrow, and else float64."""
+    return view.center_dtype if centers.dtype == np.float32 else np.float64
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """Labels rows by their nearest centre, in the geometry of the subclass."""
+    """An estimator that labels rows by their nearest centre.
+
+    A subclass implements `_fit_view`, and sets `_metric` unless it is Euclidean.
+    """
 
     cluster_centers_: FloatArray
     n_features_in_: int
     n_threads: int | None
 
+    _metric: Metric = EUCLIDEAN
     _takes_centers_as_init = True
-
-    @property
-    def _geometry(self) -> Geometry:
-        return EUCLIDEAN
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
@@ -80,47 +88,80 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         )
         return model
 
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self : estimator
+        """
+        X = self._as_2d(X)
+        return self._fit(X, as_data_view(X, sample_weight))
+
+    def _fit(self, X: Any, view: DataView, **fit_params: Any) -> Self:
+        """Fit X, of which the caller has made a view."""
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+        features = feature_attributes(X, view)
+        self._set_fitted(self._fit_view(view, k, n_threads, **fit_params) | features)
+        return self
+
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
+        """Check the other parameters, run the algorithm, and return the fitted attributes."""
+        raise NotImplementedError
+
     @staticmethod
-    def _shaped(X: Any) -> Any:
-        """X as a table, for estimators that take other shapes too."""
+    def _as_2d(X: Any) -> Any:
+        """Reshape X to two dimensions, in estimators that also take other shapes."""
         return X
 
-    def _table_to_fit(self, X: Any, sample_weight: Any) -> tuple[DataView, dict[str, Any]]:
-        """X, and the fitted attributes that describe its columns."""
-        X = self._shaped(X)
-        view = as_data_view(X, sample_weight)
-        return view, feature_attributes(X, view)
+    def _stopping_criteria(self, target_inertia: float | None = None) -> StoppingCriteria:
+        max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
+        return StoppingCriteria(max_iter, tol, target_inertia)
+
+    def _initializer(self, info: DataInfo, k: int, **options: Any) -> Initializer:
+        return Initializer(info, k, self.init, self.n_init, self.random_state, **options)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        """All at once, so that a fit that fails or is interrupted leaves the model as it was."""
+        """Replace all fitted attributes at once, so that a failed fit changes none of them."""
         for name in [name for name in vars(self) if name.endswith("_") and name not in attributes]:
             del self.__dict__[name]
         self.__dict__.update(attributes)
 
-    def _ask(
-        self,
-        question: Callable[[DataView, FloatArray, int], Answer],
-        X: Any,
-        sample_weight: Any = None,
-    ) -> Answer:
-        """Check X against the model and put a question to the core."""
+    def _float_centers(self) -> FloatArray:
+        """Return `cluster_centers_` as an array of floats, since the user may have replaced it."""
+        centers = self.cluster_centers_
+        is_matrix = isinstance(centers, np.ndarray) and centers.ndim == 2 and centers.size
+        if is_matrix and centers.dtype in (np.float32, np.float64):
+            return centers
+        return as_centers(centers, "cluster_centers_")
+
+    def _predictor(self) -> Predictor:
+        """Make a predictor. None is kept, because the centres may be edited in place."""
+        return Predictor(self._float_centers(), as_n_threads(self.n_threads), self._metric)
+
+    def _query(
+        self, method: Callable[[Predictor, DataView], Output], X: Any, sample_weight: Any = None
+    ) -> Output:
+        """Check X against the fitted model, and return `method(predictor, view)`."""
         if "cluster_centers_" not in vars(self):
             check_is_fitted(self, "cluster_centers_")
-        X = self._shaped(X)
+        X = self._as_2d(X)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        view = as_data_view(X, sample_weight)
-        centers = self.cluster_centers_
-        is_usable = isinstance(centers, np.ndarray) and centers.size
-        if not (is_usable and centers.dtype in (np.float32, np.float64)):
-            centers = as_centers(centers, "cluster_centers_")
-        if view.matrix.shape[1:] != centers.shape[1:]:
+        view, centers = as_data_view(X, sample_weight), self._float_centers()
+        if view.matrix.shape[1] != centers.shape[1]:
             raise ValueError(
                 f"X has {view.matrix.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{as_centers(centers, 'cluster_centers_').shape[1]} features as input."
+                f"{centers.shape[1]} features as input."
             )
         try:
-            return question(view, centers, as_n_threads(self.n_threads))
+            return method(self._predictor(), view)
         except native.NotFiniteError:
             check_values(centers, "cluster_centers_")
             raise_for_bad_values(view)
@@ -136,17 +177,13 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         -------
         labels : ndarray of shape (n_samples,)
         """
-        geometry = self._geometry
-        if (
-            type(X) is np.ndarray
-            and geometry is EUCLIDEAN
-            and "feature_names_in_" not in self.__dict__
-        ):
-            try:
-                return native.nearest_labels(X, self.cluster_centers_, self.n_threads or 0)
-            except (AttributeError, OverflowError, TypeError, ValueError):
-                pass  # the long way converts the input, or names what is wrong with it
-        return self._ask(geometry.labels, X)
+        fitted = self.__dict__
+        centers = fitted.get("cluster_centers_")
+        # Checking and converting X would cost more than labelling one row does.
+        is_plain = self._metric is EUCLIDEAN and "feature_names_in_" not in fitted
+        if is_plain and native.are_compatible_arrays(X, centers):
+            return predict_array(X, centers, as_n_threads(self.n_threads))
+        return self._query(Predictor.labels, X)
 
     def transform(self, X: Any) -> FloatArray:
         """Measure the distance from every row to every centre.
@@ -161,11 +198,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             float32 if X and the centres are, else float64. Exactly 0 at a centre.
         """
 
-        def distances(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
-            narrow = result_dtype(view, centers) is np.float32
-            return self._geometry.distances(view, centers, n_threads, narrow)
+        def distances(predictor: Predictor, view: DataView) -> FloatArray:
+            return predictor.distances(view, dtype=result_dtype(view, self._float_centers()))
 
-        return self._ask(distances, X)
+        return self._query(distances, X)
 
     def nearest_centers(self, X: Any, n: int = 1) -> tuple[FloatArray, NDArray[np.int32]]:
         """Find each row's n nearest centres, without a matrix of all distances.
@@ -183,18 +219,17 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             Ties go to the lowest index.
         """
 
-        def ranked(
-            view: DataView, centers: FloatArray, n_threads: int
-        ) -> tuple[FloatArray, NDArray[np.int32]]:
+        def search(predictor: Predictor, view: DataView) -> tuple[FloatArray, NDArray[np.int32]]:
+            centers = self._float_centers()
             if as_count("n", n) > len(centers):
                 raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
-            distances, indices = self._geometry.ranked(view, centers, n_threads, n)
+            distances, indices = predictor.search(view, n)
             return distances.astype(result_dtype(view, centers), copy=False), indices
 
-        return self._ask(ranked, X)
+        return self._query(search, X)
 
     def score_samples(self, X: Any) -> FloatArray:
-        """Minus each row's distance to its nearest centre: the lower, the more anomalous.
+        """Return minus each row's distance to its nearest centre. Lower is more anomalous.
 
         Parameters
         ----------
@@ -207,7 +242,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return -self.nearest_centers(X)[0][:, 0]
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
-        """Minus the inertia that these rows have at their nearest centres.
+        """Return minus the inertia that these rows have at their nearest centres.
 
         Parameters
         ----------
@@ -220,7 +255,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         score : float
             On the training rows, exactly `-inertia_`, where `labels_` are the nearest centres.
         """
-        return -self._ask(self._geometry.costs, X, sample_weight).total
+        return -self._query(Predictor.costs, X, sample_weight).total
 
     def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
         """Find the rows nearest each centre. Ties go to the lowest row.
@@ -236,12 +271,12 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             Positions in X, nearest first. A row may be near a centre that is not its own.
         """
 
-        def nearest_rows(view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int64]:
+        def nearest_rows(predictor: Predictor, view: DataView) -> NDArray[np.int64]:
             if as_count("n", n) > view.shape[0]:
                 raise ValueError(f"n={n} should be <= n_samples={view.shape[0]}.")
-            return self._geometry.nearest_rows(view, centers, n_threads, n)[1]
+            return predictor.nearest_rows(view, n)[1]
 
-        return self._ask(nearest_rows, X)
+        return self._query(nearest_rows, X)
 
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any
@@ -275,7 +310,3 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             raise ValueError("This model was saved by a later release of kmeans. Please upgrade.")
         self.__dict__.update(state)
         del self._pickle_format
-
-
-def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
-    return view.center_dtype if centers.dtype == np.float32 else np.float64

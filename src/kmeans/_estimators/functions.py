@@ -1,4 +1,4 @@
-"""scikit-learn's function interface."""
+"""The functions `k_means` and `kmeans_plusplus`, with scikit-learn's signatures."""
 
 from typing import Any
 
@@ -77,8 +77,9 @@ def kmeans_plusplus(
         The distinct rows of X that the centres are.
     """
     k = as_count("n_clusters", n_clusters)
-    trials = None if n_local_trials is None else as_count("n_local_trials", n_local_trials)
-    random, n_threads = as_rng(random_state), as_n_threads(n_threads)
+    if n_local_trials is not None:
+        n_local_trials = as_count("n_local_trials", n_local_trials)
+    rng, n_threads = as_rng(random_state), as_n_threads(n_threads)
     view = as_data_view(X, sample_weight)
     if x_squared_norms is not None and len(x_squared_norms) != view.matrix.shape[0]:
         raise ValueError(
@@ -86,6 +87,6 @@ def kmeans_plusplus(
             f"of n_samples {view.matrix.shape[0]}."
         )
     check_enough_rows(view, k)
-    data = FitData.automatic(view, k, n_threads)
-    rows = kmeans_plusplus_indices(data, k, None, random, trials)
+    data = FitData.from_input(view, k, n_threads)
+    rows = kmeans_plusplus_indices(data, k, None, rng, n_local_trials)
     return data.take(rows), rows

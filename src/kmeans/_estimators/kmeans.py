@@ -1,58 +1,32 @@
 """The KMeans estimator."""
 
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._algorithms.driver import search
 from .._algorithms.fit_data import FitData, FitDataLike
 from .._algorithms.initializer import Initializer
+from .._algorithms.kmeans import REFINE_OPTIONS, fit_kmeans
 from .._algorithms.lloyd import StoppingCriteria
-from .._algorithms.plan import ALGORITHMS, ProblemShape, choose_plan
-from .._algorithms.progress import Callback, observing
-from .._algorithms.refine import REFINERS
+from .._algorithms.plan import ALGORITHMS
+from .._algorithms.progress import Callback
+from .._algorithms.result import HISTORY_DTYPE
 from .._data.view import DataInfo, DataView, as_data_view
-from .._validation.parameters import (
-    as_count,
-    as_flag,
-    as_n_threads,
-    as_nonnegative,
-    as_option,
-    as_verbose,
-    refuse,
-)
+from .._validation.parameters import as_flag, as_nonnegative, as_option, as_verbose, raise_invalid
 from .._validation.warn import warn
-from .attributes import describe_clusters, describe_run
-from .base import CenterModel, feature_attributes
+from .attributes import fit_attributes
+from .base import CenterModel
 
 
-class Settings(NamedTuple):
+class KMeansParams(NamedTuple):
     """The checked parameters of a fit."""
 
-    k: int
     criteria: StoppingCriteria
     algorithm: str
-    n_threads: int
     refine: str
     verbose: bool
     callback: Callback | None
-
-    def search(self, data: FitDataLike, starts: Initializer) -> dict[str, Any]:
-        """Fits, and returns the fitted attributes."""
-        n_fixed, refiner = len(starts.fixed), REFINERS[starts.refinement(self.refine)]
-        with observing(self.callback, self.verbose) as (observer, on_trial):
-            criteria = replace(self.criteria, observer=observer) if observer else self.criteria
-            best = search(
-                data,
-                starts.each(data),
-                n_fixed,
-                criteria,
-                refiner,
-                lambda: starts.random,
-                on_trial,
-            )
-        return {**describe_clusters(best, n_fixed), **describe_run(best.run_info)}
 
 
 class KMeans(CenterModel):
@@ -179,47 +153,52 @@ class KMeans(CenterModel):
         -------
         self : KMeans
         """
-        return self._fit(X, as_data_view(X, sample_weight), callback)
+        return self._fit(X, as_data_view(X, sample_weight), callback=callback)
 
-    def _fit(
-        self, X: Any, view: DataView, callback: Callback | None, shared: FitData | None = None
-    ) -> Self:
-        """`shared` is a source over the table, which fits of other k also use."""
-        settings, features = self._settings(callback), feature_attributes(X, view)
-        starts = self._starts(view, settings.k)
-        plan = choose_plan(ProblemShape.of(view, settings.k), settings.algorithm)
-        data = shared.following(plan) if shared else FitData(view, plan, settings.n_threads)
-        fitted = settings.search(data, starts)
-        self._set_fitted({**fitted, **features, "algorithm_": plan.algorithm})
-        return self
+    def _fit_view(
+        self,
+        view: DataView,
+        k: int,
+        n_threads: int,
+        callback: Callback | None = None,
+        shared: FitData | None = None,
+    ) -> dict[str, Any]:
+        """Fit the view. `shared` is its `FitData`, when fits with several k reuse one."""
+        params = self._check_params(k, callback)
+        initializer = self._initializer(view, k)
+        if shared:
+            data = shared.plan_for(k, params.algorithm)
+        else:
+            data = FitData.from_input(view, k, n_threads, algorithm=params.algorithm)
+        return {**self._run(data, initializer, params), "algorithm_": data.plan.algorithm}
 
-    def _starts(self, rows: DataInfo, k: int) -> Initializer:
-        return Initializer(rows, k, self.init, self.n_init, self.random_state, self.fixed_centers)
+    @staticmethod
+    def _run(data: FitDataLike, initializer: Initializer, params: KMeansParams) -> dict[str, Any]:
+        """Fit rows in memory or distributed rows, and return the fitted attributes."""
+        criteria, _, refine, verbose, callback = params
+        result = fit_kmeans(
+            data, initializer, criteria, refine=refine, callback=callback, verbose=verbose
+        )
+        assert result.run_info is not None
+        history = np.array(result.run_info.history, HISTORY_DTYPE)
+        return {**fit_attributes(result, len(initializer.fixed)), "history_": history}
 
-    def _settings(self, callback: Callback | None) -> Settings:
-        k = as_count("n_clusters", self.n_clusters)
-        max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
+    def _initializer(self, info: DataInfo, k: int, **options: Any) -> Initializer:
+        return super()._initializer(info, k, fixed_centers=self.fixed_centers, **options)
+
+    def _check_params(self, k: int, callback: Callback | None) -> KMeansParams:
         target = self.target_inertia
         target = None if target is None else as_nonnegative("target_inertia", target)
         as_flag("copy_x", self.copy_x)
         if not (callback is None or callable(callback)):
-            refuse("callback", callback, "a callable or None")
-        return Settings(
-            k,
-            StoppingCriteria(max_iter, tol, target),
-            self._checked_algorithm(k),
-            as_n_threads(self.n_threads),
-            as_option("refine", self.refine, ("auto", *REFINERS)),
-            as_verbose(self.verbose),
-            callback,
-        )
-
-    def _checked_algorithm(self, k: int) -> str:
+            raise_invalid("callback", callback, "a callable or None")
         algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)
-        if algorithm != "elkan" or k > 1:
-            return algorithm
-        warn(
-            "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
-            RuntimeWarning,
-        )
-        return "lloyd"
+        if algorithm == "elkan" and k == 1:
+            warn(
+                "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
+                RuntimeWarning,
+            )
+            algorithm = "lloyd"
+        refine = as_option("refine", self.refine, REFINE_OPTIONS)
+        verbose = as_verbose(self.verbose)
+        return KMeansParams(self._stopping_criteria(target), algorithm, refine, verbose, callback)

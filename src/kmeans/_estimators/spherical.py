@@ -4,29 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._algorithms.driver import search
 from .._algorithms.fit_data import FitData
-from .._algorithms.initializer import Initializer
-from .._algorithms.lloyd import StoppingCriteria
-from .._algorithms.progress import observing
-from .._algorithms.refine import REFINERS
-from .._data.view import FloatArray, as_data_view
-from .._distances.predictor import SPHERICAL, Geometry, directed
-from .._validation.parameters import as_count, as_n_threads, as_nonnegative, as_option, as_verbose
-from .attributes import describe_clusters, describe_stop
+from .._algorithms.initializer import normalize_centers
+from .._algorithms.kmeans import fit_kmeans
+from .._data.view import DataView
+from .._distances.metric import SPHERICAL
+from .._distances.predictor import unit_rows
+from .._validation.parameters import as_option, as_verbose
+from .attributes import fit_attributes
 from .base import CenterModel
-
-
-def _at_unit_length(centers: FloatArray, name: str) -> FloatArray:
-    """Those that have it already, to rounding, keep their bits."""
-    unit = as_data_view(centers).normalized(1)
-    assert unit.scales is not None
-    if not unit.scales.all():
-        raise ValueError(
-            f"Row {unit.scales.argmin()} of {name} is all zeros, and has no direction."
-        )
-    is_unit = np.abs(unit.scales - 1) <= 4 * np.finfo(centers.dtype).eps
-    return np.where(is_unit[:, None], centers, unit.take(np.arange(len(centers))))
 
 
 class SphericalKMeans(CenterModel):
@@ -61,6 +47,8 @@ class SphericalKMeans(CenterModel):
     [[1.0, 0.0], [0.6, 0.8]]
     """
 
+    _metric = SPHERICAL
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -78,45 +66,29 @@ class SphericalKMeans(CenterModel):
         self.max_iter, self.tol, self.refine = max_iter, tol, refine
         self.random_state, self.n_threads, self.verbose = random_state, n_threads, verbose
 
-    @property
-    def _geometry(self) -> Geometry:
-        return SPHERICAL
-
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
         """Make a model that predicts from saved centres, which are scaled to length 1."""
         model = super().from_centers(centers, **params)
-        model.cluster_centers_ = _at_unit_length(model.cluster_centers_, "centers")
+        model.cluster_centers_ = normalize_centers(model.cluster_centers_, "centers")
         return model
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X by their directions. The parameters are those of `KMedians.fit`."""
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
-        max_iter, tol = as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
+        criteria, verbose = self._stopping_criteria(), as_verbose(self.verbose)
         refine = as_option("refine", self.refine, ("auto", "none", "swap"))
-        verbose = as_verbose(self.verbose)
-        view, features = self._table_to_fit(X, sample_weight)
-        unit = directed(view, n_threads)
+        unit = unit_rows(view, n_threads)
         if unit.n_positive_weight < k <= view.n_positive_weight:
             raise ValueError(
-                f"n_samples={unit.n_positive_weight} should be >= n_clusters={k}; rows of zeros have no "
-                "direction, and do not count."
+                f"n_samples={unit.n_positive_weight} should be >= n_clusters={k}; rows of zeros "
+                "have no direction, and do not count."
             )
-        starts = Initializer(unit, k, self.init, self.n_init, self.random_state)
-        refiner = REFINERS[starts.refinement(refine)]
-        with observing(None, verbose) as (observer, on_trial):
-            data = FitData.automatic(unit, k, n_threads)
-            directions = (
-                start if starts.is_named else _at_unit_length(start, "init")
-                for start in starts.each(data)
-            )
-            criteria = StoppingCriteria(max_iter, tol, None, observer)
-            best = search(data, directions, 0, criteria, refiner, lambda: starts.random, on_trial)
-        fitted = describe_clusters(best, 0)
-        # Between unit vectors, the squared distance is twice the cosine one.
+        initializer = self._initializer(unit, k, spherical=True)
+        data = FitData.from_input(unit, k, n_threads, spherical=True)
+        result = fit_kmeans(data, initializer, criteria, refine=refine, verbose=verbose)
+        fitted = fit_attributes(result)
+        # Between unit vectors, the squared distance is twice the cosine distance.
         fitted["inertia_"] /= 2
         fitted["cluster_inertia_"] /= 2
         fitted["labels_"][unit.scales == 0] = 0
         fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=k)
-        self._set_fitted({**fitted, **describe_stop(best.run_info), **features})
-        return self
+        return fitted

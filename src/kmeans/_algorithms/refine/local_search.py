@@ -1,4 +1,4 @@
-"""The best solution so far, and trials that may replace it."""
+"""The state of a refinement: the best solution so far, and trials that may replace it."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,17 +7,23 @@ from kmeans_core import native
 
 from ..._data.view import FloatArray
 from ..fit_data import FitDataLike
-from ..lloyd import Clustering, FitResult, RunInfo, StoppingCriteria, result_of, run_lloyd
+from ..lloyd import Clustering, StoppingCriteria, fit_lloyd
+from ..progress import TrialObserver
+from ..result import FitResult
 
-# A trial needs only to show whether it is better. The winner is run to the user's `tol` at the end.
+# A trial only has to show whether it is better. The winner is run to the user's `tol` at the end.
 _TRIAL_TOL = 1e-2
 
-# The last run is resumed this often if `max_iter` cuts it short, since the first one did converge.
+# The fit had converged, so the final run is resumed up to this often if `max_iter` cuts it short.
 _MAX_RESUMPTIONS = 20
 
 
 class LocalSearch:
-    """Inertia never rises: a trial is kept only if it is lower."""
+    """Keeps a trial only if it lowers the inertia.
+
+    `start` must come from a run of `clustering` with `for_splits=True`. Its labels are freed once a
+    trial replaces it.
+    """
 
     def __init__(
         self,
@@ -25,56 +31,67 @@ class LocalSearch:
         clustering: Clustering,
         start: FitResult,
         criteria: StoppingCriteria,
-        on_trial: Callable[[float], None] | None,
+        on_trial: TrialObserver | None = None,
     ) -> None:
+        assert start.run_info is not None
         self.data, self.clustering, self.best = data, clustering, start
-        self.n_fixed = clustering.n_fixed
-        self.final_rules = replace(criteria, observer=None)
-        self.trial_rules = StoppingCriteria(criteria.max_iter, max(criteria.tol, _TRIAL_TOL))
-        self._on_trial = on_trial
-        self._is_rough = False
+        self.k, self.n_fixed = len(start.centers), clustering.n_fixed
+        self.final_criteria = replace(criteria, observer=None)
+        self.trial_criteria = StoppingCriteria(criteria.max_iter, max(criteria.tol, _TRIAL_TOL))
+        self._run_info, self._on_trial = start.run_info, on_trial
+        self._needs_final_run = False
         self._splits: native.Splits | None = None
 
     @property
     def inertia(self) -> float:
-        return self.best.costs.total
+        return self.best.objective
 
     @property
-    def has_met_target(self) -> bool:
-        target = self.final_rules.target_inertia
+    def has_reached_target(self) -> bool:
+        target = self.final_criteria.target_inertia
         return target is not None and self.inertia <= target
 
     @property
-    def is_over(self) -> bool:
-        return self.inertia == 0 or self.has_met_target
+    def is_done(self) -> bool:
+        return self.inertia == 0 or self.has_reached_target
 
     def splits(self) -> native.Splits:
-        """Of the best solution's clusters."""
+        """Return the best split in two of each cluster of the best solution."""
         self._splits = self._splits or self.data.splits(self.best, self.n_fixed)
         return self._splits
 
-    def attempt(self, centers: FloatArray, criteria: StoppingCriteria | None = None) -> bool:
-        """Run from these centres, and keep the result if it is better."""
-        criteria = criteria or self.trial_rules
+    def try_centers(self, centers: FloatArray, *, final: bool = False) -> bool:
+        """Run from these centres, and return whether the result was better and was kept.
+
+        A `final` run uses the user's stopping criteria, and any other a loose tolerance.
+        """
+        criteria = self.final_criteria if final else self.trial_criteria
         start = centers.astype(self.data.center_dtype, copy=False)
-        trial = result_of(
-            self.clustering, run_lloyd(self.clustering, start, criteria, reset=False), True
-        )
-        is_better = trial.costs.total < self.inertia
+        trial = fit_lloyd(self.clustering, start, criteria, reset=False, for_splits=True)
+        assert trial.run_info is not None
+        is_better = trial.objective < self.inertia
         if is_better:
+            self.best.costs.labels = None  # The caller may still refer to the old result.
             self.best, self._splits = trial, None
-            self._is_rough = (
-                criteria is not self.final_rules or trial.run_info.stop_reason == "max_iter"
-            )
+            self._run_info = self._run_info._replace(stop_reason=trial.run_info.stop_reason)
+            self._needs_final_run = not final or trial.run_info.stop_reason == "max_iter"
         if self._on_trial:
             self._on_trial(self.inertia)
         return is_better
 
-    def settle(self) -> None:
-        """Run the best solution to the user's stopping rules."""
+    def finish(self) -> None:
+        """Run the best solution until it meets the user's stopping criteria."""
         for _ in range(_MAX_RESUMPTIONS):
-            if not self._is_rough or self.has_met_target:
+            if not self._needs_final_run or self.has_reached_target:
                 return
-            if not self.attempt(self.best.centers, self.final_rules):
-                self.best = self.best._replace(run_info=RunInfo("labels_stable", []))
-                self._is_rough = False
+            if not self.try_centers(self.best.centers, final=True):
+                self._run_info = self._run_info._replace(stop_reason="labels_stable")
+                self._needs_final_run = False
+
+    def result(self) -> FitResult:
+        """Return the best solution, with its own stop reason and the first run's iterations."""
+        reason = "target_inertia" if self.has_reached_target else self._run_info.stop_reason
+        return self.best._replace(run_info=self._run_info._replace(stop_reason=reason))
+
+
+Refiner = Callable[[LocalSearch], None]

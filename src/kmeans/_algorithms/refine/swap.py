@@ -1,8 +1,9 @@
-"""Cheap moves of centres from where they are useless to where they are needed.
+"""The default refinement, which moves centres from where they are useless to where they are needed.
 
-A swap merges two neighbouring clusters and splits a third. Both estimates are cautious, since they
-let no other row change cluster, so a swap that gains more than it costs is nearly sure to pay, and
-all such swaps are made at once. Where there is none, the most hopeful one is tried alone.
+A swap merges two neighbouring clusters and splits a third. The estimates of its cost and gain are
+cautious, since they let no other row change cluster. So a swap that gains more than it costs is
+nearly sure to lower the inertia, and all such swaps are made at once. Where there is none, the most
+promising swap is tried alone.
 """
 
 from itertools import islice, takewhile
@@ -12,123 +13,131 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .local_search import LocalSearch
-from .merges import Merge, apply_merge, cheapest_merges
-from .missed_cluster import center_for_strays
+from .merges import CenterMerge, apply_merge, cheapest_merges
+from .missed_cluster import find_missed_cluster
 
-MAX_ROUNDS = 50
+_MAX_ROUNDS = 50
 
-# A split that removes this share of a cluster's inertia is always worth a thought.
-LARGE_SHARE = 0.15
-
-
-class Effort(NamedTuple):
-    failures: int  # failed trials in a row, or rounds without progress, that end the search
-    hopeful: float  # a lone swap is tried if it gains at least this share of its cost
-    # In many dimensions every cluster gains a little by a split, and alike. One is worth splitting
-    # if it gains this many times the usual share of its inertia, or the usual amount.
-    unusual: float
-    progress: float  # the share of an average cluster's inertia that a round must gain
+# A split that removes this share of a cluster's inertia is always a candidate.
+_LARGE_SHARE = 0.15
 
 
-CHEAP = Effort(failures=2, hopeful=0.5, unusual=2.5, progress=0.02)
+class SwapConfig(NamedTuple):
+    patience: int  # failed trials in a row, or rounds without progress, that end the search
+    min_gain_to_cost: float  # for a swap to be tried alone
+    # In many dimensions every split gains a little, and about as much. A candidate must gain this
+    # many times the median, as an amount or as a share of its cluster's inertia.
+    min_gain_to_median: float
+    min_progress: float  # the share of an average cluster's inertia that a round must gain
 
-Swap = tuple[Merge, int]
+
+_DEFAULT = SwapConfig(patience=2, min_gain_to_cost=0.5, min_gain_to_median=2.5, min_progress=0.02)
+
+
+class Swap(NamedTuple):
+    merge: CenterMerge
+    split: int  # the cluster that is split, with the centre that the merge frees
 
 
 def _lower_median(values: NDArray[np.float64]) -> float:
     return float(np.sort(values)[(len(values) - 1) // 2])
 
 
-def _worth_splitting(
-    gains: NDArray[np.float64], inertia: NDArray[np.float64], min_cost: float, unusual: float
+def _split_candidates(
+    gains: NDArray[np.float64], inertia: NDArray[np.float64], min_cost: float, factor: float
 ) -> list[int]:
-    """The greatest gain first."""
+    """Return the clusters whose gain is `factor` times the median, greatest gain first."""
     shares = gains / np.where(inertia > 0, inertia, 1)
-    is_divided = shares > min(LARGE_SHARE, unusual * _lower_median(shares))
-    is_crowded = gains > unusual * max(min_cost, _lower_median(gains))
+    has_large_share = shares > min(_LARGE_SHARE, factor * _lower_median(shares))
+    has_large_gain = gains > factor * max(min_cost, _lower_median(gains))
     order = (-gains).argsort(kind="stable")
-    worthy: list[int] = order[(is_divided | is_crowded)[order]].tolist()
-    return worthy
+    candidates: list[int] = order[(has_large_share | has_large_gain)[order]].tolist()
+    return candidates
 
 
-def _clear_swaps(merges: list[Merge], clusters: list[int], gains: list[float]) -> list[Swap]:
+def _improving_swaps(
+    merges: list[CenterMerge], splits: list[int], gains: list[float]
+) -> list[Swap]:
+    """Return swaps that share no cluster, and that each gain more than they cost."""
     swaps: list[Swap] = []
-    busy: set[int] = set()
-    waiting = merges[::-1]
-    for cluster in clusters:
-        while waiting and (waiting[-1].freed in busy or waiting[-1].kept in busy):
-            waiting.pop()
-        if cluster in busy:
+    used: set[int] = set()
+    stack = merges[::-1]
+    for split in splits:
+        while stack and used & stack[-1].clusters:
+            stack.pop()
+        if split in used:
             continue
-        busy.add(cluster)
-        merge = next(
-            (m for m in reversed(waiting) if m.freed not in busy and m.kept not in busy), None
-        )
-        if merge is None or merge.cost >= gains[cluster]:
+        used.add(split)
+        merge = next((merge for merge in reversed(stack) if not used & merge.clusters), None)
+        if merge is None or merge.cost >= gains[split]:
             break
-        busy.update(merge[1:])
-        swaps.append((merge, cluster))
+        used |= merge.clusters
+        swaps.append(Swap(merge, split))
     return swaps
 
 
-def _hopeful_swaps(
-    merges: list[Merge], clusters: list[int], gains: list[float], hopeful: float
+def _promising_swaps(
+    merges: list[CenterMerge], splits: list[int], gains: list[float], min_gain_to_cost: float
 ) -> list[Swap]:
-    """Among the first few of each, best first, and each pair of clusters once."""
+    """Pair the first few splits with the first few merges, and return the best swaps first."""
     swaps = {
-        (frozenset(merge[1:]), cluster): (merge, cluster)
-        for cluster in clusters[:4]
-        for merge in islice((merge for merge in merges if cluster not in merge[1:]), 8)
-        if gains[cluster] > hopeful * merge.cost
+        (merge.clusters, split): Swap(merge, split)
+        for split in splits[:4]
+        for merge in islice((merge for merge in merges if split not in merge.clusters), 8)
+        if gains[split] > min_gain_to_cost * merge.cost
     }
-    return sorted(swaps.values(), key=lambda swap: swap[0].cost - gains[swap[1]])
+    return sorted(swaps.values(), key=lambda swap: swap.merge.cost - gains[swap.split])
 
 
-def _attempt(search: LocalSearch, swaps: list[Swap]) -> bool:
+def _try_swaps(search: LocalSearch, swaps: list[Swap]) -> bool:
     centers = search.best.centers.astype(np.float64)
-    for merge, cluster in swaps:
+    for merge, split in swaps:
         apply_merge(merge, centers, search.best.weights, search.n_fixed)
-        centers[[cluster, merge.freed]] = search.splits().halves(cluster)
-    return search.attempt(centers)
+        centers[[split, merge.removed]] = search.splits().split_centers(split)
+    return search.try_centers(centers)
 
 
-def _improve(search: LocalSearch, effort: Effort) -> bool:
+def _try_best_swaps(search: LocalSearch, config: SwapConfig) -> bool:
     best, gains = search.best, search.splits().gains
     by_cost = cheapest_merges(best.centers, best.weights, search.n_fixed, search.data.n_threads)
-    dearest = gains.max() / effort.hopeful
-    merges = list(takewhile(lambda merge: merge.cost < dearest, by_cost))
+    max_cost = gains.max() / config.min_gain_to_cost
+    merges = list(takewhile(lambda merge: merge.cost < max_cost, by_cost))
     if not merges:
         return False
-    clusters = _worth_splitting(gains, best.costs.inertia, merges[0].cost, effort.unusual)
-    clear = _clear_swaps(merges, clusters, gains.tolist())
-    plans = [clear] if len(clear) > 1 else []
-    plans += [[swap] for swap in _hopeful_swaps(merges, clusters, gains.tolist(), effort.hopeful)]
-    return any(_attempt(search, plan) for plan in plans[: effort.failures])
+    splits = _split_candidates(gains, best.costs.inertia, merges[0].cost, config.min_gain_to_median)
+    improving = _improving_swaps(merges, splits, gains.tolist())
+    promising = _promising_swaps(merges, splits, gains.tolist(), config.min_gain_to_cost)
+    trials = ([improving] if len(improving) > 1 else []) + [[swap] for swap in promising]
+    return any(_try_swaps(search, swaps) for swaps in trials[: config.patience])
 
 
-def _house_strays(search: LocalSearch) -> bool:
+def _try_missed_cluster(search: LocalSearch) -> bool:
     best = search.best
-    center = center_for_strays(search.data, best)
+    center = find_missed_cluster(search.data, best)
     if center is None:
         return False
     merge = next(cheapest_merges(best.centers, best.weights, search.n_fixed, search.data.n_threads))
     centers = best.centers.astype(np.float64)
     apply_merge(merge, centers, best.weights, search.n_fixed)
-    centers[merge.freed] = center
-    return search.attempt(centers)
+    centers[merge.removed] = center
+    return search.try_centers(centers)
 
 
-def swap(search: LocalSearch, effort: Effort = CHEAP, settles: bool = True) -> None:
-    k = len(search.best.centers)
-    if k < 3 or search.n_fixed == k:
+def run_swaps(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
+    """Make rounds of swaps until they stop lowering the inertia."""
+    if search.k < 3 or search.n_fixed == search.k:
         return
-    idle_rounds = 0
-    for _ in range(MAX_ROUNDS):
+    n_stalled = 0
+    for _ in range(_MAX_ROUNDS):
         before = search.inertia
-        if search.is_over or not (_improve(search, effort) or _house_strays(search)):
-            break
-        idle_rounds += before - search.inertia < effort.progress * before / k
-        if idle_rounds == effort.failures:
-            break
-    if settles:
-        search.settle()
+        if search.is_done or not (_try_best_swaps(search, config) or _try_missed_cluster(search)):
+            return
+        n_stalled += before - search.inertia < config.min_progress * before / search.k
+        if n_stalled == config.patience:
+            return
+
+
+def swap(search: LocalSearch) -> None:
+    """Refine as `refine="swap"` does."""
+    run_swaps(search)
+    search.finish()

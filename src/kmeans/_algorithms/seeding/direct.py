@@ -1,6 +1,7 @@
-"""Seeding methods that work on the rows themselves."""
+"""Seeding methods that work on all the rows. `Seeder` describes their arguments."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,66 +10,72 @@ from ..._data.view import FloatArray
 from ..._validation.parameters import RandomSource
 from ..fit_data import FitData
 
-FARTHEST = 0  # as a number of trials: take the farthest row instead of drawing
+
+def _choose_rows(
+    data: FitData,
+    count: int,
+    given: FloatArray | None,
+    rng: RandomSource,
+    extend: Callable[[FloatArray, int], NDArray[np.int64]],
+) -> NDArray[np.int64]:
+    """Choose `count` distinct rows by `extend(centers, n_more)`, from a random one if need be."""
+    rows = np.empty(0, np.int64)
+    if given is None or not len(given):
+        rows = data.draw_rows(rng.random(1))
+        given = data.take(rows)
+    if len(rows) < count:
+        rows = np.concatenate([rows, extend(given, count - len(rows))])
+    if len(rows) < count:  # Every row lies on a centre, so duplicates fill the rest.
+        unused = np.ones(data.n_rows)
+        unused[rows] = 0
+        rows = np.concatenate([rows, data.draw_rows(rng.random(count - len(rows)), unused)])
+    return rows
 
 
 def kmeans_plusplus_indices(
     data: FitData,
     count: int,
     given: FloatArray | None,
-    random: RandomSource,
-    trials: int | None = None,
+    rng: RandomSource,
+    n_local_trials: int | None = None,
 ) -> NDArray[np.int64]:
-    """The rows that greedy k-means++ adds to the given centres."""
-    if given is not None and len(given):
-        rows = np.empty(0, np.int64)
-    else:
-        rows = data.draw_rows(random.random(1))
-        given = data.take(rows)
-    if len(rows) < count:
-        if trials is None:
-            trials = 2 + int(math.log(len(given) + count - len(rows)))
-        more = data.extend_kmeans_plusplus(given, random.random((count - len(rows), 2, trials)))
-        rows = np.concatenate([rows, more])
-    if len(rows) < count:  # there are too few distinct rows
-        unused = np.ones(data.n_rows)
-        unused[rows] = 0
-        rows = np.concatenate([rows, data.draw_rows(random.random(count - len(rows)), unused)])
-    return rows
+    """Return the `count` rows that greedy k-means++ adds to the given centres."""
+
+    def extend(centers: FloatArray, n_more: int) -> NDArray[np.int64]:
+        n_trials = n_local_trials or 2 + int(math.log(len(centers) + n_more))
+        return data.extend_kmeans_plusplus(centers, rng.random((n_more, 2, n_trials)))
+
+    return _choose_rows(data, count, given, rng, extend)
 
 
-def completed(
-    data: FitData, centers: FloatArray, count: int, fixed: FloatArray, random: RandomSource
+def fill_with_kmeans_plusplus(
+    data: FitData, centers: FloatArray, count: int, fixed: FloatArray, rng: RandomSource
 ) -> FloatArray:
-    """The centres, and as many more by k-means++ as they fall short of `count`."""
+    """Add centres by k-means++ until there are `count`."""
     centers = centers.astype(data.center_dtype)
     if len(centers) == count:
         return centers
-    rows = kmeans_plusplus_indices(
-        data, count - len(centers), np.concatenate([fixed, centers]), random
-    )
-    return np.concatenate([centers, data.take(rows)])
+    more = kmeans_plusplus(data, count - len(centers), np.concatenate([fixed, centers]), rng)
+    return np.concatenate([centers, more])
 
 
-def plusplus(data: FitData, count: int, fixed: FloatArray, random: RandomSource) -> FloatArray:
-    """Greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
-    return data.take(kmeans_plusplus_indices(data, count, fixed, random))
+def kmeans_plusplus(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
+    """Seed by greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
+    return data.take(kmeans_plusplus_indices(data, count, fixed, rng))
 
 
-def maximin(data: FitData, count: int, fixed: FloatArray, random: RandomSource) -> FloatArray:
-    """Farthest first (Gonzalez, 1985), from a row drawn by weight."""
-    return data.take(kmeans_plusplus_indices(data, count, fixed, random, FARTHEST))
+def maximin(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
+    """Seed by farthest-first traversal (Gonzalez, 1985), from a row drawn by weight."""
+    return data.take(_choose_rows(data, count, fixed, rng, data.extend_maximin))
 
 
-def forgy(data: FitData, count: int, fixed: FloatArray, random: RandomSource) -> FloatArray:
-    """Distinct rows drawn by weight (Forgy, 1965)."""
-    return data.take(data.draw_rows(random.random(count)))
+def forgy(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
+    """Seed with distinct rows drawn by weight (Forgy, 1965)."""
+    return data.take(data.draw_rows(rng.random(count)))
 
 
-def random_partition(
-    data: FitData, count: int, fixed: FloatArray, random: RandomSource
-) -> FloatArray:
-    """The means of clusters to which the rows were dealt at random."""
+def random_partition(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
+    """Seed with the means of a random assignment of the rows."""
     labels = np.zeros(data.n_rows, np.int32)
-    labels[data.weighty] = random.random(data.n_positive_weight) * count
-    return completed(data, data.partition_means(labels, count), count, fixed, random)
+    labels[data.positive_weight] = rng.random(data.n_positive_weight) * count
+    return fill_with_kmeans_plusplus(data, data.partition_means(labels, count), count, fixed, rng)
