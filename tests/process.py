@@ -12,7 +12,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, timers
 
 
 def run_python(code, **environment):
-    """What it prints, or else its error. It may import the tests' helpers."""
+    """Return what the code prints, or else its error. It may import the tests' helpers."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
         env={**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment},
@@ -24,14 +24,14 @@ def run_python(code, **environment):
 
 
 def bytes_in(field):
-    """Of this process, such as VmRSS."""
+    """Return a memory size of this process, such as VmRSS, in bytes."""
     lines = Path("/proc/self/status").read_text().splitlines()
     return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
 
 
 def peak_growth(call):
-    """The most bytes that the call added to this process."""
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    """Return the peak number of bytes that the call added to this process."""
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
     before = bytes_in("VmRSS")
     call()
     return bytes_in("VmHWM") - before

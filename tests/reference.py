@@ -8,7 +8,7 @@ import numpy as np
 
 
 def squared_distances(X, centers):
-    """Direct differences in float64, added in the documented order."""
+    """Square direct differences in float64, and add them in the documented order."""
     X, centers = np.asarray(X, "f8"), np.asarray(centers, "f8")
     partial = np.zeros((min(16, 1 << (X.shape[1] - 1).bit_length()), len(X), len(centers)))
     for j in range(X.shape[1]):
@@ -23,7 +23,7 @@ def labels_of(X, centers):
 
 
 def whole_numbers(values):
-    """Floats as exact Python integers, and the power of two that they count."""
+    """Return floats as exact Python integers, and the power of two that they count."""
     mantissa, exponent = np.frexp(np.asarray(values, "f8"))
     lowest = int(exponent.min())
     digits = (mantissa * 2.0**53).astype("i8").astype(object)
@@ -31,7 +31,7 @@ def whole_numbers(values):
 
 
 def means(X, labels, old_centers, weights=None):
-    """The true weighted means, rounded once. A centre without weight stays."""
+    """Return the true weighted means, rounded once. A centre without weight stays."""
     values, unit = whole_numbers(X)
     weights = whole_numbers(np.ones(len(X)) if weights is None else weights)[0]
     centers = old_centers.copy()
@@ -50,6 +50,7 @@ def lloyd(X, centers, n_iter, weights=None):
 
 
 def plusplus(X, k, random, trials, weights=None):
+    """Return the rows that greedy k-means++ picks, using random numbers as the core does."""
     weights = np.ones(len(X)) if weights is None else weights
 
     def draw(potential, uniforms):
@@ -63,12 +64,15 @@ def plusplus(X, k, random, trials, weights=None):
         # Candidates are drawn some steps early, and stay in proportion to the potential they keep.
         if step in early:
             candidates, when_drawn = early[step]
-            chance, luck = nearest[candidates] / when_drawn, uniforms[step, 1]
-            goes = luck >= chance
-            candidates[goes] = draw(weights * nearest, (luck - chance)[goes] / (1 - chance[goes]))
+            keep_probability, uniform = nearest[candidates] / when_drawn, uniforms[step, 1]
+            redrawn = uniform >= keep_probability
+            candidates[redrawn] = draw(
+                weights * nearest,
+                (uniform - keep_probability)[redrawn] / (1 - keep_probability[redrawn]),
+            )
         else:
             candidates = draw(weights * nearest, uniforms[step, 0])
-        if step not in early or goes.any():
+        if step not in early or redrawn.any():
             steps = range(step + 1, min(k - 1, step + 32 // trials)) if len(rows) >= 16 else ()
             drawn = {later: draw(weights * nearest, uniforms[later, 0]) for later in steps}
             early = {later: (rows_, nearest[rows_]) for later, rows_ in drawn.items()}
@@ -80,23 +84,23 @@ def plusplus(X, k, random, trials, weights=None):
 
 
 def centroid_index(centers, truth):
-    """How many centres of either set are no one's nearest in the other (Franti et al., 2014)."""
+    """Count the centres of either set that are nearest to none in the other (Fränti, 2014)."""
     squared = squared_distances(centers, truth)
     return max(len(truth) - len(set(squared.argmin(1))), len(centers) - len(set(squared.argmin(0))))
 
 
-def least_inertia_on_a_line(values, weights, k):
-    """By trying every way to cut the sorted values, in exact arithmetic."""
+def optimal_inertia_1d(values, weights, k):
+    """Find the optimal 1-D inertia by trying every split of the values, in exact arithmetic."""
     points = sorted((Fraction(x), Fraction(w)) for x, w in zip(values, weights, strict=True) if w)
 
     @functools.cache
-    def least(begin, groups):
+    def optimum(begin, groups):
         if groups == 0 or begin == len(points):
             return 0 if begin == len(points) else math.inf
         options, weight, total, squares = [], 0, 0, 0
         for end, (x, w) in enumerate(points[begin:], begin + 1):
             weight, total, squares = weight + w, total + w * x, squares + w * x * x
-            options.append(squares - total * total / weight + least(end, groups - 1))
+            options.append(squares - total * total / weight + optimum(end, groups - 1))
         return min(options)
 
-    return float(least(0, k))
+    return float(optimum(0, k))

@@ -1,6 +1,4 @@
-"""choose_k, and labels from a few."""
-
-import json
+"""`choose_k` and `propagate_labels`."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -30,10 +28,14 @@ def separated(k, d, n=1500, seed=0, gap=9):
     return np.array(truth)[np.arange(n) % k] + rng.normal(size=(n, d))
 
 
-@pytest.mark.parametrize(("name", "k"), [("s1", 15), ("s2", 15), ("a1", 20), ("r15", 15)])
-def test_the_default_finds_the_true_k_of_published_sets(name, k):
-    X = np.load(samples.published(f"sipu_{name}.npz"))["X"]
-    assert choose_k(X, range(2, 26), random_state=0, verbose=0).best_k == k
+@pytest.mark.parametrize("name", ["separate", "overlapping", "rings"])
+def test_the_default_finds_the_true_k_of_benchmark_sets(name):
+    X, centers = samples.benchmark_set(name)
+    assert choose_k(X, range(2, 26), random_state=0, verbose=0).best_k == len(centers)
+
+
+def test_the_default_finds_the_four_groups_of_ruspini():
+    assert choose_k(samples.r_dataset("cluster", "ruspini"), random_state=0).best_k == 4
 
 
 @methods
@@ -45,10 +47,10 @@ def test_every_method_finds_separate_clusters(method, d):
     assert choice.models[5].cluster_centers_.shape == (5, d)
 
 
-@pytest.mark.parametrize("most", [15, 30, 60])
+@pytest.mark.parametrize("max_k", [15, 30, 60])
 @pytest.mark.parametrize("d", [2, 8])
-def test_the_elbow_does_not_depend_on_how_far_the_search_goes(most, d):
-    assert choose_k(separated(12, d), range(1, most + 1), "elbow", random_state=0).best_k == 12
+def test_the_elbow_does_not_depend_on_how_far_the_search_goes(max_k, d):
+    assert choose_k(separated(12, d), range(1, max_k + 1), "elbow", random_state=0).best_k == 12
 
 
 NOISE = {
@@ -122,8 +124,10 @@ def test_the_gap_is_the_reference(reference, power):
 
 
 def test_the_gap_of_usarrests_is_as_in_r():
-    published = json.loads(samples.published("reference_values.json").read_text())["gap_usarrests"]
-    X = np.load(samples.published("usarrests.npz"))["X"].astype("f8")
+    # The published output of R's clusGap, from 50 references.
+    gaps = [0.1798804, 0.2363409, 0.2576588, 0.2942199, 0.2814197]
+    errors = [0.036532, 0.03394132, 0.03635372, 0.03615597, 0.03950085]
+    X = samples.r_dataset("datasets", "USArrests")
     X = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
     choice = choose_k(
         X,
@@ -135,9 +139,9 @@ def test_the_gap_of_usarrests_is_as_in_r():
         power=1,
         verbose=0,
     )
-    assert_allclose(choice.scores, published["gap"], atol=0.02)
-    assert_allclose(choice.errors, published["SE_sim"], atol=0.008)
-    assert choice.ks[choice.scores.argmax()] == published["best_k_first_local_maximum"]
+    assert_allclose(choice.scores, gaps, atol=0.02)
+    assert_allclose(choice.errors, errors, atol=0.008)
+    assert choice.ks[choice.scores.argmax()] == 4
 
 
 def test_models_are_those_of_separate_fits():
@@ -311,9 +315,9 @@ WITHOUT_AXES = {
 
 @pytest.mark.parametrize("kind", WITHOUT_AXES)
 def test_rows_without_axes_are_compared_with_noise_too(kind):
-    held, estimator = WITHOUT_AXES[kind]
+    convert, estimator = WITHOUT_AXES[kind]
     for X, k in (np.random.default_rng(0).random((700, 2)), None), (blobs_of(4, 2), 4):
-        assert choose_k(held(X), range(2, 8), estimator=estimator, random_state=0).best_k == k
+        assert choose_k(convert(X), range(2, 8), estimator=estimator, random_state=0).best_k == k
 
 
 def blobs_of(k, d):

@@ -118,7 +118,7 @@ def test_constants_and_names_set_nothing_apart(frame):
     assert "2: no single column" in str(description)
 
 
-def test_the_telling_category_need_not_be_the_commonest():
+def test_the_distinctive_category_need_not_be_the_commonest():
     kinds = ["plain"] * 6 + ["gold"] * 4 + ["plain"] * 10
     text = flat(describe(pd.Series(kinds, name="card"), [0] * 10 + [1] * 10))
     assert "card plain 60% plain 100%" in text
@@ -186,6 +186,10 @@ def test_text_labels_and_names_that_collide(frame):
     profile = describe(table, table["cluster"]).to_frame()
     assert list(profile["cluster_"]) == ["a", "b"]
     assert (list(profile["size_"]), list(profile["size"])) == ([1, 2], [2, 3.5])
+
+
+def test_the_table_may_be_passed_by_name():
+    assert describe(table=[1, 3], labels=[0, 0]).to_frame()["x0"].tolist() == [2]
 
 
 def test_only_outliers():

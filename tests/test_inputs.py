@@ -10,6 +10,7 @@ import samples
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_array
 
 from kmeans import KMeans
 
@@ -149,8 +150,13 @@ def test_every_sparse_form(form):
     X = form(sparse_counts())
     before = X.copy()
     assert_same_results(X, sparse_counts().astype("f8"), k=9)
-    if X.format == "csr":
-        assert_array_equal(X.indices, before.indices)
+    assert (before != X).nnz == 0
+
+
+def test_unsorted_sparse_indices_are_not_sorted_in_place():
+    X = with_repeated_columns(sparse_counts())
+    KMeans(9, random_state=0).fit(X).predict(X)
+    assert_array_equal(X.indices, with_repeated_columns(sparse_counts()).indices)
 
 
 def test_sparse_rows_are_never_made_dense():
@@ -256,13 +262,41 @@ def test_centres_that_the_user_changed_are_used_and_checked(n):
         model.predict(X)
 
 
-@pytest.mark.parametrize("dtype", "bBhHeifqd")
-def test_rows_of_every_length_are_converted_whole(dtype, simd_level):
+@pytest.mark.parametrize(
+    ("container", "dtype"),
+    [(np.asarray, dtype) for dtype in "bBhHeifqd"]
+    + [(sp.csr_array, dtype) for dtype in "bBhHifqd"],
+)
+def test_rows_of_every_length_are_converted_whole(container, dtype, simd_level):
     values = np.random.default_rng(0).integers(1, 100, (70, 131))
     for d in *range(1, 20), 31, 32, 33, 63, 64, 65, 131:
-        X, centers = values[:, :d], values[:3, :d] + 0.5
-        model = KMeans.from_centers(centers)
-        assert_array_equal(model.transform(X.astype(dtype)), model.transform(X.astype("f8")))
-        if dtype != "e":
-            sparse = model.transform(sp.csr_array(X.astype(dtype)))
-            assert_array_equal(sparse, model.transform(sp.csr_array(X.astype("f8"))))
+        X, model = values[:, :d], KMeans.from_centers(values[:3, :d] + 0.5)
+        expected = model.transform(container(X.astype("f8")))
+        assert_array_equal(model.transform(container(X.astype(dtype))), expected)
+
+
+@pytest.mark.parametrize(
+    "dtypes",
+    [
+        ("f4", "f4"),
+        ("f4", "?"),
+        ("f4", "i2"),
+        ("f4", "i8"),
+        ("?", "?"),
+        ("f4", "O"),
+        ("f4", "category"),
+        ("Float32", "Float32"),
+        ("f4", "boolean"),
+        ("Sparse[float32]", "Sparse[float32]"),
+    ],
+    ids=str,
+)
+def test_a_pandas_frame_is_converted_as_by_scikit_learn(dtypes):
+    frame = pd.DataFrame(whole_numbers(300, 2) % [120, 2]).astype(dict(enumerate(dtypes)))
+    assert_same_results(frame, check_array(frame, accept_sparse="csr"), k=5)
+
+
+def test_a_partly_sparse_frame_is_made_dense_with_a_warning():
+    frame = pd.DataFrame(np.eye(2)).astype({0: "Sparse[float64]"})
+    with pytest.warns(UserWarning, match="made dense"):
+        assert KMeans(1).fit(frame).cluster_centers_.tolist() == [[0.5, 0.5]]

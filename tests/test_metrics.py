@@ -1,7 +1,5 @@
 """The silhouette and the centroid index."""
 
-import json
-
 import numpy as np
 import pytest
 import reference
@@ -112,16 +110,14 @@ def test_timestamps_score_as_without_their_offset():
 
 
 def test_ruspini_is_as_in_r():
-    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"][
-        "4"
-    ]
-    X = np.load(samples.published("ruspini.npz"))["X"]
+    """The expected values are the output of R's cluster::pam 2.1.8."""
+    X = samples.r_dataset("cluster", "ruspini")
     labels = KMedoids(4, random_state=0).fit(X).labels_
     values = silhouette_samples(X, labels)
-    assert values.mean() == pytest.approx(published["silhouette"], abs=1e-6)
+    assert values.mean() == pytest.approx(0.737657, abs=1e-6)
     assert_allclose(
         np.bincount(labels, values) / np.bincount(labels),
-        published["silhouette_per_cluster"],
+        [0.7262347, 0.7548344, 0.6691154, 0.8042285],
         atol=1e-7,
     )
 

@@ -29,7 +29,7 @@ X, LABELS = make_blobs(300, centers=3, random_state=0)
 def ax():
     axes = Figure().subplots()
     yield axes
-    axes.figure.draw_without_rendering()  # some faults show only then
+    axes.figure.draw_without_rendering()  # Some faults show only when it is drawn.
 
 
 def points(collection):
@@ -46,7 +46,7 @@ def colors_by_row(ax, rows):
 
 
 def paths(ax):
-    """Of shape (iterations, clusters, 2)."""
+    """Return the centres' paths, of shape (iterations, clusters, 2)."""
     return np.stack(ax.collections[1].get_segments(), axis=1)
 
 
@@ -66,7 +66,7 @@ def test_two_features_are_drawn_as_they_are(ax, frame, estimator):
     assert texts(ax) == ["0", "1", "2"]
 
 
-def test_labels_stand_in_for_a_model(ax):
+def test_labels_can_replace_a_model(ax):
     plot.clusters(np.array(["$$$", "$$", "$"])[LABELS], X, ax=ax)
     assert texts(ax) == ["$", "$$", "$$$"]
     means = [X[label == LABELS].mean(axis=0) for label in (2, 1, 0)]
@@ -109,6 +109,13 @@ def test_rows_without_variance(ax, rows):
     plot.clusters([0] * rows.shape[0], rows, ax=ax)
     assert not points(ax.collections[0]).any()
     assert "0.0%" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("rows", [[[0, 0, 0], [3, 0, 4]], [[0, 1, 0], [0, 1, 5], [0, 1, 5]]])
+def test_rows_on_a_line_keep_their_distance(ax, form, rows):
+    plot.clusters([0] * len(rows), form(np.array(rows)), ax=ax)
+    assert np.ptp(points(ax.collections[0]), axis=0) == pytest.approx([5, 0])
 
 
 def test_one_feature_is_a_histogram(ax):

@@ -55,7 +55,7 @@ for _name in __all__:
 
 
 def __getattr__(name: str) -> ModuleType:
-    """These modules need extras, so they are imported when they are first used."""
+    """Import the modules that need optional dependencies when they are first used."""
     if name in ("dask", "plot"):
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

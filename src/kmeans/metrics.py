@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core import native
-
 from ._analysis.grouping import as_grouping
 from ._analysis.silhouette import Codes, mean_silhouette, silhouettes
-from ._data.view import DataView, as_centers, as_data_view
-from ._distances.metric import METRICS, Metric, as_metric, by_scikit_learn
+from ._data.view import DataView, FloatArray, as_centers, as_data_view
+from ._distances.metric import METRICS, Metric, as_metric, sklearn_metric
+from ._distances.predictor import Predictor
 from ._validation.parameters import as_count, as_n_threads, as_rng
 
 __all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
 
 
 def _is_native(metric: Any, options: dict[str, Any]) -> bool:
+    """Tell whether the core computes this metric. It lacks Minkowski distances with p < 1."""
     is_below_one = isinstance(options.get("p"), float) and 0 < options["p"] < 1
     return metric in METRICS and set(options) <= {"p"} and not is_below_one
 
 
-def _learnt_options(metric: Any, view: DataView) -> dict[str, Any]:
-    """Those that SciPy would take from each block of rows, and must come from them all."""
+def _metric_parameters(metric: Any, view: DataView) -> dict[str, Any]:
+    """Compute from all the rows the parameters that SciPy would estimate for each block."""
     if metric not in ("seuclidean", "mahalanobis") or view.is_sparse:
         return {}
     if metric == "seuclidean":
@@ -30,23 +30,24 @@ def _learnt_options(metric: Any, view: DataView) -> dict[str, Any]:
     return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(view.matrix.T)))}
 
 
-def _prepared(
+def _check_inputs(
     X: Any, labels: Any, metric: Any, sample_weight: Any, n_threads: int, options: dict[str, Any]
 ) -> tuple[DataView, Codes, Metric]:
-    for name in ("n_jobs", "working_memory"):  # scikit-learn's, of no use here
+    # scikit-learn takes these, but they have no use here.
+    for name in ("n_jobs", "working_memory"):
         options.pop(name, None)
     view = as_data_view(X, sample_weight)
     if not (callable(metric) or isinstance(metric, str)) or _is_native(metric, options):
-        measure = as_metric(metric, **options)
+        distance = as_metric(metric, **options)
     else:
-        measure = by_scikit_learn(metric, **{**_learnt_options(metric, view), **options})
+        distance = sklearn_metric(metric, **{**_metric_parameters(metric, view), **options})
     codes = as_grouping(labels, view.shape[0]).codes
     n_labels = np.count_nonzero(np.bincount(codes, view.weights))
     if n_labels < 2 or (view.weights is None and n_labels == len(codes)):
         raise ValueError(
             f"Number of labels is {n_labels}. Valid values are 2 to n_samples - 1 (inclusive)."
         )
-    return measure.view_among(view, n_threads), codes, measure
+    return distance.prepare_pairwise(view, n_threads), codes, distance
 
 
 def silhouette_samples(
@@ -83,7 +84,7 @@ def silhouette_samples(
     silhouettes : ndarray of shape (n_samples,)
     """
     n_threads = as_n_threads(n_threads)
-    return silhouettes(*_prepared(X, labels, metric, sample_weight, n_threads, kwds), n_threads)
+    return silhouettes(*_check_inputs(X, labels, metric, sample_weight, n_threads, kwds), n_threads)
 
 
 def silhouette_score(
@@ -97,7 +98,7 @@ def silhouette_score(
     n_threads: int | None = None,
     **kwds: Any,
 ) -> float:
-    """The weighted mean of `silhouette_samples`, from -1 to 1. Its time is quadratic in the rows.
+    """Average `silhouette_samples` by weight, from -1 to 1, in time quadratic in the rows.
 
     Parameters
     ----------
@@ -118,11 +119,11 @@ def silhouette_score(
     >>> round(silhouette_score([[0], [1], [10], [11]], ["a", "a", "b", "b"]), 3)
     0.9
     """
-    n_threads, random = as_n_threads(n_threads), as_rng(random_state)
+    n_threads, rng = as_n_threads(n_threads), as_rng(random_state)
     size = None if sample_size is None else as_count("sample_size", sample_size, 1, ", or None")
-    view, codes, measure = _prepared(X, labels, metric, sample_weight, n_threads, kwds)
-    view, codes = view.weighty(), codes[view.weights_or_ones > 0]
-    return mean_silhouette(view, codes, measure, size or len(codes), random, n_threads).value
+    view, codes, distance = _check_inputs(X, labels, metric, sample_weight, n_threads, kwds)
+    view, codes = view.drop_zero_weights(), codes[view.weights_or_ones > 0]
+    return mean_silhouette(view, codes, distance, size or len(codes), rng, n_threads).value
 
 
 def centroid_index(centers: Any, other_centers: Any) -> int:
@@ -140,12 +141,14 @@ def centroid_index(centers: Any, other_centers: Any) -> int:
     -------
     index : int
     """
-    ours, theirs = as_centers(centers, "centers"), as_centers(other_centers, "other_centers")
-    if ours.shape[1] != theirs.shape[1]:
+    first, second = as_centers(centers, "centers"), as_centers(other_centers, "other_centers")
+    if first.shape[1] != second.shape[1]:
         raise ValueError(
-            f"centers has {ours.shape[1]} features, and other_centers has {theirs.shape[1]}."
+            f"centers has {first.shape[1]} features, and other_centers has {second.shape[1]}."
         )
-    return max(
-        len(b) - len(np.unique(native.nearest_labels(a, b, 0)))
-        for a, b in ((ours, theirs), (theirs, ours))
-    )
+    return max(_count_orphans(first, second), _count_orphans(second, first))
+
+
+def _count_orphans(sources: FloatArray, targets: FloatArray) -> int:
+    """Count the targets that are no source's nearest."""
+    return len(targets) - len(np.unique(Predictor(targets, 0).labels(as_data_view(sources))))

@@ -1,1 +1,1 @@
-"""Questions about clusters that are already there."""
+"""Descriptions and measures of an existing clustering."""

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from numbers import Real
@@ -19,52 +18,50 @@ FrameMaker = Callable[[dict[Any, NDArray[Any]]], Any]
 
 
 class Column(NamedTuple):
+    """One column. `values` has an entry for each true entry of the mask `is_present`."""
+
     name: Any
     is_present: NDArray[np.bool_]
-    values: NDArray[Any]  # of the rows where it is present
+    values: NDArray[Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Columns:
-    n_rows: int
-    each: Iterator[Column]  # one at a time, so that the table is never copied whole
-    make_frame: FrameMaker  # of the table's own kind
+class TableReader:
+    """The columns of a frame or array, converted one at a time so that it is never copied whole.
+
+    `make_frame` builds a frame of the table's own kind from a dict of columns.
+    """
+
+    def __init__(self, table: Any) -> None:
+        if sp.issparse(table):
+            raise TypeError("table is sparse. Pass the columns of interest as an array or frame.")
+        table = nw.from_native(table, allow_series=True, pass_through=True)
+        if isinstance(table, nw.LazyFrame):
+            raise TypeError("table is a lazy frame. Collect it first.")
+        if isinstance(table, nw.Series):
+            table = table.alias(table.name or "x0").to_frame()
+        if isinstance(table, nw.DataFrame):
+            self.make_frame: FrameMaker = partial(_native_frame, table.implementation)
+        else:
+            table, self.make_frame = _as_array(table), _structured_array
+        if 0 in table.shape:
+            raise ValueError(f"table is empty: its shape is {table.shape}.")
+        self._table, self.n_rows = table, len(table)
+
+    def __iter__(self) -> Iterator[Column]:
+        if isinstance(self._table, nw.DataFrame):
+            return map(_from_series, self._table.iter_columns())
+        if names := self._table.dtype.names:
+            return (_from_array(name, self._table[name][:, 0]) for name in names)
+        return (_from_array(f"x{j}", values) for j, values in enumerate(self._table.T))
 
 
-def read_columns(view: Any) -> Columns:
-    if sp.issparse(view):
-        raise TypeError("table is sparse. Pass the columns of interest as a dense array or frame.")
-    native = nw.from_native(view, allow_series=True, pass_through=True)
-    if isinstance(native, nw.LazyFrame):
-        raise TypeError("table is a lazy frame. Collect it first.")
-    if isinstance(native, nw.Series):
-        native = native.alias(native.name or "x0").to_frame()
-    if isinstance(native, nw.DataFrame):
-        shape = native.shape
-        each: Iterator[Column] = map(_from_series, native.iter_columns())
-        make_frame: FrameMaker = partial(_native_frame, native.implementation)
-    else:
-        array = _as_array(view)
-        shape = array.shape
-        names = array.dtype.names
-        each = (
-            (_from_array(name, array[name][:, 0]) for name in names)
-            if names
-            else (_from_array(f"x{j}", values) for j, values in enumerate(array.T))
-        )
-        make_frame = _structured_array
-    if 0 in shape:
-        raise ValueError(f"table is empty: its shape is {shape}.")
-    return Columns(shape[0], each, make_frame)
-
-
-def _as_array(view: Any) -> NDArray[Any]:
-    array = view if isinstance(view, np.ma.MaskedArray) else np.asarray(view)
-    if array.dtype.kind == "U" and not isinstance(view, np.ndarray):
-        array = np.asarray(view, object)  # or the numbers beside text would become text
+def _as_array(table: Any) -> NDArray[Any]:
+    array = table if isinstance(table, np.ma.MaskedArray) else np.asarray(table)
+    if array.dtype.kind == "U" and not isinstance(table, np.ndarray):
+        array = np.asarray(table, object)  # Otherwise numbers beside text would become text.
     if array.ndim not in (1, 2):
         raise ValueError(
-            f"table must be a frame or an array of rows. Got {type(view).__name__} with "
+            f"table must be a frame or an array of rows. Got {type(table).__name__} with "
             f"{array.ndim} dimensions instead."
         )
     return array[:, None] if array.ndim == 1 else array
@@ -76,22 +73,22 @@ def _from_series(series: nw.Series[Any]) -> Column:
     if isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
         series = series.dt.replace_time_zone(None)
     is_present = ~series.is_null()
-    # Without their gaps, nullable integers and booleans keep their types in NumPy.
+    # Without their missing values, nullable integers and booleans keep their types in NumPy.
     values = (series if is_present.all() else series.filter(is_present)).to_numpy()
     if series.dtype in (nw.Categorical, nw.Enum, nw.String):
         return Column(series.name, is_present.to_numpy().astype(bool), values.astype(object))
-    return _narrowed(series.name, is_present.to_numpy().astype(bool), values)
+    return _typed_column(series.name, is_present.to_numpy().astype(bool), values)
 
 
 def _from_array(name: str, array: NDArray[Any]) -> Column:
     is_present, values = ~np.ma.getmaskarray(array), np.asarray(array)
     if values.dtype == object:
         is_present &= ~np.fromiter(map(is_missing, values), bool, len(values))
-    return _narrowed(name, is_present, values[is_present])
+    return _typed_column(name, is_present, values[is_present])
 
 
-def _narrowed(name: Any, is_present: NDArray[np.bool_], values: NDArray[Any]) -> Column:
-    """Objects get the type that they share, and NaN, NaT and infinity count as missing."""
+def _typed_column(name: Any, is_present: NDArray[np.bool_], values: NDArray[Any]) -> Column:
+    """Give objects the dtype that they share, and mark NaN, NaT and infinity as missing."""
     if values.dtype == object:
         types = set(map(type, values))
         if types <= {bool, np.bool_}:

@@ -1,20 +1,21 @@
-"""What are these clusters?"""
+"""The `describe` function."""
 
 from typing import Any
 
 import numpy as np
 
-from .._data.view import as_data_view
-from .columns import read_columns
+from .._data.view import Float64Array
+from .._data.weights import as_weights
+from .columns import TableReader
 from .description import Description, Dominance
 from .grouping import Grouping, as_grouping
-from .summaries import Doubles, Means, Modes, summarize
+from .summaries import Means, Modes, summarize
 
 # A dominant column's standard deviation is at least this many times the median of the others'.
 DOMINANT_RATIO = 5
 
 
-def describe(view: Any, labels: Any, sample_weight: Any = None) -> Description:
+def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
     """Profile each cluster in the table's own units.
 
     Parameters
@@ -41,28 +42,29 @@ def describe(view: Any, labels: Any, sample_weight: Any = None) -> Description:
     >>> description.to_frame()["x0"].tolist(), description.distinctive
     ([2.0, 12.0], {0: ['x0'], 1: ['x0']})
     """
-    columns = read_columns(view)
+    columns = TableReader(table)
     grouping = as_grouping(labels, columns.n_rows)
-    weights = as_data_view(grouping.codes[:, None], sample_weight).weights
+    weights = as_weights(sample_weight, columns.n_rows)
     weights = np.ones(columns.n_rows) if weights is None else weights
-    # So that sums cannot overflow; by a power of two, so that ties between categories stay ties.
+    # Scaling keeps the sums from overflowing, and a power of two preserves ties between categories.
     weights = np.ldexp(weights, -np.frexp(weights.max())[1])
 
     summaries: list[Means | Modes] = []
     skipped = []
-    for column in columns.each:
+    for column in columns:
         if summary := summarize(column, grouping, weights):
             summaries.append(summary)
         else:
             skipped.append(column.name)
     shares = np.bincount(grouping.codes, weights) / weights.sum()
-    dominance = _dominance(view, summaries, grouping, weights)
+    dominance = _dominance(columns, summaries, grouping, weights)
     return Description(grouping, shares, summaries, skipped, dominance, columns.make_frame)
 
 
 def _dominance(
-    view: Any, summaries: list[Means | Modes], grouping: Grouping, weights: Doubles
+    columns: TableReader, summaries: list[Means | Modes], grouping: Grouping, weights: Float64Array
 ) -> Dominance | None:
+    """Find the numeric column whose scale would decide an unscaled fit, if there is one."""
     numbers = [s for s in summaries if isinstance(s, Means) and s.kind in "iuf" and s.deviation]
     if len(numbers) < 2:
         return None
@@ -72,9 +74,9 @@ def _dominance(
     if variance_share <= 0.5 or np.median(ratios) > 1 / DOMINANT_RATIO:
         return None
 
-    # The table may have been scaled for the fit. If it was not, the clusters are slices of this
+    # The table may have been scaled for the fit. If it was not, the clusters are intervals of this
     # column, and the nearest mean in it is nearly always that of the row's own cluster.
-    column = next(column for column in read_columns(view).each if column.name == widest.name)
+    column = next(column for column in columns if column.name == widest.name)
     means = widest.typical[: grouping.n_clusters]
     order = np.argsort(means)[: np.isfinite(means).sum()]
     if len(order) < 2:

@@ -4,22 +4,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.view import Float64Array
 from .columns import FrameMaker
 from .grouping import Grouping
-from .layout import Page, cells, percent, phrase, shortened
-from .summaries import Doubles, Means, Modes
+from .layout import Report, format_cells, format_name, format_percent, format_trait
+from .summaries import Means, Modes
 
-MIN_EFFECT = 0.5  # by Cohen's convention, a difference of medium size
-SLICED_AGREEMENT = 0.95  # from here on, one column has all but made the clusters
+MIN_EFFECT = 0.5  # By Cohen's convention, this is a difference of medium size.
+DECISIVE_AGREEMENT = 0.95  # A column that alone gives this share of the labels has decided them.
 
-# What is printed. The frames hold everything.
+# These limit what is printed. The frames hold everything.
 MAX_CLUSTERS, MAX_COLUMNS, MAX_TRAITS, MAX_LISTED = 10, 20, 3, 5
 
 
 class Dominance(NamedTuple):
+    """A column whose scale would decide an unscaled fit."""
+
     column: Any
     variance_share: float
-    agreement: float  # the share of the labels that this column alone gives
+    agreement: float  # The share of the labels that this column alone gives.
 
 
 class Description:
@@ -38,7 +41,7 @@ class Description:
     def __init__(
         self,
         grouping: Grouping,
-        shares: Doubles,
+        shares: Float64Array,
         summaries: list[Means | Modes],
         skipped: list[Any],
         dominance: Dominance | None,
@@ -72,12 +75,9 @@ class Description:
             column ends in an underscore.
         """
         typical = {summary.name: summary.typical[:-1] for summary in self._summaries}
+        own = {"cluster": self._labels, "size": self._sizes, "share": self._shares}
         added = {}
-        for name, values in (
-            ("cluster", self._labels),
-            ("size", self._sizes),
-            ("share", self._shares),
-        ):
+        for name, values in own.items():
             while name in typical:
                 name += "_"
             added[name] = values
@@ -96,7 +96,7 @@ class Description:
         """
         pairs = [(g, self._summaries[j]) for g, row in enumerate(self._ranking) for j in row]
         categories = (
-            None if isinstance(s, Means) or s.telling[g] is None else str(s.telling[g])
+            None if isinstance(s, Means) or s.distinctive[g] is None else str(s.distinctive[g])
             for g, s in pairs
         )
         return self._make_frame(
@@ -109,61 +109,60 @@ class Description:
         )
 
     def __repr__(self) -> str:
-        return self._page().as_text()
+        return self._report().as_text()
 
     def _repr_html_(self) -> str:
-        return self._page().as_html()
+        return self._report().as_html()
 
     def _traits(self, group: int) -> list[Means | Modes]:
         count = (np.abs(self._effects[group]) >= MIN_EFFECT).sum()
         return [self._summaries[j] for j in self._ranking[group, :count]]
 
-    def _page(self) -> Page:
+    def _report(self) -> Report:
         groups = np.sort(np.argsort(-self._shares, kind="stable")[:MAX_CLUSTERS]).tolist()
-        # Every cluster's strongest column, then every cluster's second, and so on.
+        # Take every cluster's strongest column, then every cluster's second, and so on.
         by_strength = list(dict.fromkeys(self._ranking[groups].T.ravel().tolist()))
         shown = [self._summaries[j] for j in sorted(by_strength[:MAX_COLUMNS])]
-        names = [shortened(self._names[group]) for group in groups]
+        names = [format_name(self._names[group]) for group in groups]
         rows = [
             ["cluster", *names, "all"],
             ["size", *(f"{size:,}" for size in (*self._sizes[groups], self._sizes.sum()))],
-            ["share", *map(percent, (*self._shares[groups], 1.0))],
-            *([shortened(s.name), *cells(s, [*groups, -1])] for s in shown),
+            ["share", *map(format_percent, (*self._shares[groups], 1.0))],
+            *([format_name(s.name), *format_cells(s, [*groups, -1])] for s in shown),
         ]
         traits = [
-            (name, ", ".join(phrase(s, group) for s in self._traits(group)[:MAX_TRAITS]))
+            (name, ", ".join(format_trait(s, group) for s in self._traits(group)[:MAX_TRAITS]))
             for name, group in zip(names, groups, strict=True)
         ]
         traits = [(name, text or "no single column") for name, text in traits]
-        return Page(rows, traits if len(groups) > 1 else [], self._notes())
+        return Report(rows, traits if len(groups) > 1 else [], self._notes())
 
     def _notes(self) -> list[str]:
         notes = []
         if self._dominance:
             name, variance_share, agreement = self._dominance
-            notes.append(
-                f"The scale of {name!r} dominates: it has {percent(variance_share)} of the variance"
-                + (
-                    f", and alone gives {percent(agreement)} of the labels. Unless that is meant, "
-                    "scale the columns (with StandardScaler, say) and fit again."
-                    if agreement >= SLICED_AGREEMENT
-                    else ". It would decide an unscaled fit, but does not decide these clusters."
+            consequence = ". It would decide an unscaled fit, but does not decide these clusters."
+            if agreement >= DECISIVE_AGREEMENT:
+                consequence = (
+                    f", and alone gives {format_percent(agreement)} of the labels. Unless that is "
+                    "meant, scale the columns (with StandardScaler, say) and fit again."
                 )
-            )
-        if gaps := [f"{s.name} ({s.n_missing:,})" for s in self._summaries if s.n_missing]:
-            notes.append(f"Missing or infinite values are left out: {_listed(gaps)}.")
+            share = f"it has {format_percent(variance_share)} of the variance"
+            notes.append(f"The scale of {name!r} dominates: {share}{consequence}")
+        if missing := [f"{s.name} ({s.n_missing:,})" for s in self._summaries if s.n_missing]:
+            notes.append(f"Missing or infinite values are left out: {_format_list(missing)}.")
         if self._skipped:
-            notes.append(f"Columns of nested values are left out: {_listed(self._skipped)}.")
-        cuts = []
+            notes.append(f"Columns of nested values are left out: {_format_list(self._skipped)}.")
+        limits = []
         if len(self._shares) > MAX_CLUSTERS:
-            cuts.append(f"the {MAX_CLUSTERS} largest of {len(self._shares):,} clusters")
+            limits.append(f"the {MAX_CLUSTERS} largest of {len(self._shares):,} clusters")
         if len(self._summaries) > MAX_COLUMNS:
-            cuts.append(f"the {MAX_COLUMNS} most telling of {len(self._summaries):,} columns")
-        if cuts:
-            notes.append(f"This shows {' and '.join(cuts)}. to_frame() has them all.")
+            limits.append(f"the {MAX_COLUMNS} most telling of {len(self._summaries):,} columns")
+        if limits:
+            notes.append(f"This shows {' and '.join(limits)}. to_frame() has them all.")
         return notes
 
 
-def _listed(items: list[Any]) -> str:
+def _format_list(items: list[Any]) -> str:
     more = f" and {len(items) - MAX_LISTED:,} more" if len(items) > MAX_LISTED else ""
     return ", ".join(map(str, items[:MAX_LISTED])) + more

@@ -1,4 +1,4 @@
-"""Labels of any kind, as the numbers 0, 1, 2, ..."""
+"""Encoding of labels of any type as the integers 0, 1, 2, ..."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +11,11 @@ OUTLIER = -1
 
 @dataclass(frozen=True, slots=True)
 class Grouping:
-    """The clusters in the order of their labels, and then the outliers if there are any."""
+    """Encoded labels. The groups are the clusters in label order, and then any outliers."""
 
-    labels: NDArray[Any]  # one for each group
-    codes: NDArray[np.intp]  # each row's place in `labels`
-    n_clusters: int  # the outliers are not one
+    labels: NDArray[Any]  # Of shape (n_groups,).
+    codes: NDArray[np.intp]  # Each row's index in `labels`, of shape (n_samples,).
+    n_clusters: int  # The outliers do not count as a cluster.
 
     @property
     def sizes(self) -> NDArray[np.intp]:
@@ -32,20 +32,21 @@ class Grouping:
 
 
 def factorize(values: list[Any]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
-    """The distinct values as they first appear, and each value's place among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-    return np.fromiter(places, object, len(places)), codes
+    """Return the distinct values in order of appearance, and each value's index among them."""
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+    return np.fromiter(code_of, object, len(code_of)), codes
 
 
 def is_missing(value: Any) -> bool:
     try:
         return value is None or bool(value != value)
-    except TypeError:  # pandas' NA is neither equal nor unequal to itself
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
         return True
 
 
 def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
+    """Check and encode labels of shape (n_rows,) or (n_rows, 1)."""
     array = np.asarray(labels)
     array = array[:, 0] if array.shape == (n_rows, 1) else array
     if array.shape != (n_rows,):
@@ -53,11 +54,10 @@ def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
             f"{name} must hold one label for each of the {n_rows} rows. Got "
             f"{type(labels).__name__} of shape {array.shape} instead."
         )
-    distinct, codes = (
-        factorize(array.tolist())
-        if array.dtype == object
-        else np.unique(array, return_inverse=True)
-    )
+    if array.dtype == object:
+        distinct, codes = factorize(array.tolist())
+    else:
+        distinct, codes = np.unique(array, return_inverse=True)
     values = distinct.tolist()
     for code, value in enumerate(values):
         if is_missing(value):
@@ -66,8 +66,8 @@ def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
                 f"label them {OUTLIER}, as outliers."
             )
 
-    def rank(code: int) -> tuple[bool, bool, Any]:
+    def sort_key(code: int) -> tuple[bool, bool, Any]:
         return values[code] == OUTLIER, isinstance(values[code], str), values[code]
 
-    order = sorted(range(len(values)), key=rank)
+    order = sorted(range(len(values)), key=sort_key)
     return Grouping(distinct[order], np.argsort(order)[codes], len(values) - (OUTLIER in values))

@@ -1,4 +1,4 @@
-"""A description as text and as HTML."""
+"""Formatting of a description as text and as HTML."""
 
 import math
 import textwrap
@@ -11,18 +11,19 @@ import numpy as np
 from .summaries import Means, Modes
 
 LINE_WIDTH, CELL_WIDTH = 100, 28
-NOTHING = "-"
+EMPTY_CELL = "-"
 MICROSECONDS = {"days": 86_400e6, "h": 3_600e6, "min": 60e6, "s": 1e6, "ms": 1e3}
 TRAITS_HEADING = "What sets each apart from the other clusters"
 
 
-def shortened(value: Any) -> str:
+def format_name(value: Any) -> str:
+    """Format a value on one line that fits a cell."""
     text = " ".join(str(value).split())
     return text if len(text) <= CELL_WIDTH else text[: CELL_WIDTH - 3] + "..."
 
 
-def percent(share: float) -> str:
-    """It never rounds to none or all."""
+def format_percent(share: float) -> str:
+    """Format a share as a percentage that is never rounded to 0% or 100%."""
     if 0 < share < 0.01:
         return f"{share:.1%}" if share >= 0.001 else "<0.1%"
     if 0.99 < share < 1 - 1e-12:
@@ -30,19 +31,20 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def cells(summary: Means | Modes, groups: list[int]) -> list[str]:
+def format_cells(summary: Means | Modes, groups: list[int]) -> list[str]:
+    """Format a column's typical value in each of these groups."""
     values = summary.typical[groups]
     if isinstance(summary, Modes):
         return [
-            NOTHING if value is None else f"{shortened(value)} {percent(share)}"
+            EMPTY_CELL if value is None else f"{format_name(value)} {format_percent(share)}"
             for value, share in zip(values, summary.shares[groups], strict=True)
         ]
-    return [_mean(summary, value) if np.isfinite(value) else NOTHING for value in values]
+    return [_format_mean(summary, value) if np.isfinite(value) else EMPTY_CELL for value in values]
 
 
-def _mean(summary: Means, value: Any) -> str:
+def _format_mean(summary: Means, value: Any) -> str:
     if summary.kind == "b":
-        return percent(value)
+        return format_percent(value)
     if summary.kind == "M":
         is_daily = summary.deviation > MICROSECONDS["days"] or value == value.astype("M8[D]")
         return str(np.datetime_as_string(value, "D" if is_daily else "s")).replace("T", " ")
@@ -52,18 +54,19 @@ def _mean(summary: Means, value: Any) -> str:
         return f"{length / MICROSECONDS[unit]:,.1f} {unit}"
     if not summary.deviation:
         return f"{value:,.15g}" if value.is_integer() else f"{value:,.7g}"
-    # Enough digits to tell the clusters apart, however far from zero they lie.
+    # Show enough digits to tell the clusters apart, however far from zero they lie.
     size = float(np.nanmedian(np.abs(summary.typical))) or summary.deviation
     decimals = max(0, 1 - math.floor(math.log10(min(summary.deviation, size / 10))))
     decimals = min(decimals, max(0, 3 - math.floor(math.log10(summary.deviation))))
     return f"{value:z,.{decimals}f}" if decimals <= 6 and abs(value) < 1e15 else f"{value:.3g}"
 
 
-def phrase(summary: Means | Modes, group: int) -> str:
-    name = shortened(summary.name)
+def format_trait(summary: Means | Modes, group: int) -> str:
+    """Say how a column sets a group apart, as in "high price (+1.2 sd)"."""
+    name = format_name(summary.name)
     if isinstance(summary, Modes):
-        share = percent(summary.telling_shares[group])
-        return f"{name} = {shortened(summary.telling[group])} ({share})"
+        share = format_percent(summary.distinctive_shares[group])
+        return f"{name} = {format_name(summary.distinctive[group])} ({share})"
     effect = summary.effects[group]
     words = {"b": ("seldom", "often"), "M": ("early", "late"), "m": ("short", "long")}
     word = words.get(summary.kind, ("low", "high"))[int(effect > 0)]
@@ -71,12 +74,15 @@ def phrase(summary: Means | Modes, group: int) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    rows: list[list[str]]  # the first row and the first column are headings
-    traits: list[tuple[str, str]]
+class Report:
+    """The printed parts of a description."""
+
+    rows: list[list[str]]  # The first row and the first column are headings.
+    traits: list[tuple[str, str]]  # Each cluster's name, and what sets it apart.
     notes: list[str]
 
     def as_text(self) -> str:
+        """Lay out the table in blocks of columns that fit the line, each with the headings."""
         headings, *columns = zip(*self.rows, strict=True)
         margin = [heading.ljust(max(map(len, headings))) for heading in headings]
         blocks = [margin]
@@ -106,5 +112,6 @@ class Page:
         return f"<div>{html}{tagged('p', self.notes)}</div>"
 
 
-def _wrapped(text: str, lead: str = "") -> str:
-    return textwrap.fill(text, LINE_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
+def _wrapped(text: str, prefix: str = "") -> str:
+    indent = " " * len(prefix)
+    return textwrap.fill(text, LINE_WIDTH, initial_indent=prefix, subsequent_indent=indent)

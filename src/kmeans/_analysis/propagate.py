@@ -1,4 +1,4 @@
-"""From a few labels to many."""
+"""Propagation of a few known labels to the other rows of their clusters."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
 from .._data.view import as_data_view
-from .._validation.parameters import as_number, refuse
+from .._validation.parameters import as_number, raise_invalid
 from .grouping import as_grouping
 
 
@@ -39,11 +39,9 @@ def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArr
     >>> propagate_labels(KMeans(2).fit(X), X, [7, -1, -1, 8]).tolist()
     [7, 7, 8, 8]
     """
-    fraction = as_number(
-        "fraction", fraction, lambda share: 0 < share <= 1, "above 0 and at most 1"
-    )
+    fraction = as_number("fraction", fraction, lambda f: 0 < f <= 1, "above 0 and at most 1")
     if not hasattr(model, "representatives"):
-        refuse("model", model, "a fitted estimator of this library")
+        raise_invalid("model", model, "a fitted estimator of this library")
     clusters = np.asarray(model.predict(X))
     labels = np.array(y, object if np.asarray(y).dtype.kind in "US" else None)
     is_known = as_grouping(labels, len(clusters), "y").is_clustered
@@ -58,17 +56,18 @@ def propagate_labels(model: Any, X: Any, y: Any, fraction: float = 1.0) -> NDArr
     known = np.flatnonzero(is_known)
     if not len(known):
         raise ValueError("y has no label to propagate: every entry is -1.")
-    X = model._shaped(X)
+    X = model._as_2d(X)
     view = as_data_view(X)
     labelled = view.matrix[known] if view.columns is None else _safe_indexing(X, known)
-    of_cluster = labels[known[model.representatives(labelled)[:, 0]]]
+    cluster_labels = labels[known[model.representatives(labelled)[:, 0]]]
 
     is_reached = clusters >= 0
     if fraction < 1:
         order = np.lexsort((-model.score_samples(X), clusters))
         sizes = np.bincount(clusters + 1)
+        # The factor keeps a product that was rounded up from taking one row too many.
         ends = sizes.cumsum() - sizes + np.ceil(fraction * sizes * (1 - 1e-12))
         is_reached[order] &= np.arange(len(order)) < ends.repeat(sizes)
     rows = is_reached & ~is_known
-    labels[rows] = of_cluster[clusters[rows]]
+    labels[rows] = cluster_labels[clusters[rows]]
     return labels

@@ -1,37 +1,39 @@
-"""Samples of rows that keep every cluster."""
+"""Stratified samples of rows, which keep every cluster."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._algorithms.sampling import priority_keys, smallest_keys
+from .._data.view import Float64Array
 from .._validation.parameters import RandomSource
 
-# A small cluster keeps enough rows to be seen. Where clusters are very many, it keeps two, because
-# a row alone has no silhouette.
-ENOUGH_ROWS, FEWEST_ROWS = 10, 2
 
+def stratified_sample(
+    codes: NDArray[np.intp], max_rows: int, rng: RandomSource, weights: Float64Array | None = None
+) -> tuple[NDArray[np.intp], Float64Array]:
+    """Draw about `max_rows` rows, from each cluster in proportion to its size.
 
-def weighted_sample(
-    codes: NDArray[np.intp], weights: NDArray[np.float64], max_rows: int, random: RandomSource
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """About `max_rows` indices in ascending order, from each group in proportion to its size, and
-    the weights that they stand for. Heavy rows are sure to be among them (Duffield et al.,
-    2007)."""
+    `codes` and the positive `weights` have shape (n_samples,). Within a cluster this is priority
+    sampling (Duffield, Lund and Thorup, 2007), which is sure to keep heavy rows. Return the
+    ascending indices, and adjusted weights that add up to each cluster's total.
+    """
+    weights = np.ones(len(codes)) if weights is None else weights
     if len(codes) <= max_rows:
         return np.arange(len(codes)), weights
     sizes, totals = np.bincount(codes), np.bincount(codes, weights)
-    least = np.clip(max_rows // (4 * len(sizes)), FEWEST_ROWS, ENOUGH_ROWS)
-    quotas = np.maximum(np.rint(sizes * (max_rows / len(codes))), least).astype(np.intp)
-    priorities = weights / (1 - random.random(len(codes)))
-    order = (-priorities).argsort()
-    order = order[codes[order].astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")]
-    starts = sizes.cumsum() - sizes
-    rows = np.sort(order[np.arange(len(codes)) < (starts + quotas).repeat(sizes)])
-    first_left_out = order[np.minimum(starts + quotas, len(codes) - 1)]
-    floors = np.where(quotas < sizes, priorities[first_left_out], 0)
-    shares = np.maximum(weights[rows], floors[codes[rows]])
-    return rows, shares / np.bincount(codes[rows], shares)[codes[rows]] * totals[codes[rows]]
-
-
-def sample_rows(codes: NDArray[np.intp], max_rows: int, random: RandomSource) -> NDArray[np.intp]:
-    """The same, for rows that weigh alike."""
-    return weighted_sample(codes, np.ones(len(codes)), max_rows, random)[0]
+    # A small cluster keeps 10 rows, so that it can be seen. Where clusters are very many it keeps
+    # as few as 2, because a single row has no silhouette.
+    min_quota = np.clip(max_rows // (4 * len(sizes)), 2, 10)
+    quotas = np.maximum(np.rint(sizes * (max_rows / len(codes))), min_quota).astype(np.intp)
+    uniforms = 1 - rng.random(len(codes))
+    keys = priority_keys(uniforms, weights / weights.max())  # Tiny weights would overflow.
+    order = codes.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")  # A radix sort.
+    drawn, thresholds = [], np.zeros(len(sizes))
+    for code, members in enumerate(np.split(order, sizes.cumsum()[:-1])):
+        kept = smallest_keys(keys[members], quotas[code])
+        drawn.append(members[kept])
+        others = np.delete(members, kept)
+        thresholds[code] = (weights[others] / uniforms[others]).max(initial=0)
+    rows = np.sort(np.concatenate(drawn))
+    adjusted = np.maximum(weights[rows], thresholds[codes[rows]])
+    return rows, adjusted / np.bincount(codes[rows], adjusted)[codes[rows]] * totals[codes[rows]]

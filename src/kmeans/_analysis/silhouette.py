@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._data.view import DataView, raise_for_bad_values
+from .._data.view import DataView, Float64Array, raise_for_bad_values
 from .._distances.metric import Metric, row_blocks
 from .._validation.parameters import RandomSource
-from .sample import weighted_sample
+from .sample import stratified_sample
 
-Doubles = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
 
-def _means_by_blocks(
-    view: DataView, codes: Codes, totals: Doubles, metric: Metric, n_threads: int
-) -> tuple[Doubles, Doubles]:
-    """For distances that come from outside, and need not be symmetric."""
+def _distance_sums_by_blocks(
+    view: DataView, codes: Codes, totals: Float64Array, metric: Metric, n_threads: int
+) -> tuple[Float64Array, Float64Array]:
+    """Compute `distance_sums` from precomputed or callable distances, symmetric or not."""
     n = len(codes)
     members = sp.csr_array((view.weights_or_ones, codes, np.arange(n + 1)), (n, len(totals)))
     within, between = np.empty(n), np.empty(n)
@@ -38,16 +37,19 @@ def _means_by_blocks(
 
 def distance_sums(
     view: DataView, codes: Codes, metric: Metric, n_threads: int
-) -> tuple[Doubles, Doubles]:
-    """Each row's weighted sum of distances to its own cluster, and its least mean to another."""
+) -> tuple[Float64Array, Float64Array]:
+    """Return two arrays of shape (n_samples,).
+
+    They hold each row's weighted sum of distances to its own cluster, and its smallest mean
+    distance to another cluster.
+    """
     totals = np.bincount(codes, view.weights).astype(np.float64)
-    if metric.is_foreign:
-        return _means_by_blocks(view, codes, totals, metric, n_threads)
+    if metric.is_external:
+        return _distance_sums_by_blocks(view, codes, totals, metric, n_threads)
     order = codes.argsort(kind="stable")
-    within = np.empty(len(codes))
-    between = np.empty(len(codes))
+    within, between = np.empty((2, len(codes)))
     try:
-        within[order], between[order] = native.silhouette_means(
+        within[order], between[order] = native.silhouette_distances(
             view.subset(order).rows, metric.spec, codes[order].astype(np.int32), totals, n_threads
         )
     except native.NotFiniteError:
@@ -56,9 +58,12 @@ def distance_sums(
 
 
 def silhouettes(
-    view: DataView, codes: Codes, metric: Metric, n_threads: int, copies: Doubles | None = None
-) -> Doubles:
-    """`copies` are the rows' own weights, if the table's stand for other rows as well."""
+    view: DataView, codes: Codes, metric: Metric, n_threads: int, copies: Float64Array | None = None
+) -> Float64Array:
+    """Return every row's silhouette, of shape (n_samples,).
+
+    If the view is a sample with adjusted weights, `copies` holds the rows' original weights.
+    """
     within, between = distance_sums(view, codes, metric, n_threads)
     weights = view.weights_or_ones
     copies = weights if copies is None else copies
@@ -69,25 +74,21 @@ def silhouettes(
 
 
 class Estimate(NamedTuple):
+    """A mean and its standard error, which is 0 if every row was used."""
+
     value: float
-    error: float  # standard; 0 if every row was used
+    error: float
 
 
 def mean_silhouette(
-    view: DataView,
-    codes: Codes,
-    metric: Metric,
-    max_rows: int,
-    random: RandomSource,
-    n_threads: int,
+    view: DataView, codes: Codes, metric: Metric, max_rows: int, rng: RandomSource, n_threads: int
 ) -> Estimate:
-    """From a sample that keeps every cluster. Rows without weight must have been left out."""
+    """Estimate the mean silhouette from a stratified sample. Every weight must be positive."""
     all_weights = view.weights_or_ones
-    rows, weights = weighted_sample(codes, all_weights, max_rows, random)
+    rows, weights = stratified_sample(codes, max_rows, rng, all_weights)
     is_whole, codes, copies = len(rows) == len(codes), codes[rows], all_weights[rows]
-    values = silhouettes(
-        view if is_whole else view.select(rows, weights), codes, metric, n_threads, copies
-    )
+    sample = view if is_whole else view.select(rows, weights)
+    values = silhouettes(sample, codes, metric, n_threads, copies)
     shares = weights / weights.sum()
     means = np.bincount(codes, shares * values)[codes] / np.bincount(codes, shares)[codes]
     variance = math.fsum(shares**2 * np.maximum(1 - copies / weights, 0) * (values - means) ** 2)

@@ -1,4 +1,4 @@
-"""One column, summarised for each cluster."""
+"""Per-cluster summaries of one column: means of numbers, and modes of categories."""
 
 import math
 from dataclasses import dataclass
@@ -8,78 +8,81 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from .._data.view import Float64Array
 from .columns import Column
 from .grouping import Grouping, factorize
 
-Doubles = NDArray[np.float64]
-
 
 @dataclass(frozen=True, slots=True)
-class Summary:
-    """`typical` has an entry for each group, and a last one for the whole table."""
+class ColumnSummary:
+    """One column's typical value in each group, and how far it sets the group apart."""
 
     name: Any
-    typical: NDArray[Any]
-    effects: Doubles  # of each group against the other clusters; 0 where there is no comparison
+    typical: NDArray[Any]  # Of shape (n_groups + 1,). The last entry is for the whole table.
+    effects: Float64Array  # Each group's effect size against the other clusters, or else 0.
     n_missing: int
 
 
 @dataclass(frozen=True, slots=True)
-class Means(Summary):
-    kind: str  # NumPy's letter for the column's type
-    deviation: float  # over the clustered rows; in microseconds for dates and durations
+class Means(ColumnSummary):
+    """The summary of a column of numbers, booleans, dates or durations."""
+
+    kind: str  # The column's `dtype.kind`.
+    deviation: float  # The standard deviation of the clustered rows. Times are in microseconds.
 
 
 @dataclass(frozen=True, slots=True)
-class Modes(Summary):
-    shares: Doubles  # of the typical categories
-    telling: NDArray[np.object_]  # the category that each effect is about
-    telling_shares: Doubles
+class Modes(ColumnSummary):
+    """The summary of a column of categories."""
+
+    shares: Float64Array  # The share of each typical category in its group.
+    distinctive: NDArray[np.object_]  # Each group's most over-represented category.
+    distinctive_shares: Float64Array
 
 
-def summarize(column: Column, grouping: Grouping, weights: Doubles) -> Means | Modes | None:
-    """None for a column of lists and the like, which can be neither averaged nor counted."""
+def summarize(column: Column, grouping: Grouping, weights: Float64Array) -> Means | Modes | None:
+    """Summarise a column. Return None for lists and the like, which have no mean or mode."""
     values, codes = column.values, grouping.codes
     n_missing = len(codes) - len(values)
     if n_missing:
         codes, weights = codes[column.is_present], weights[column.is_present]
     if not (has_weight := weights > 0).all():
         values, codes, weights = values[has_weight], codes[has_weight], weights[has_weight]
-    groups = _Groups(codes, weights, grouping)
+    groups = _GroupSums(codes, weights, grouping)
     if values.dtype.kind in "biufmM":
         return _means(column.name, n_missing, values, groups)
     try:
-        categories, places = factorize(values.tolist())
+        categories, codes = factorize(values.tolist())
     except TypeError:
         return None
-    return _modes(column.name, n_missing, categories, places, groups)
+    return _modes(column.name, n_missing, categories, codes, groups)
 
 
-def _ratio(above: Any, below: Any) -> Doubles:
-    """NaN where there is nothing to divide by."""
-    return np.asarray(above / np.where(below > 0, below, np.nan))
+def _ratio(numerator: Any, denominator: Any) -> Float64Array:
+    """Divide, giving NaN where the denominator is not positive."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
 
-class _Groups:
-    """The rows in which a column has a value."""
+class _GroupSums:
+    """Weighted sums by group, over the rows in which a column has a value."""
 
-    def __init__(self, codes: NDArray[np.intp], weights: Doubles, grouping: Grouping) -> None:
+    def __init__(self, codes: NDArray[np.intp], weights: Float64Array, grouping: Grouping) -> None:
         self.codes, self.weights = codes, weights
-        self.count, self.n_clusters = len(grouping.labels), grouping.n_clusters
+        self.n_groups, self.n_clusters = len(grouping.labels), grouping.n_clusters
         self.totals = self.sum(1.0)
 
-    def sum(self, values: Doubles | float) -> Doubles:
-        return np.bincount(self.codes, self.weights * values, self.count).astype(np.float64)
+    def sum(self, values: Float64Array | float) -> Float64Array:
+        return np.bincount(self.codes, self.weights * values, self.n_groups).astype(np.float64)
 
-    def of_others(self, sums: Doubles) -> Doubles:
-        """For each group, the sum over the other clusters. Outliers are no yardstick."""
+    def sum_of_others(self, sums: Float64Array) -> Float64Array:
+        """For each group, add up `sums` over the other clusters. The outliers are left out."""
         padded = np.concatenate([[0], sums[: self.n_clusters], [0, 0]])
-        # Those before plus those after: the total less its own would cancel for a heavy group.
+        # Subtracting a heavy group from the total would cancel, so add prefix and suffix sums.
         before, after = padded.cumsum(), padded[::-1].cumsum()[::-1]
-        return np.asarray(before[: self.count] + after[2 : self.count + 2])
+        return np.asarray(before[: self.n_groups] + after[2 : self.n_groups + 2])
 
 
-def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _Groups) -> Means:
+def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _GroupSums) -> Means:
     kind = values.dtype.kind
     if kind in "mM":
         values = values.astype(f"{kind}8[us]").view(np.int64)
@@ -91,7 +94,8 @@ def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _Groups) -> 
     totals, k = groups.totals, groups.n_clusters
     means = np.nan_to_num(_ratio(groups.sum(x), totals))
     x -= means[groups.codes]
-    correction = np.nan_to_num(_ratio(groups.sum(x), totals))  # of the first pass's rounding
+    # A second pass corrects the rounding of the first.
+    correction = np.nan_to_num(_ratio(groups.sum(x), totals))
     means += correction
     x -= correction[groups.codes]
 
@@ -100,9 +104,9 @@ def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _Groups) -> 
     center = _ratio(totals[:k] @ offsets[:k], totals[:k].sum())
     squares = groups.sum(x * x)[:k].sum() + totals[:k] @ (offsets[:k] - center) ** 2
     deviation = float(np.sqrt(_ratio(squares, totals[:k].sum())))
-    if not deviation > np.spacing(abs(origin)):  # constant, but for rounding
+    if not deviation > np.spacing(abs(origin)):  # The column is constant up to rounding.
         deviation = 0.0
-    others = _ratio(groups.of_others(totals * offsets), groups.of_others(totals))
+    others = _ratio(groups.sum_of_others(totals * offsets), groups.sum_of_others(totals))
     effects = np.where(totals > 0, np.nan_to_num(_ratio(offsets - others, deviation)), 0)
 
     overall = origin + _ratio(totals @ offsets, totals.sum())
@@ -116,35 +120,36 @@ def _modes(
     name: Any,
     n_missing: int,
     categories: NDArray[np.object_],
-    places: NDArray[np.intp],
-    groups: _Groups,
+    codes: NDArray[np.intp],
+    groups: _GroupSums,
 ) -> Modes:
-    # Sparse, because a column of names has as many categories as rows.
-    counts = sp.csr_array((groups.weights, (groups.codes, places)), (groups.count, len(categories)))
-    is_repeated = np.bincount(places) > 1
+    # The counts are sparse, because a column of names has as many categories as rows.
+    n_groups = groups.n_groups
+    counts = sp.csr_array((groups.weights, (groups.codes, codes)), (n_groups, len(categories)))
+    is_repeated = np.bincount(codes) > 1
     in_clusters = counts[: groups.n_clusters].sum(axis=0)
-    other_totals = groups.of_others(groups.totals)
+    other_totals = groups.sum_of_others(groups.totals)
 
-    typical, telling = np.full(groups.count + 1, None), np.full(groups.count, None)
-    shares, telling_shares = np.full(groups.count + 1, np.nan), np.full(groups.count, np.nan)
-    effects = np.zeros(groups.count)
+    typical, shares = np.full(n_groups + 1, None), np.full(n_groups + 1, np.nan)
+    distinctive, distinctive_shares = np.full(n_groups, None), np.full(n_groups, np.nan)
+    effects = np.zeros(n_groups)
     for group in np.flatnonzero(groups.totals):
         span = slice(*counts.indptr[group : group + 2])
-        seen, count = counts.indices[span], counts.data[span]
+        present, count = counts.indices[span], counts.data[span]
         share = count / groups.totals[group]
-        typical[group], shares[group] = categories[seen[count.argmax()]], share.max()
-        elsewhere = in_clusters[seen] - (count if group < groups.n_clusters else 0)
-        gains = _angle(share) - _angle(_ratio(elsewhere, other_totals[group]))
-        gains = np.where(is_repeated[seen], np.nan_to_num(gains), 0)
+        typical[group], shares[group] = categories[present[count.argmax()]], share.max()
+        elsewhere = in_clusters[present] - (count if group < groups.n_clusters else 0)
+        gains = _arcsine(share) - _arcsine(_ratio(elsewhere, other_totals[group]))
+        gains = np.where(is_repeated[present], np.nan_to_num(gains), 0)
         if gains[best := gains.argmax()] > 0:
-            effects[group], telling_shares[group] = gains[best], share[best]
-            telling[group] = categories[seen[best]]
+            effects[group], distinctive_shares[group] = gains[best], share[best]
+            distinctive[group] = categories[present[best]]
     if len(categories):
         overall = counts.sum(axis=0)
         typical[-1], shares[-1] = categories[overall.argmax()], overall.max() / overall.sum()
-    return Modes(name, typical, effects, n_missing, shares, telling, telling_shares)
+    return Modes(name, typical, effects, n_missing, shares, distinctive, distinctive_shares)
 
 
-def _angle(share: Doubles) -> Doubles:
-    """Differences of this are Cohen's h, which is on the scale of standard deviations."""
+def _arcsine(share: Float64Array) -> Float64Array:
+    """Transform shares so that their differences are Cohen's h, a standardised effect size."""
     return np.asarray(2 * np.arcsin(np.sqrt(share.clip(0, 1))))

@@ -1,1 +1,1 @@
-"""Views of the caller's data."""
+"""The view of the caller's data that every algorithm reads. It needs no scikit-learn."""

@@ -1,27 +1,29 @@
-"""Checks of X, weights and centres."""
+"""`DataView`, the form in which the algorithms receive X and its weights."""
 
-import math
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol, cast
 
-import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
 from kmeans_core import native
 
+from .convert import as_matrix
+from .values import OVERFLOW_MESSAGE, check_values
 from .weights import as_weights
 
 FloatArray = NDArray[np.floating[Any]]
+Float64Array = NDArray[np.float64]
 
-# The squares of smaller differences underflow.
-MIN_SPREAD = 1 / native.MAX_VALUE
+
+def center_dtype_for(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
+    """Return the dtype of centres: float32 for float16 and float32 data, and otherwise float64."""
+    return np.float32 if dtype.char in "ef" else np.float64
 
 
 class DataInfo(Protocol):
-    """What is known of the rows, wherever they are. `DataView` documents these."""
+    """The properties that local and distributed data share. `DataView` documents them."""
 
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -35,80 +37,85 @@ class DataInfo(Protocol):
 
 @dataclass(slots=True)
 class DataView:
-    """X in a form that the core reads: the caller's own memory wherever its type allows."""
+    """The rows of X, or some of them, with their weights. It reads X in place where it can.
 
-    matrix: Any  # an ndarray, or CSR with sorted columns
-    weights: NDArray[np.float64] | None
-    rows: native.Rows
-    columns: list[Any] | None
-    row_indices: NDArray[np.int64] | None = None  # the rows of `matrix` that it shows, if not all
-    scales: NDArray[np.float64] | None = None  # what each row of `matrix` is multiplied by
+    `weights` has one entry for each row of the view, and is None if they are all 1. `scales` has
+    one for each row of `matrix`.
+    """
+
+    matrix: Any  # An ndarray, or a CSR matrix with sorted indices.
+    weights: Float64Array | None
+    rows: native.Rows  # The same view, for the core.
+    columns: list[Any] | None  # The column names, if X is a frame.
+    row_indices: NDArray[np.int64] | None = None  # The rows of `matrix` in the view, if not all.
+    scales: Float64Array | None = None  # Each row of `matrix` is read multiplied by its scale.
 
     @property
     def shape(self) -> tuple[int, int]:
-        n, d = self.matrix.shape
-        return n if self.row_indices is None else len(self.row_indices), d
+        n_stored, n_features = self.matrix.shape
+        return n_stored if self.row_indices is None else len(self.row_indices), n_features
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return cast("np.dtype[Any]", self.matrix.dtype)
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.matrix, np.ndarray)
+        return bool(sp.issparse(self.matrix))
 
     @property
     def center_dtype(self) -> type[np.floating[Any]]:
-        return np.float32 if self.matrix.dtype.char in "ef" else np.float64
+        return center_dtype_for(self.matrix.dtype)
 
     @property
     def n_positive_weight(self) -> int:
-        """The rows that have weight. No draw or decision may count the others."""
+        """The number of rows with positive weight. No draw or decision may count the others."""
         return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
 
     @property
-    def weights_or_ones(self) -> NDArray[np.float64]:
+    def weights_or_ones(self) -> Float64Array:
         return np.ones(self.shape[0]) if self.weights is None else self.weights
 
     def stored_rows(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Translate indices of the view's rows to indices of `matrix`."""
         return indices if self.row_indices is None else self.row_indices[indices]
 
     def take(self, indices: NDArray[np.int64]) -> FloatArray:
-        """Rows as centres."""
+        """Copy rows as centres: dense, scaled, and of shape (len(indices), n_features)."""
         stored = self.stored_rows(indices)
-        chosen = self.matrix[stored]
-        chosen = chosen.toarray() if self.is_sparse else chosen
+        rows = self.matrix[stored].toarray() if self.is_sparse else self.matrix[stored]
         if self.scales is not None:
-            chosen = chosen * self.scales[stored, None]
-        return np.asarray(chosen, self.center_dtype)
+            rows = rows * self.scales[stored, None]
+        return np.asarray(rows, self.center_dtype)
 
-    def select(self, indices: NDArray[np.int64], weights: NDArray[np.float64] | None) -> "DataView":
-        """A view of some rows, with these weights. No value is copied."""
+    def select(self, indices: NDArray[np.int64], weights: Float64Array | None) -> "DataView":
+        """Return a view of some rows, with new weights of shape (len(indices),)."""
         row_indices = np.ascontiguousarray(self.stored_rows(indices))
-        return replace(
-            self,
-            weights=weights,
-            row_indices=row_indices,
-            rows=self.rows.view(row_indices, weights, None),
-        )
+        rows = self.rows.view(row_indices, weights, None)
+        return replace(self, weights=weights, row_indices=row_indices, rows=rows)
 
     def subset(self, indices: NDArray[np.int64]) -> "DataView":
-        """The same, with the weights that they have."""
+        """Return a view of some rows, which keep their weights."""
         return self.select(indices, None if self.weights is None else self.weights[indices])
 
     def slice_rows(self, rows: slice) -> "DataView":
-        """A view of consecutive rows, without weights."""
+        """Return a view of consecutive rows, without weights."""
         if self.is_sparse or self.row_indices is not None or self.scales is not None:
             return self.select(np.arange(rows.start, rows.stop), None)
         matrix = self.matrix[rows]
         return DataView(matrix, None, native.Rows(matrix), self.columns)
 
-    def weighty(self) -> "DataView":
+    def drop_zero_weights(self) -> "DataView":
+        """Return a view of the rows that have positive weight."""
         if self.weights is None or self.weights.all():
             return self
         return self.subset(np.flatnonzero(self.weights))
 
-    def with_weights(self, weights: NDArray[np.float64] | None) -> "DataView":
+    def with_weights(self, weights: Float64Array | None) -> "DataView":
         return replace(self, weights=weights, rows=self.rows.view(None, weights, None))
 
     def normalized(self, n_threads: int) -> "DataView":
-        """A view of all the rows, each of length 1 unless it is all zeros."""
+        """Return a view of all the rows, each scaled to length 1 unless it is all zeros."""
         try:
             scales = native.unit_scales(self.rows, n_threads)
         except native.NotFiniteError:
@@ -116,48 +123,13 @@ class DataView:
         return replace(self, scales=scales, rows=self.rows.view(None, self.weights, scales))
 
 
-def _core_reads(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "fiub" and dtype.char != "g"
-
-
-def _check_frame(frame: nw.DataFrame[Any]) -> None:
-    for name, dtype in frame.schema.items():
-        if dtype.is_numeric() or dtype == nw.Boolean:
-            continue
-        if dtype.is_temporal():
-            raise ValueError(
-                f"Column {name!r} of X holds dates or times. Turn them into numbers (days since a "
-                "start, say), or drop the column."
-            )
-        try:
-            frame.get_column(name).to_numpy().astype(np.float64).reshape(len(frame))
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"Column {name!r} of X is not numeric ({error}). Encode it (with OneHotEncoder, "
-                "say), or drop it."
-            ) from None
-
-
-def _converted(X: Any) -> Any:
-    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    elif isinstance(X, np.matrix):
-        X = np.asarray(X)
-    matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
-    if matrix.dtype.kind in "mM":
-        raise ValueError("X holds dates or times. Turn them into numbers first.")
-    return matrix if _core_reads(matrix.dtype) else matrix.astype(np.float64)
-
-
 def as_data_view(X: Any, sample_weight: Any = None) -> DataView:
-    """Values are not inspected: the core notices bad ones, and `raise_for_bad_values` names them."""
-    matrix, columns = X, None
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and _core_reads(X.dtype)):
-        if nw.dependencies.is_into_dataframe(X):
-            frame = nw.from_native(X, eager_only=True)
-            _check_frame(frame)
-            columns = frame.columns
-        matrix = _converted(X)
+    """Check the shape and dtype of X and its weights, and return a view of them.
+
+    The values of X are not read here, which saves a pass. The core detects bad ones as it works,
+    and `raise_for_bad_values` then names them.
+    """
+    matrix, columns = as_matrix(X)
     weights = as_weights(sample_weight, matrix.shape[0])
     try:
         rows = native.Rows(matrix, weights)
@@ -168,87 +140,24 @@ def as_data_view(X: Any, sample_weight: Any = None) -> DataView:
     return DataView(matrix, weights, rows, columns)
 
 
-def _first_beyond(matrix: Any, limit: float) -> tuple[int, int, float] | None:
-    """The row, column and value of the first entry that is NaN or larger than the limit."""
-    step = max(1, (1 << 20) // (1 if sp.issparse(matrix) else matrix.shape[1]))
-    for first in range(0, matrix.shape[0], step):
-        block = matrix[first : first + step]
-        values = (block.data if sp.issparse(block) else block).astype(np.float64).ravel()
-        found = np.flatnonzero(~(np.abs(values) <= limit))
-        if not found.size:
-            continue
-        at = int(found[0])
-        if sp.issparse(block):
-            row, column = np.searchsorted(block.indptr, at, "right") - 1, block.indices[at]
-        else:
-            row, column = divmod(at, matrix.shape[1])
-        return first + int(row), int(column), float(values[at])
-    return None
-
-
-def check_values(
-    matrix: Any, name: str, columns: list[Any] | None = None, rows_before: int = 0
-) -> None:
-    """Raise for the first value that is not finite, or too large."""
-    found = _first_beyond(matrix, native.MAX_VALUE)
-    if found is None:
-        return
-    row, column, value = found
-    place = f"at row {rows_before + row}, column {columns[column] if columns else column!r}"
-    if np.isnan(value):
-        problem = (
-            f"NaN (a missing value) {place}. Drop such rows, or fill the gaps first (with "
-            "SimpleImputer, say)."
-        )
-    elif np.isinf(value):
-        problem = f"infinity {place}. Drop such rows, or replace the values."
-    else:
-        problem = (
-            f"{value:g} {place}, and squared distances overflow beyond {native.MAX_VALUE:g}. "
-            "Please rescale the data."
-        )
-    raise ValueError(f"Input {name} contains {problem}") from None
-
-
-_OVERFLOW = "Weighted squared distances overflow. Please rescale X or sample_weight."
-
-
-def raise_for_bad_values(view: DataView, rows_before: int = 0) -> NoReturn:
-    """Name the cause of a NotFiniteError from the core."""
-    check_values(view.matrix, "X", view.columns, rows_before)
-    raise ValueError(_OVERFLOW)
-
-
-def check_range(shape: tuple[int, int], spread: float, heaviest: float) -> None:
-    """That the inertia of rows with this spread and greatest weight can be held."""
-    n, d = shape
-    if math.isinf(heaviest * n * max(1.0, 4 * d * spread * spread)):
-        raise ValueError(_OVERFLOW)
-    check_spread(spread, "X")
-    if spread > 0 and heaviest * spread * spread < MIN_SPREAD**2:
-        raise ValueError("Weighted squared distances underflow. Please rescale X or sample_weight.")
-
-
-def check_spread(spread: float, name: str) -> None:
-    if 0 < spread < MIN_SPREAD:
-        raise ValueError(
-            f"The values of {name} differ by about {spread:.0e} at most, so squared distances "
-            f"underflow (the limit is {MIN_SPREAD:g}). Please rescale the data."
-        )
+def raise_for_bad_values(view: DataView, row_offset: int = 0) -> NoReturn:
+    """Raise a ValueError that names the cause of a NotFiniteError from the core."""
+    check_values(view.matrix, "X", view.columns, row_offset)
+    raise ValueError(OVERFLOW_MESSAGE)
 
 
 def as_centers(centers: Any, name: str, dtype: type[np.floating[Any]] | None = None) -> FloatArray:
-    """A checked copy. Without a `dtype`, narrow floats give float32 and all else float64."""
-    array = centers
-    if not (
-        type(array) is np.ndarray and array.ndim == 2 and array.size and array.dtype.kind == "f"
-    ):
-        try:
-            view = as_data_view(centers)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} must be an array of centres, one to a row: {error}") from None
-        array = view.matrix.toarray() if view.is_sparse else view.matrix
-    dtype = dtype or (np.float32 if array.dtype.char in "ef" else np.float64)
+    """Return a checked, dense copy of shape (n_clusters, n_features).
+
+    The default `dtype` is `center_dtype_for` that of `centers`.
+    """
+    try:
+        array = as_matrix(centers)[0]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of centres, one to a row: {error}") from None
+    if sp.issparse(array):
+        array = as_data_view(array).matrix.toarray()  # The view rejects corrupt indices.
+    dtype = dtype or center_dtype_for(array.dtype)
     if not float(np.abs(array).max()) <= min(native.MAX_VALUE, float(np.finfo(dtype).max)):
         check_values(array, name)
         raise ValueError(f"{name} has values too large for float32, which X is.")

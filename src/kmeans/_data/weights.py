@@ -5,60 +5,66 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+
+from .convert import raise_for_bad_array
 
 # Beyond this many powers of two between weights, products in the exact sums underflow.
-WIDEST_WEIGHTS = 1100
+_MAX_EXPONENT_RANGE = 1100
 
 
 class WeightRange(NamedTuple):
-    lightest: float
-    lightest_row: int
+    """The extremes of some weights. Those of several partitions can be merged, and then checked."""
+
+    min_weight: float
+    min_row: int
     min_positive: float
-    heaviest: float
+    max_weight: float
 
     @classmethod
     def of(cls, weights: NDArray[np.float64]) -> "WeightRange":
         row = int(weights.argmin())
-        lightest = float(weights[row])
-        positive = lightest if lightest > 0 else weights[weights > 0].min(initial=math.inf)
-        return cls(lightest, row, float(positive), float(weights.max()))
+        minimum = float(weights[row])
+        min_positive = minimum if minimum > 0 else weights[weights > 0].min(initial=math.inf)
+        return cls(minimum, row, float(min_positive), float(weights.max()))
 
     def check(self) -> None:
-        if self.lightest < 0:
+        """Raise if the weights are negative, all zero, or too far apart to be summed exactly."""
+        if self.min_weight < 0:
             raise ValueError(
-                "Negative values in data passed to sample_weight, the least at row "
-                f"{self.lightest_row}."
+                f"Negative values in data passed to sample_weight, the least at row {self.min_row}."
             )
-        if self.heaviest == 0:
+        if self.max_weight == 0:
             raise ValueError("sample_weight must have a weight that is not zero.")
-        if self.min_positive < math.ldexp(self.heaviest, -WIDEST_WEIGHTS):
+        if self.min_positive < math.ldexp(self.max_weight, -_MAX_EXPONENT_RANGE):
             raise ValueError(
-                f"sample_weight has weights under 2**-{WIDEST_WEIGHTS} of the greatest, too small "
-                "to be summed with it. Set them to zero."
+                f"sample_weight has weights under 2**-{_MAX_EXPONENT_RANGE} of the greatest, too "
+                "small to be summed with it. Set them to zero."
             )
 
     @property
     def is_all_ones(self) -> bool:
-        return self.lightest == self.heaviest == 1
+        return self.min_weight == self.max_weight == 1
 
 
 def weight_array(sample_weight: Any, n_samples: int) -> NDArray[np.float64]:
-    """One finite number for each row. Their range is not checked."""
-    if np.ndim(np.asarray(sample_weight)) == 0:
-        sample_weight = np.full(n_samples, sample_weight)
-    weights: NDArray[np.float64] = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
-    )
+    """Return finite weights of shape (n_samples,). Their range is not checked."""
+    weights = np.asarray(sample_weight)
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_samples,)}.")
-    return np.require(weights, requirements="A")
+    if weights.dtype.kind != "c":  # A cast would drop the imaginary parts.
+        weights = np.require(weights, np.float64, ["C", "A"])
+    if weights.dtype.kind == "c" or not np.isfinite(weights).all():
+        raise_for_bad_array(weights, "sample_weight", ensure_2d=False)
+    return weights
 
 
 def as_weights(sample_weight: Any, n_samples: int) -> NDArray[np.float64] | None:
+    """Return checked weights of shape (n_samples,), or None if every weight is 1."""
     if sample_weight is None:
         return None
     weights = weight_array(sample_weight, n_samples)
-    span = WeightRange.of(weights)
-    span.check()
-    return None if span.is_all_ones else weights
+    weight_range = WeightRange.of(weights)
+    weight_range.check()
+    return None if weight_range.is_all_ones else weights

@@ -1,1 +1,1 @@
-"""Choosing the number of clusters."""
+"""Methods that choose the number of clusters."""

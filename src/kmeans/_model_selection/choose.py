@@ -13,15 +13,21 @@ from .._algorithms.progress import progress_bar
 from .._data.view import as_data_view
 from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
-from .._validation.parameters import as_count, as_n_threads, as_option, as_rng, as_verbose, refuse
-from .elbow import by_elbow
-from .fits import Fits, Inquiry, feasible_ks
-from .gap import by_gap
-from .noise import REFERENCES
+from .._validation.parameters import (
+    as_count,
+    as_n_threads,
+    as_option,
+    as_rng,
+    as_verbose,
+    raise_invalid,
+)
+from .elbow import elbow_scores
+from .fits import Fitter, KSearch, feasible_ks
+from .gap import gap_scores
 from .result import KChoice
-from .silhouette import by_silhouette
+from .silhouette import silhouette_scores
 
-_PATIENCE_SECONDS = 2
+_PROGRESS_DELAY_SECONDS = 2
 
 
 def choose_k(
@@ -85,76 +91,64 @@ def choose_k(
     4
     """
     method = as_option("method", method, ("silhouette", "elbow", "gap"))
-    gap_options = (
-        as_count("n_references", n_references, 2),
-        as_option("reference", reference, REFERENCES),
-        as_count("power", power),
-    )
-    if power > 2:
-        refuse("power", power, "1 or 2")
-    size = (
-        (5000 if method == "gap" else 10_000)
-        if sample_size is None
-        else as_count("sample_size", sample_size, 2, ", or None")
-    )
+    n_references = as_count("n_references", n_references, 2)
+    reference = as_option("reference", reference, ("pca", "uniform"))
+    if as_count("power", power) > 2:
+        raise_invalid("power", power, "1 or 2")
+    if sample_size is None:
+        sample_size = 5000 if method == "gap" else 10_000
+    sample_size = as_count("sample_size", sample_size, 2, ", or None")
     as_n_threads(n_threads)
-    X = estimator._shaped(X) if isinstance(estimator, CenterModel) else X
-    random, view = as_rng(random_state), as_data_view(X, sample_weight)
-    listed = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view.n_positive_weight)
-    check_enough_rows(view, listed[-1])
-    seed = (
-        int(random_state)
-        if isinstance(random_state, int | np.integer)
-        else int(random.random() * 2**32)
-    )
-    estimator = _as_estimator(estimator, seed, n_threads)
+    X = estimator._as_2d(X) if isinstance(estimator, CenterModel) else X
+    rng, view = as_rng(random_state), as_data_view(X, sample_weight)
+    ks = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view.n_positive_weight)
+    check_enough_rows(view, ks[-1])
+    seed = random_state if isinstance(random_state, int | np.integer) else rng.random() * 2**32
+    estimator = _as_estimator(estimator, int(seed), n_threads)
 
     shown = verbose is None or as_verbose(verbose)
-    delay = _PATIENCE_SECONDS if verbose is None else 0
-    with progress_bar("choosing k", "fits", None, shown, delay) as bar, warnings.catch_warnings():
-        # Too many clusters is one of the things being tried.
+    delay = _PROGRESS_DELAY_SECONDS if verbose is None else 0
+    bar = progress_bar("choosing k", "fits", None, shown=shown, delay=delay)
+    with bar, warnings.catch_warnings():
+        # Some of the k that are tried are expected to be too large.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fits = Fits(estimator, X, view, listed[-1], bar.update)
-        if method == "gap" and (view.is_sparse or fits.metric.kind in ("precomputed", "arc")):
+        fitter = Fitter(estimator, X, view, ks[-1], bar.update)
+        if method == "gap" and (
+            view.is_sparse or fitter.metric.kind in ("precomputed", "haversine")
+        ):
             raise ValueError(
                 "method='gap' fills a box around the rows with noise, so it needs dense "
                 "coordinates. Use 'silhouette' or 'elbow', or reduce sparse rows first (with "
                 "TruncatedSVD, say)."
             )
-        inquiry = Inquiry(fits, {k: fits.model(k) for k in listed}, size, random)
-        if method != "silhouette" and not hasattr(inquiry.models[listed[0]], "inertia_"):
-            refuse("estimator", estimator, f"one that has `inertia_`, for method={method!r}")
+        models = {k: fitter.fit(k) for k in ks}
+        if method != "silhouette" and not hasattr(models[ks[0]], "inertia_"):
+            raise_invalid("estimator", estimator, f"one that has `inertia_`, for method={method!r}")
+        search = KSearch(fitter, models, sample_size, rng)
         if method == "gap":
-            found = by_gap(inquiry, *gap_options)
+            result = gap_scores(search, n_references, reference, power)
         else:
-            found = by_silhouette(inquiry) if method == "silhouette" else by_elbow(inquiry)
-    inertia = np.array([getattr(model, "inertia_", np.nan) for model in inquiry.models.values()])
-    return KChoice(
-        method,
-        found.best_k,
-        found.verdict,
-        inquiry.ks,
-        found.scores,
-        found.errors,
-        inertia,
-        inquiry.models,
-    )
+            result = silhouette_scores(search) if method == "silhouette" else elbow_scores(search)
+    inertia = np.array([getattr(model, "inertia_", np.nan) for model in models.values()])
+    best_k, verdict, scores, errors = result
+    return KChoice(method, best_k, verdict, np.array(ks, np.int64), scores, errors, inertia, models)
 
 
 def _as_ks(ks: Any, feasible: range, n_rows: int) -> list[int]:
+    """Return the distinct k in ascending order. None gives the first 12 feasible ones."""
     if ks is None:
         return [k for k in feasible[:12] if k < n_rows] or [feasible.start]
     listed = list(ks) if isinstance(ks, Iterable) else []
     if not listed:
-        refuse("ks", ks, "some numbers of clusters, such as range(2, 11)")
+        raise_invalid("ks", ks, "some numbers of clusters, such as range(2, 11)")
     return sorted({as_count("ks", k, alternative=" in each place") for k in listed})
 
 
 def _as_estimator(estimator: Any, seed: int, n_threads: int | None) -> Any:
+    """Return a clone, with this seed and thread count wherever it has none of its own."""
     estimator = KMeans() if estimator is None else estimator
     if isinstance(estimator, type) or "n_clusters" not in getattr(estimator, "get_params", dict)():
-        refuse("estimator", estimator, "an estimator with `n_clusters`, such as KMedoids()")
-    own, ours = estimator.get_params(), {"random_state": seed, "n_threads": n_threads}
-    return clone(estimator).set_params(
-        **{name: value for name, value in ours.items() if own.get(name, 0) is None}
-    )
+        raise_invalid("estimator", estimator, "an estimator with `n_clusters`, such as KMedoids()")
+    params, defaults = estimator.get_params(), {"random_state": seed, "n_threads": n_threads}
+    unset = {name: value for name, value in defaults.items() if params.get(name, 0) is None}
+    return clone(estimator).set_params(**unset)

@@ -1,4 +1,4 @@
-"""The k after which the inertia stops falling quickly.
+"""The elbow method, which finds the k after which the inertia stops falling quickly.
 
 Without clusters, inertia falls as a power of k, which is a straight line on logarithmic axes. A k's
 score is the slope that leads to it, over the steepest of the next few. So it does not depend on how
@@ -7,41 +7,32 @@ far the search goes, as the distance from a chord does.
 
 import numpy as np
 
-from .fits import Inquiry
-from .result import Judgement
+from .fits import KSearch, feasible_ks
+from .result import KScores
 
-_MIN_LATER, _MAX_LATER = 2, 3
-_CLEAR = 2.5
+_MIN_LATER_KS, _MAX_LATER_KS = 2, 3  # A slope is compared with this many later ones.
+_MIN_SLOPE_RATIO = 2.5  # A lower score does not count as an elbow.
 
 
-def by_elbow(inquiry: Inquiry) -> Judgement:
-    ks, models = inquiry.ks, inquiry.models
-    inertia = np.array([model.inertia_ for model in models.values()])
-    # The slope into the first k needs the one before it.
-    before = (
-        inquiry.fits.model(int(ks[0]) - 1).inertia_
-        if inquiry.fits.can_fit(int(ks[0]) - 1)
-        else np.nan
-    )
-    least = np.fmin.accumulate(np.append(before, inertia))
+def elbow_scores(search: KSearch) -> KScores:
+    """Score each k by how much the slope of the inertia flattens after it."""
+    ks, fitter = list(search.models), search.fitter
+    # The slope into the first k needs the inertia of the k before it.
+    has_previous = ks[0] - 1 in feasible_ks(fitter.estimator, fitter.view.shape[0])
+    previous = fitter.fit(ks[0] - 1).inertia_ if has_previous else np.nan
+    inertia = np.fmin.accumulate([previous, *(model.inertia_ for model in search.models.values())])
+    scores, errors = np.full(len(ks), np.nan), np.zeros(len(ks))
     with np.errstate(divide="ignore", invalid="ignore"):
-        slopes = np.abs(np.diff(np.log(least))) / np.diff(np.log(np.append(ks[0] - 1, ks)))
-        slopes[least[:-1] == 0] = 0
-        scores = np.full(len(ks), np.nan)
-        for at in range(len(ks) - _MIN_LATER):
-            scores[at] = slopes[at] / slopes[at + 1 : at + 1 + _MAX_LATER].max()
-    errors = np.zeros(len(ks))
+        slopes = np.abs(np.diff(np.log(inertia))) / np.diff(np.log([ks[0] - 1, *ks]))
+        slopes[inertia[:-1] == 0] = 0
+        for i in range(len(ks) - _MIN_LATER_KS):
+            scores[i] = slopes[i] / slopes[i + 1 : i + 1 + _MAX_LATER_KS].max()
     if np.isnan(scores).all():
-        return Judgement(
-            scores,
-            errors,
-            None,
-            f"No clear k: an elbow needs a fall in inertia, and {_MIN_LATER} more ks after it.",
-        )
-    k, score = int(ks[np.nanargmax(scores)]), np.nanmax(scores)
+        reason = f"an elbow needs a fall in inertia, and {_MIN_LATER_KS} more ks after it"
+        return KScores(None, f"No clear k: {reason}.", scores, errors)
+    k, score = ks[np.nanargmax(scores)], np.nanmax(scores)
     finding = f"the inertia falls {score:.1f} times as fast into k={k} as after it"
-    if score < _CLEAR:
-        return Judgement(
-            scores, errors, None, f"No clear k: at best {finding}, and an elbow needs {_CLEAR}."
-        )
-    return Judgement(scores, errors, k, f"k={k} is the elbow: {finding}.")
+    if score < _MIN_SLOPE_RATIO:
+        reason = f"at best {finding}, and an elbow needs {_MIN_SLOPE_RATIO}"
+        return KScores(None, f"No clear k: {reason}.", scores, errors)
+    return KScores(k, f"k={k} is the elbow: {finding}.", scores, errors)

@@ -1,107 +1,93 @@
-"""One estimator, fitted to the same rows for many k."""
+"""Fits of one estimator to the same rows for many k, which every method of `choose_k` scores."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from .._algorithms.fit_data import FitData
-from .._analysis.sample import weighted_sample
-from .._data.view import DataView, as_data_view
+from .._analysis.sample import stratified_sample
+from .._data.view import DataView, Float64Array, as_data_view
 from .._distances.metric import Metric, as_metric
+from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
 from .._validation.parameters import RandomSource, as_n_threads
 
-Weights = NDArray[np.float64] | None
-
 
 def feasible_ks(estimator: Any, n_rows: int) -> range:
-    """As far as its fixed centres and its limits on the sizes of clusters go."""
-    fixed, least, most = (
-        getattr(estimator, name, None) for name in ("fixed_centers", "size_min", "size_max")
-    )
-    first = 1 if fixed is None else max(1, len(fixed))
-    if isinstance(most, Integral) and int(most) > 0:
-        first = max(first, math.ceil(n_rows / int(most)))
-    return range(first, 1 + n_rows // max(1, int(least) if isinstance(least, Integral) else 1))
+    """Return the k that the estimator's fixed centres and limits on cluster sizes allow."""
+    params = getattr(estimator, "__dict__", {})
+    fixed, size_min, size_max = map(params.get, ("fixed_centers", "size_min", "size_max"))
+    min_k = 1 if fixed is None else max(1, len(fixed))
+    if isinstance(size_max, Integral) and int(size_max) > 0:
+        min_k = max(min_k, math.ceil(n_rows / int(size_max)))
+    max_k = n_rows // max(1, int(size_min) if isinstance(size_min, Integral) else 1)
+    return range(min_k, max_k + 1)
 
 
-class Fits:
-    """A `KMeans` surveys the rows, and builds its tree or 8-bit copy, once for all k."""
+@dataclass(frozen=True)
+class Fitter:
+    """Fits clones of an estimator to X. A `KMeans` prepares the rows only once for all k."""
 
-    def __init__(
-        self, estimator: Any, X: Any, view: DataView, max_k: int, on_fit: Callable[[], object]
-    ) -> None:
-        self.view, self._X = view, X
-        self._estimator, self._max_k, self._on_fit = estimator, max_k, on_fit
-        self.n_threads = as_n_threads(getattr(estimator, "n_threads", None))
+    estimator: Any
+    X: Any
+    view: DataView
+    max_k: int
+    on_fit: Callable[[], object]
 
-    @cached_property
-    def data(self) -> FitData:
-        return FitData.automatic(self.view, self._max_k, self.n_threads)
+    @property
+    def n_threads(self) -> int:
+        return as_n_threads(getattr(self.estimator, "n_threads", None))
 
     @property
     def metric(self) -> Metric:
-        """The one that the estimator clusters by."""
-        if geometry := getattr(self._estimator, "_geometry", None):
-            metric: Metric = geometry.metric
-            return metric
-        return as_metric(getattr(self._estimator, "metric", None) or "euclidean")
+        """The metric that the estimator clusters by."""
+        if isinstance(self.estimator, CenterModel):
+            return self.estimator._metric
+        return as_metric(getattr(self.estimator, "metric", None) or "euclidean")
 
-    def can_fit(self, k: int) -> bool:
-        return k in feasible_ks(self._estimator, self.view.shape[0])
+    @cached_property
+    def _data(self) -> FitData:
+        return FitData.from_input(self.view, self.max_k, self.n_threads)
 
-    def model(self, k: int) -> Any:
-        model = clone(self._estimator).set_params(n_clusters=k)
+    def fit(self, k: int) -> Any:
+        """Return a clone of the estimator, fitted with k clusters."""
+        model = clone(self.estimator).set_params(n_clusters=k)
         weights = {} if self.view.weights is None else {"sample_weight": self.view.weights}
         if type(model) is KMeans and model.algorithm == "auto":
-            model._fit(self._X, self.view, None, self.data)
+            model._fit(self.X, self.view, shared=self._data)
         else:
-            model.fit(self._X, **weights)
-        self._on_fit()
+            model.fit(self.X, **weights)
+        self.on_fit()
         return model
 
-    def of(self, matrix: Any, weights: Weights) -> "Fits":
-        """The same for other rows. Limits on the sizes of clusters shrink in proportion."""
-        estimator, n_rows = self._estimator, matrix.shape[0]
+    def with_rows(self, X: Any, weights: Float64Array | None) -> "Fitter":
+        """Return a fitter for other rows. Limits on cluster sizes are scaled to their number."""
+        estimator = self.estimator
         for name, rounding in ("size_min", np.floor), ("size_max", np.ceil):
             if (sizes := getattr(estimator, name, None)) is not None:
-                sizes = rounding(np.multiply(sizes, n_rows / self.view.shape[0])).astype(int)
+                sizes = rounding(np.multiply(sizes, X.shape[0] / self.view.shape[0])).astype(int)
                 estimator = clone(estimator).set_params(**{name: sizes.tolist()})
-        return Fits(estimator, matrix, as_data_view(matrix, weights), self._max_k, self._on_fit)
+        return replace(self, estimator=estimator, X=X, view=as_data_view(X, weights))
 
-    def by_kmeans(self, matrix: Any, weights: Weights) -> "Fits":
-        estimator = KMeans(random_state=0, n_threads=self.n_threads or None)
-        return Fits(estimator, matrix, as_data_view(matrix, weights), self._max_k, self._on_fit)
-
-    def draw(self, size: int, random: RandomSource) -> tuple[NDArray[np.int64], Weights]:
-        """All the rows that have weight if they are no more than this, or else a draw by weight."""
+    def sample(self, size: int, rng: RandomSource) -> tuple[NDArray[np.int64], Float64Array | None]:
+        """Draw up to `size` rows of positive weight, and return their indices and new weights."""
         weights = self.view.weights_or_ones
-        weighty = np.flatnonzero(weights)
-        rows, shares = weighted_sample(np.zeros_like(weighty), weights[weighty], size, random)
-        return weighty[rows], None if self.view.weights is None else shares
-
-    def sample(self, size: int, random: RandomSource) -> "Fits":
-        rows, weights = self.draw(size, random)
-        is_all = len(rows) == self.view.shape[0] <= size
-        return self if is_all else self.of(self.view.matrix[rows], weights)
+        positive = np.flatnonzero(weights)
+        rows, adjusted = stratified_sample(np.zeros_like(positive), size, rng, weights[positive])
+        return positive[rows], None if self.view.weights is None else adjusted
 
 
-@dataclass(frozen=True, slots=True)
-class Inquiry:
-    """What every method is given."""
+class KSearch(NamedTuple):
+    """The input of every scoring method."""
 
-    fits: Fits
-    models: dict[int, Any]  # by k, ascending
+    fitter: Fitter
+    models: dict[int, Any]  # The fitted model for each k, in ascending order.
     sample_size: int
-    random: RandomSource
-
-    @property
-    def ks(self) -> NDArray[np.int64]:
-        return np.array(list(self.models), np.int64)
+    rng: RandomSource

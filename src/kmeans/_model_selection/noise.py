@@ -1,50 +1,42 @@
-"""Rows without clusters, to compare with."""
+"""Uniform reference data, which has no clusters."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.decomposition import PCA
 
+from .._data.view import Float64Array, FloatArray
 from .._validation.parameters import RandomSource
 
-REFERENCES = ("pca", "uniform")
+
+def classical_mds(squared: FloatArray) -> Float64Array:
+    """Return points of shape (n, n_axes) with about these squared distances, of shape (n, n)."""
+    centered = squared + squared.T
+    centered -= centered.mean(axis=0)
+    centered -= centered.mean(axis=1)[:, None]
+    values, axes = np.linalg.eigh(centered / -4)
+    # Non-Euclidean distances give negative eigenvalues, and spurious positive ones of like size.
+    is_kept = values >= min(max(1e-9 * values[-1], -2 * values[0]), values[-1])
+    return np.asarray(axes[:, is_kept] * np.sqrt(values[is_kept]))
 
 
-def embedding(squared: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
-    """Points along their principal axes with about these squared distances (classical scaling)."""
-    centred = squared + squared.T
-    centred -= centred.mean(axis=0)
-    centred -= centred.mean(axis=1)[:, None]
-    spreads, axes = np.linalg.eigh(centred / -4)
-    # Distances that no points have give negative spreads, and false positive ones to match.
-    is_real = spreads >= min(max(1e-9 * spreads[-1], -2 * spreads[0]), spreads[-1])
-    points: NDArray[np.float64] = axes[:, is_real] * np.sqrt(spreads[is_real])
-    return points
+class UniformBox:
+    """The bounding box of some dense rows, along their principal axes or their features."""
 
-
-class Box:
-    """The least box around some rows, along their features or their principal axes."""
-
-    def __init__(self, matrix: Any, reference: str) -> None:
+    def __init__(self, matrix: Any, *, use_pca: bool) -> None:
         rows = matrix.astype(np.float64)
-        self._origin = rows.mean(axis=0)
+        self._origin, self._axes = rows.mean(axis=0), None
         rows -= self._origin
-        self._axes = None
-        if reference == "pca":
-            self._axes = (
-                np.linalg.svd(rows, full_matrices=False)[2]
-                if len(rows) < rows.shape[1]
-                else np.linalg.eigh(rows.T @ rows)[1].T
-            )
-            self._axes *= np.sign(
-                self._axes[np.arange(len(self._axes)), np.abs(self._axes).argmax(axis=1)]
-            )[:, None]
+        if use_pca:
+            is_tall = len(rows) >= max(2, rows.shape[1])
+            with np.errstate(all="ignore"):  # Equal rows have no shares of variance.
+                pca = PCA(svd_solver="covariance_eigh" if is_tall else "full").fit(rows)
+            # The order of the axes decides what a seed draws, so it must not change.
+            self._axes = pca.components_[::-1] if is_tall else pca.components_
             rows = rows @ self._axes.T
-        self._low, self._high = rows.min(axis=0), rows.max(axis=0)
+        self._low, self._high, self._shape = rows.min(axis=0), rows.max(axis=0), rows.shape
 
-    def draw(self, n_rows: int, random: RandomSource) -> NDArray[np.float64]:
-        rows = self._low + (self._high - self._low) * random.random((n_rows, len(self._low)))
-        noise: NDArray[np.float64] = self._origin + (
-            rows if self._axes is None else rows @ self._axes
-        )
-        return noise
+    def draw(self, rng: RandomSource) -> Float64Array:
+        """Draw uniform rows in the box, of the shape of the original matrix."""
+        rows = self._low + (self._high - self._low) * rng.random(self._shape)
+        return np.asarray(self._origin + (rows if self._axes is None else rows @ self._axes))

@@ -1,4 +1,4 @@
-"""What `choose_k` found."""
+"""The results of `choose_k` and of its scoring methods."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.view import Float64Array
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Doubles = NDArray[np.float64]
 
+class KScores(NamedTuple):
+    """The result of a scoring method. `KChoice` documents the fields."""
 
-class Judgement(NamedTuple):
-    """A method's answer."""
-
-    scores: Doubles
-    errors: Doubles
     best_k: int | None
     verdict: str
+    scores: Float64Array
+    errors: Float64Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,9 +43,9 @@ class KChoice:
     best_k: int | None
     verdict: str
     ks: NDArray[np.int64]
-    scores: Doubles
-    errors: Doubles
-    inertia: Doubles
+    scores: Float64Array
+    errors: Float64Array
+    inertia: Float64Array
     models: dict[int, Any]
 
     @property
@@ -56,28 +56,15 @@ class KChoice:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the scores with their errors, or for the elbow the inertia, and return the axes."""
-        from ..plot._curve import curve  # Matplotlib is an extra
+        from ..plot._curve import plot_choice  # Matplotlib is an optional dependency.
 
-        if self.method == "elbow":
-            return curve(
-                self.ks,
-                self.inertia,
-                self.errors,
-                "inertia",
-                self.best_k,
-                self.verdict,
-                ax,
-                log=True,
-            )
-        name = {"silhouette": "mean silhouette", "gap": "gap statistic"}[self.method]
-        return curve(self.ks, self.scores, self.errors, name, self.best_k, self.verdict, ax)
+        return plot_choice(self, ax)
 
     def __repr__(self) -> str:
         with_errors = bool(np.nan_to_num(self.errors).any())
         lines = [f"{'k':>5}{'inertia':>14}{self.method:>12}" + f"{'error':>9}" * with_errors]
-        for k, inertia, score, error in zip(
-            self.ks, self.inertia, self.scores, self.errors, strict=True
-        ):
+        rows = zip(self.ks, self.inertia, self.scores, self.errors, strict=True)
+        for k, inertia, score, error in rows:
             numbers = "" if np.isnan(score) else f"{score:12.3f}" + f"{error:9.3f}" * with_errors
             lines.append(f"{k:5}{inertia:14.6g}{numbers}" + "  <- best" * bool(k == self.best_k))
         return "\n".join([*lines, self.verdict])

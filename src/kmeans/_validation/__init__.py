@@ -1,1 +1,1 @@
-"""What users pass, checked and put into the forms that the engine takes."""
+"""Checks of scalar parameters, and warnings. Neither needs scikit-learn."""

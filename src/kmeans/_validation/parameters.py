@@ -1,4 +1,4 @@
-"""Checks of scalar parameters."""
+"""Checks of scalar parameters. Each `as_*` function returns a plain value, or raises."""
 
 import math
 from collections.abc import Callable, Collection
@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any, NoReturn
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 RandomSource = np.random.Generator | np.random.RandomState
 
@@ -15,33 +14,34 @@ class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. Like scikit-learn's, it is both kinds of error."""
 
 
-def refuse(name: str, value: object, expected: str) -> NoReturn:
-    raise InvalidParameterError(
-        f"The {name!r} parameter must be {expected}. Got {value!r} instead."
-    )
+def raise_invalid(name: str, value: object, expected: str) -> NoReturn:
+    message = f"The {name!r} parameter must be {expected}. Got {value!r} instead."
+    raise InvalidParameterError(message)
 
 
-def as_count(name: str, value: Any, least: int = 1, alternative: str = "") -> int:
-    if not (type(value) is int or isinstance(value, Integral)) or value < least:
-        refuse(name, value, f"an int of at least {least}{alternative}")
+def as_count(name: str, value: Any, minimum: int = 1, alternative: str = "") -> int:
+    """Return an int of at least `minimum`. `alternative` ends the message, as in ", or None"."""
+    # The exact type is tested first, because a test against an abstract class is slow.
+    if not (type(value) is int or isinstance(value, Integral)) or value < minimum:
+        raise_invalid(name, value, f"an int of at least {minimum}{alternative}")
     return int(value)
 
 
 def as_nonnegative(name: str, value: Any) -> float:
     if not (type(value) is float or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
-        refuse(name, value, "a finite number of at least 0")
+        raise_invalid(name, value, "a finite number of at least 0")
     return float(value)
 
 
 def as_number(name: str, value: Any, is_valid: Callable[[float], bool], expected: str) -> float:
     if not (isinstance(value, Real) and is_valid(float(value))):
-        refuse(name, value, expected)
+        raise_invalid(name, value, expected)
     return float(value)
 
 
 def as_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        refuse(name, value, "True or False")
+        raise_invalid(name, value, "True or False")
     return bool(value)
 
 
@@ -51,14 +51,15 @@ def as_verbose(value: Any) -> bool:
 
 def as_option(name: str, value: Any, options: Collection[str], alternative: str = "") -> str:
     if not isinstance(value, str) or value not in options:
-        refuse(name, value, f"one of {', '.join(map(repr, options))}{alternative}")
+        raise_invalid(name, value, f"one of {', '.join(map(repr, options))}{alternative}")
     return str(value)
 
 
 def as_n_threads(n_threads: Any) -> int:
-    """0 stands for every usable thread."""
+    """Return the thread count as the core takes it, where 0 means every usable thread."""
     if n_threads is None or (isinstance(n_threads, Integral) and n_threads == -1):
         return 0
+    # The cap keeps the count within a C int.
     return min(as_count("n_threads", n_threads, alternative=", or None"), 1 << 20)
 
 
@@ -68,13 +69,10 @@ def check_seed(random_state: Any) -> None:
 
 
 def as_rng(random_state: Any) -> RandomSource:
-    """Callers draw with `random` alone, the one method whose stream NumPy keeps stable."""
+    """Return a generator. Callers use only `random`, the one method whose stream NumPy keeps."""
     check_seed(random_state)
     if random_state is None:
-        global_state: np.random.RandomState = check_random_state(None)
-        return global_state
-    return (
-        random_state
-        if isinstance(random_state, RandomSource)
-        else np.random.default_rng(random_state)
-    )
+        return np.random.mtrand._rand  # As in scikit-learn, `np.random.seed` then fixes the result.
+    if isinstance(random_state, RandomSource):
+        return random_state
+    return np.random.default_rng(random_state)

@@ -10,49 +10,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.kmeans import KMeans
-from ._colors import Colors, Points, as_points, from_points, has_alpha, is_clear, peak
-from ._distinct import Distinct
+from ._colors import Colors, Points, as_points, from_points, has_alpha, is_transparent, peak
+from ._distinct import UniqueItems
 
 Indices = NDArray[np.unsignedinteger[Any]]
 
 
 class Encoder:
-    """Finds the nearest of some codes."""
+    """The search for each block's nearest code."""
 
     def __init__(self, codes: Colors, n_threads: int | None) -> None:
-        clear = _is_clear_block(codes)
+        transparent = _is_transparent_block(codes)
         self.dtype = codes.dtype
         self.index_dtype = np.min_scalar_type(len(codes) - 1)
-        self.clear_index = int(clear.argmax())
-        # With nothing else to choose from, the search finds the clear code.
-        self._searched = np.flatnonzero(~clear | clear.all()).astype(self.index_dtype)
+        self.transparent_index = int(transparent.argmax())
+        # With nothing else to choose from, the search finds the transparent code.
+        self._searched = np.flatnonzero(~transparent | transparent.all()).astype(self.index_dtype)
         self.points = _rows(as_points(codes)).astype(np.float64)
         self._model = KMeans.from_centers(self.points[self._searched], n_threads=n_threads)
 
     def nearest_visible(self, rows: Points) -> Indices:
-        indices: Indices = self._searched.take(self._model.predict(rows))
-        return indices
+        """Return the index of each row's nearest code that is not fully transparent."""
+        return np.asarray(self._searched.take(self._model.predict(rows)))
 
     def encode(self, blocks: Colors) -> Indices:
         indices = self.nearest_visible(_rows(as_points(blocks, self.dtype)))
-        indices[_is_clear_block(blocks)] = self.clear_index
+        indices[_is_transparent_block(blocks)] = self.transparent_index
         return indices
 
 
-def learn_codes(
-    blocks: Distinct, n_codes: int, name: str, random_state: Any, n_threads: int | None
+def fit_codebook(
+    blocks: UniqueItems, n_codes: int, name: str, random_state: Any, n_threads: int | None
 ) -> tuple[Colors, Indices]:
-    """At most `n_codes` codes, commonest first, and the nearest for each distinct block."""
+    """Return at most `n_codes` codes, commonest first, and each distinct block's nearest."""
     if len(blocks.items) <= n_codes:
         order = np.argsort(-blocks.counts, kind="stable")
         return blocks.items[order], order.argsort().astype(np.min_scalar_type(len(order) - 1))
-    clear = _is_clear_block(blocks.items)
-    n_visible = n_codes - int(clear.any())
+    transparent = _is_transparent_block(blocks.items)
+    n_visible = n_codes - int(transparent.any())
     if not n_visible:
         raise ValueError(f"{name}=1 is too few: the image's transparent pixels take one entry.")
     model = KMeans(n_visible, random_state=random_state, n_threads=n_threads)
-    codes = _fitted_codes(model, blocks.items[~clear], blocks.counts[~clear])
-    return _commonest_first(np.concatenate([codes, blocks.items[clear]]), blocks, n_threads)
+    codes = _fitted_codes(model, blocks.items[~transparent], blocks.counts[~transparent])
+    return _sort_by_use(np.concatenate([codes, blocks.items[transparent]]), blocks, n_threads)
 
 
 def count_uses(indices: Indices, n_codes: int, counts: NDArray[np.intp] | None) -> NDArray[np.intp]:
@@ -63,27 +63,28 @@ def _rows(blocks: Points) -> Points:
     return blocks.reshape(len(blocks), -1)
 
 
-def _is_clear_block(blocks: Colors) -> NDArray[np.bool_]:
-    return np.asarray(is_clear(blocks).all(axis=1))
+def _is_transparent_block(blocks: Colors) -> NDArray[np.bool_]:
+    return np.asarray(is_transparent(blocks).all(axis=1))
 
 
 def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp]) -> Colors:
+    """Fit the model to the blocks, and return its centres rounded to the image's dtype."""
     model.fit(_rows(as_points(blocks)), sample_weight=counts)
     codes = from_points(model.cluster_centers_.reshape(-1, *blocks.shape[1:]), blocks.dtype)
     if has_alpha(blocks):
         # A few pixels of a soft edge must not make a whole solid area translucent.
         opaque = peak(blocks.dtype)
-        votes = np.zeros(codes.shape[:2], np.intp)
-        ballots = np.where(blocks[..., -1] == opaque, counts[:, None], -counts[:, None])
-        np.add.at(votes, model.labels_, ballots)
-        codes[votes > 0, -1] = opaque
+        opaque_excess = np.zeros(codes.shape[:2], np.intp)
+        signed_counts = np.where(blocks[..., -1] == opaque, counts[:, None], -counts[:, None])
+        np.add.at(opaque_excess, model.labels_, signed_counts)
+        codes[opaque_excess > 0, -1] = opaque
     return codes
 
 
-def _commonest_first(
-    codes: Colors, blocks: Distinct, n_threads: int | None
+def _sort_by_use(
+    codes: Colors, blocks: UniqueItems, n_threads: int | None
 ) -> tuple[Colors, Indices]:
-    """Rounding has moved the codes, so blocks choose again. Codes that none chooses are dropped.
+    """Reassign the blocks to the rounded codes, sort the codes by use, and drop unused ones.
 
     Ties go to the lowest index, so sorting can change the counts. It moves blocks only to commoner
     codes, which cannot go on for ever.

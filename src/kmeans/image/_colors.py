@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Colors = NDArray[Any]  # uint8, uint16, or floats in 0..1
-Points = NDArray[Any]
+Colors = NDArray[Any]  # The values are uint8, uint16, or floats in 0..1.
+Points = NDArray[Any]  # These are colours premultiplied by alpha.
 
 
 def peak(dtype: np.dtype[Any]) -> int:
-    """The value of white, and of an opaque alpha."""
+    """Return the value of white, and of an opaque alpha."""
     return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
@@ -28,17 +28,17 @@ def is_grey(colors: Colors) -> bool:
     return bool(colors.shape[-1] < 3)
 
 
-def is_clear(colors: Colors) -> NDArray[np.bool_]:
-    """Which colours are fully transparent."""
+def is_transparent(colors: Colors) -> NDArray[np.bool_]:
+    """Mark the colours that are fully transparent."""
     return np.equal(colors[..., -1], 0) if has_alpha(colors) else np.zeros(colors.shape[:-1], bool)
 
 
-def is_all_opaque(colors: Colors) -> bool:
+def all_opaque(colors: Colors) -> bool:
     return not has_alpha(colors) or bool(colors[..., -1].min() == peak(colors.dtype))
 
 
-def widened(colors: Colors, *, rgb: bool, alpha: bool) -> Colors:
-    """The same colours, with three colour channels or with alpha if asked."""
+def add_channels(colors: Colors, *, rgb: bool, alpha: bool) -> Colors:
+    """Return the same colours, expanded to three colour channels or given alpha as requested."""
     if rgb and is_grey(colors):
         colors = colors[..., [0, 0, *range(colors.shape[-1])]]
     if alpha and not has_alpha(colors):
@@ -48,7 +48,7 @@ def widened(colors: Colors, *, rgb: bool, alpha: bool) -> Colors:
 
 
 def rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> Colors:
-    """The nearest values that an image of this type can hold."""
+    """Return the nearest values that an image of this dtype can hold."""
     values = np.clip(values, 0, peak(dtype))
     return np.asarray(values if dtype.kind == "f" else np.rint(values), dtype)
 
@@ -58,7 +58,7 @@ def as_bytes(colors: Colors) -> NDArray[np.uint8]:
 
 
 def as_points(colors: Colors, dtype: np.dtype[Any] | None = None) -> Points:
-    """In the units of an image of type `dtype`, or else in their own. It may be `colors` itself."""
+    """Premultiply by alpha, and rescale to `dtype` if given. The result may be `colors` itself."""
     own_peak = peak(colors.dtype)
     points = colors
     if has_alpha(colors):
@@ -74,14 +74,14 @@ def from_points(points: Points, dtype: np.dtype[Any]) -> Colors:
     if has_alpha(points):
         alpha = points[..., -1:]
         plain = points[..., :-1] / np.where(alpha > 0, alpha / peak(dtype), 1)
-        # What is faint must not be rounded away.
+        # A faint colour must not be rounded to full transparency.
         alpha = alpha if dtype.kind == "f" else np.maximum(alpha, alpha > 0)
         points = np.concatenate([plain, alpha], axis=-1)
     return rounded(points, dtype)
 
 
 def psnr(original: Colors, copy: Colors, counts: NDArray[np.intp] | None = None) -> float:
-    """Peak signal-to-noise ratio in decibels. `counts` weighs the first axis."""
+    """Return the peak signal-to-noise ratio in decibels. `counts` weighs the first axis."""
     errors = np.subtract(as_points(original, copy.dtype), as_points(copy), dtype=np.float64)
     squares = np.square(errors, out=errors).reshape(len(errors), -1)
     mean_square = float(np.average(squares.mean(axis=1), weights=counts))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._validation.parameters import as_count, as_n_threads, check_seed
-from ._codebook import Indices, learn_codes
+from ._codebook import Indices, fit_codebook
 from ._colors import Colors, psnr
-from ._distinct import Distinct
+from ._distinct import UniqueItems
 from ._read import read_pixels
 
 
@@ -42,7 +42,7 @@ class CompressedImage:
 
     def decode(self) -> Colors:
         """Rebuild the image, as an array."""
-        return _joined(self.codebook[self.indices], self.shape)
+        return _join_blocks(self.codebook[self.indices], self.shape)
 
     def __repr__(self) -> str:
         return (
@@ -90,23 +90,24 @@ def compress(
     check_seed(random_state)
     as_n_threads(n_threads)
     pixels, shape = read_pixels(image)
-    grid = _cut(pixels, min(height, shape[0]), min(width, shape[1]))
-    blocks = Distinct(grid.reshape(grid.shape[0] * grid.shape[1], -1, pixels.shape[2]))
-    codes, nearest = learn_codes(blocks, n_codes, "n_codes", random_state, n_threads)
+    grid = _split_blocks(pixels, min(height, shape[0]), min(width, shape[1]))
+    blocks = UniqueItems(grid.reshape(grid.shape[0] * grid.shape[1], -1, pixels.shape[2]))
+    codes, nearest = fit_codebook(blocks, n_codes, "n_codes", random_state, n_threads)
     codebook = codes.reshape(-1, *grid.shape[2:])
-    indices = blocks.spread(nearest).reshape(grid.shape[:2])
-    quality = psnr(pixels, _joined(codebook[indices], pixels.shape))
+    indices = blocks.expand(nearest).reshape(grid.shape[:2])
+    quality = psnr(pixels, _join_blocks(codebook[indices], pixels.shape))
     return CompressedImage(codebook, indices, quality, shape)
 
 
-def _cut(pixels: Colors, height: int, width: int) -> Colors:
-    """A grid of blocks: (down, across, height, width, channels)."""
+def _split_blocks(pixels: Colors, height: int, width: int) -> Colors:
+    """Split pixels into a grid of blocks, of shape (down, across, height, width, channels)."""
     overhang = ((0, -pixels.shape[0] % height), (0, -pixels.shape[1] % width), (0, 0))
     padded = np.pad(pixels, overhang, mode="edge")
     return padded.reshape(len(padded) // height, height, -1, width, pixels.shape[2]).swapaxes(1, 2)
 
 
-def _joined(grid: Colors, shape: tuple[int, ...]) -> Colors:
+def _join_blocks(grid: Colors, shape: tuple[int, ...]) -> Colors:
+    """Undo `_split_blocks`, and crop the result to `shape`."""
     down, across, height, width, _ = grid.shape
     padded = grid.swapaxes(1, 2).reshape(down * height, across * width, -1)
     return np.ascontiguousarray(padded[: shape[0], : shape[1]]).reshape(shape)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 _MAX_TABLE_BYTES = 3
 
 
-class Distinct:
+class UniqueItems:
     """The distinct `items` along the first axis of an array, and their `counts`."""
 
     def __init__(self, items: NDArray[Any]) -> None:
@@ -25,19 +25,19 @@ class Distinct:
             self._keys = _ranks(_words(items))
             self.counts = np.bincount(self._keys)
             self._distinct_keys = np.arange(len(self.counts))
-            places = np.empty_like(self._distinct_keys)
-            places[self._keys] = np.arange(len(items))
-            self.items = items[places]
+            examples = np.empty_like(self._distinct_keys)
+            examples[self._keys] = np.arange(len(items))
+            self.items = items[examples]
 
-    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From a value for each distinct item, one for each item of the array."""
-        view = np.empty(int(self._distinct_keys[-1]) + 1, values.dtype)
-        view[self._distinct_keys] = values
-        return np.asarray(view[self._keys])
+    def expand(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Expand values of shape (n_distinct,) to one for each item of the array."""
+        lookup = np.empty(int(self._distinct_keys[-1]) + 1, values.dtype)
+        lookup[self._distinct_keys] = values
+        return np.asarray(lookup[self._keys])
 
 
 def _words(items: NDArray[Any]) -> NDArray[Any]:
-    """Each item's bytes as 32-bit words, of which the last is filled with zeros."""
+    """Return each item's bytes as 32-bit words, zero-padded, of shape (n_items, n_words)."""
     n_bytes = items[0].nbytes
     n_words = -(-n_bytes // 4)
     n_spare = 4 * n_words - n_bytes

@@ -1,4 +1,4 @@
-"""Everything that passes through Pillow: decoding, and writing indexed files."""
+"""Decoding of images and writing of indexed files, through Pillow."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._validation.parameters import as_option
 from .._validation.warn import warn
-from ._colors import Colors, as_bytes, is_all_opaque, widened
+from ._colors import Colors, add_channels, all_opaque, as_bytes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +36,7 @@ def _pillow() -> ModuleType:
     return PIL
 
 
-def is_picture(image: object) -> bool:
+def is_pillow_image(image: object) -> bool:
     module = sys.modules.get("PIL.Image")
     return module is not None and isinstance(image, module.Image)
 
@@ -47,7 +47,7 @@ def decode_file(path: str | os.PathLike[str]) -> Colors:
 
 
 def decode(picture: "Image") -> Colors:
-    """The upright pixels, with transparency of any kind as an alpha channel."""
+    """Return the pixels in their EXIF orientation, with any transparency as an alpha channel."""
     if getattr(picture, "is_animated", False) and picture.format not in _STILL_FORMATS:
         raise ValueError(
             "The image is an animation, or has several pages. Pass one frame: open it with Pillow, "
@@ -57,13 +57,13 @@ def decode(picture: "Image") -> Colors:
     if upright.mode == "F":
         return np.asarray(upright)
     if upright.mode.startswith("I"):
-        return _decode_deep_grey(upright)
+        return _decode_16_bit_grey(upright)
     mode = "L" if upright.mode in ("1", "L", "LA", "La") else "RGB"
     return np.asarray(upright.convert(mode + "A" if upright.has_transparency_data else mode))
 
 
-def _decode_deep_grey(picture: "Image") -> Colors:
-    """Pillow's own conversions would clip these at 255."""
+def _decode_16_bit_grey(picture: "Image") -> Colors:
+    """Decode integer grey of more than 8 bits, which Pillow's conversions would clip at 255."""
     values = np.asarray(picture)
     grey = values.astype(np.uint16)
     if not np.array_equal(grey, values):
@@ -77,16 +77,16 @@ def _decode_deep_grey(picture: "Image") -> Colors:
     return np.stack([grey, alpha], axis=-1)
 
 
-def indexed_picture(palette: Colors, indices: NDArray[Any]) -> "Image":
+def indexed_image(palette: Colors, indices: NDArray[Any]) -> "Image":
     if len(palette) > MAX_INDEXED_COLORS:
         raise ValueError(
             f"An indexed image holds at most {MAX_INDEXED_COLORS} colours, and this palette has "
             f"{len(palette)}. Ask for fewer, or use to_array()."
         )
-    entries = as_bytes(widened(palette, rgb=True, alpha=True))
+    entries = as_bytes(add_channels(palette, rgb=True, alpha=True))
     picture: Image = _pillow().Image.fromarray(indices.astype(np.uint8))
     picture.putpalette(entries[:, :3].tobytes())
-    if not is_all_opaque(entries):
+    if not all_opaque(entries):
         picture.info["transparency"] = entries[:, 3].tobytes()
     return picture
 
@@ -98,15 +98,15 @@ def save_indexed(palette: Colors, indices: NDArray[Any], file: File, format: str
             raise ValueError(f"An indexed image is saved as .png or .gif, not as {str(file)!r}.")
     format = format.lower() if isinstance(format, str) else format
     is_gif = as_option("format", format, ("png", "gif")) == "gif"
-    picture = indexed_picture(palette, indices)
+    picture = indexed_image(palette, indices)
     if is_gif and "transparency" in picture.info:
-        picture = _with_one_clear_entry(picture)
+        picture = _with_one_transparent_entry(picture)
     # To optimise a GIF is to renumber its palette.
     picture.save(file, format, optimize=not is_gif)
 
 
-def _with_one_clear_entry(picture: "Image") -> "Image":
-    """GIF knows no other transparency."""
+def _with_one_transparent_entry(picture: "Image") -> "Image":
+    """Merge the mostly transparent entries into one, which is all that GIF can store."""
     alpha = np.frombuffer(picture.info.pop("transparency"), np.uint8)
     if ((alpha > 0) & (alpha < 255)).any():
         warn(
@@ -114,10 +114,10 @@ def _with_one_clear_entry(picture: "Image") -> "Image":
             "transparent, whichever is nearer. PNG keeps it.",
             UserWarning,
         )
-    clearest = int(alpha.argmin())
-    if alpha[clearest] < 128:
+    transparent_index = int(alpha.argmin())
+    if alpha[transparent_index] < 128:
         entries = np.arange(MAX_INDEXED_COLORS)
-        entries[np.flatnonzero(alpha < 128)] = clearest
+        entries[np.flatnonzero(alpha < 128)] = transparent_index
         picture = picture.point(entries.tolist())
-        picture.info["transparency"] = clearest
+        picture.info["transparency"] = transparent_index
     return picture

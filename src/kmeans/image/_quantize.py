@@ -1,21 +1,32 @@
 """Colour quantisation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._validation.parameters import as_count, as_flag, as_n_threads, check_seed
-from ._codebook import Encoder, Indices, count_uses, learn_codes
-from ._colors import Colors, as_bytes, has_alpha, is_all_opaque, is_clear, is_grey, psnr, widened
-from ._distinct import Distinct
+from ._codebook import Encoder, Indices, count_uses, fit_codebook
+from ._colors import (
+    Colors,
+    add_channels,
+    all_opaque,
+    as_bytes,
+    has_alpha,
+    is_grey,
+    is_transparent,
+    psnr,
+)
+from ._distinct import UniqueItems
 from ._dither import diffuse_errors
-from ._pillow import File, indexed_picture, save_indexed
+from ._pillow import File, indexed_image, save_indexed
 from ._read import read_pixels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,12 +52,12 @@ class QuantizedImage:
     indices: Indices
     counts: NDArray[np.intp]
     psnr: float
-    shape: tuple[int, ...]
+    shape: Shape
 
     @property
     def hex(self) -> list[str]:
         """The palette as "#rrggbb", or as "#rrggbbaa" if it has alpha."""
-        entries = as_bytes(widened(self.palette, rgb=True, alpha=False))
+        entries = as_bytes(add_channels(self.palette, rgb=True, alpha=False))
         return [f"#{entry.tobytes().hex()}" for entry in entries]
 
     def to_array(self) -> Colors:
@@ -55,7 +66,7 @@ class QuantizedImage:
 
     def to_pillow(self) -> "Image":
         """Make a Pillow image of mode "P", which has at most 256 colours of 8 bits a channel."""
-        return indexed_picture(self.palette, self.indices)
+        return indexed_image(self.palette, self.indices)
 
     def save(self, file: File, format: str | None = None) -> None:
         """Write an indexed PNG or GIF, which has at most 256 colours of 8 bits a channel.
@@ -88,18 +99,19 @@ class QuantizedImage:
         quantized : QuantizedImage
             Its palette is this one in this order, so its `counts` may be unsorted, or 0.
         """
-        _check_options(dither, n_threads)
+        as_flag("dither", dither)
+        as_n_threads(n_threads)
         pixels, _ = read_pixels(image)
         _check_transparency(pixels, self.palette)
         pixels = _with_channels_of(pixels, self.palette)
         palette = _with_channels_of(self.palette, pixels)
-        encoder = Encoder(palette[:, None], n_threads)
+        encoder, shape = Encoder(palette[:, None], n_threads), pixels.shape[:2] + self.shape[2:]
         if dither:
-            painted = _dithered(pixels, palette, encoder)
+            result = _dithered(pixels, palette, encoder, shape)
         else:
             colors = _distinct_colors(pixels)
-            painted = _plain(pixels, palette, colors, encoder.encode(colors.items))
-        return QuantizedImage(self.palette.copy(), *painted, pixels.shape[:2] + self.shape[2:])
+            result = _undithered(palette, colors, encoder.encode(colors.items), shape)
+        return replace(result, palette=self.palette.copy())
 
     def __repr__(self) -> str:
         height, width = self.indices.shape
@@ -146,54 +158,50 @@ def quantize(
     """
     n_colors = as_count("n_colors", n_colors)
     check_seed(random_state)
-    _check_options(dither, n_threads)
+    as_flag("dither", dither)
+    as_n_threads(n_threads)
     pixels, shape = read_pixels(image)
     colors = _distinct_colors(pixels)
-    codes, nearest = learn_codes(colors, n_colors, "n_colors", random_state, n_threads)
+    codes, nearest = fit_codebook(colors, n_colors, "n_colors", random_state, n_threads)
     palette = codes[:, 0]
     if not dither:
-        return QuantizedImage(palette, *_plain(pixels, palette, colors, nearest), shape)
-    indices, counts, quality = _dithered(pixels, palette, Encoder(codes, n_threads))
-    order = np.argsort(-counts, kind="stable")
-    indices = order.argsort().astype(indices.dtype)[indices]
-    return QuantizedImage(palette[order], indices, counts[order], quality, shape)
+        return _undithered(palette, colors, nearest, shape)
+    result = _dithered(pixels, palette, Encoder(codes, n_threads), shape)
+    order = np.argsort(-result.counts, kind="stable")
+    indices = order.argsort().astype(result.indices.dtype)[result.indices]
+    return replace(result, palette=palette[order], indices=indices, counts=result.counts[order])
 
 
-Painted = tuple[Indices, NDArray[np.intp], float]  # indices, counts and PSNR
+def _undithered(
+    palette: Colors, colors: UniqueItems, nearest: Indices, shape: Shape
+) -> QuantizedImage:
+    """Build the result from `nearest`, the palette index of each distinct colour."""
+    counts = count_uses(nearest, len(palette), colors.counts)
+    quality = psnr(colors.items[:, 0], palette[nearest], colors.counts)
+    indices = colors.expand(nearest).reshape(shape[:2])
+    return QuantizedImage(palette, indices, counts, quality, shape)
 
 
-def _plain(pixels: Colors, palette: Colors, colors: Distinct, nearest: Indices) -> Painted:
-    return (
-        colors.spread(nearest).reshape(pixels.shape[:2]),
-        count_uses(nearest, len(palette), colors.counts),
-        psnr(colors.items[:, 0], palette[nearest], colors.counts),
-    )
-
-
-def _dithered(pixels: Colors, palette: Colors, encoder: Encoder) -> Painted:
+def _dithered(pixels: Colors, palette: Colors, encoder: Encoder, shape: Shape) -> QuantizedImage:
     indices = diffuse_errors(pixels, encoder)
-    return indices, count_uses(indices, len(palette), None), psnr(pixels, palette[indices])
+    counts = count_uses(indices, len(palette), None)
+    return QuantizedImage(palette, indices, counts, psnr(pixels, palette[indices]), shape)
 
 
-def _distinct_colors(pixels: Colors) -> Distinct:
-    return Distinct(pixels.reshape(-1, 1, pixels.shape[2]))
+def _distinct_colors(pixels: Colors) -> UniqueItems:
+    return UniqueItems(pixels.reshape(-1, 1, pixels.shape[2]))
 
 
 def _with_channels_of(colors: Colors, other: Colors) -> Colors:
-    return widened(colors, rgb=not is_grey(other), alpha=has_alpha(other))
-
-
-def _check_options(dither: object, n_threads: object) -> None:
-    as_flag("dither", dither)
-    as_n_threads(n_threads)
+    return add_channels(colors, rgb=not is_grey(other), alpha=has_alpha(other))
 
 
 def _check_transparency(pixels: Colors, palette: Colors) -> None:
-    clear_pixels, clear_entries = is_clear(pixels), is_clear(palette)
-    if clear_entries.all() and not clear_pixels.all():
+    hidden_pixels, hidden_entries = is_transparent(pixels), is_transparent(palette)
+    if hidden_entries.all() and not hidden_pixels.all():
         raise ValueError("The image has visible pixels, and the palette has no visible entry.")
-    if (clear_pixels.any() and not clear_entries.any()) or (
-        not has_alpha(palette) and not is_all_opaque(pixels)
+    if (hidden_pixels.any() and not hidden_entries.any()) or (
+        not has_alpha(palette) and not all_opaque(pixels)
     ):
         raise ValueError(
             "The image has transparency that no entry of the palette can show. Take the palette "

@@ -1,4 +1,4 @@
-"""Any accepted image as one kind of array."""
+"""Conversion of every accepted kind of image to an array of pixels."""
 
 import os
 from typing import Any
@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._colors import Colors, has_alpha, is_clear
-from ._pillow import decode, decode_file, is_picture
+from ._colors import Colors, has_alpha, is_transparent
+from ._pillow import decode, decode_file, is_pillow_image
 
 _SHAPES = "(height, width), or (height, width, channels) with 1 to 4 channels"
 
 
 def read_pixels(image: Any) -> tuple[Colors, tuple[int, ...]]:
-    """The pixels as (height, width, channels), and the shape to give results.
+    """Return the pixels, of shape (height, width, channels), and the shape to give results.
 
     Fully transparent pixels are all zeros. The array may be the caller's: do not write to it.
     """
     if isinstance(image, str | os.PathLike):
         image = decode_file(image)
-    elif is_picture(image):
+    elif is_pillow_image(image):
         image = decode(image)
     elif np.ma.is_masked(image):
         raise ValueError("The image has masked values. Fill them, or give it an alpha channel.")
@@ -32,7 +32,7 @@ def read_pixels(image: Any) -> tuple[Colors, tuple[int, ...]]:
     _check_shape(array.shape)
     pixels = np.atleast_3d(_as_colors(array))
     if has_alpha(pixels):
-        pixels = pixels * ~is_clear(pixels)[..., None]
+        pixels = pixels * ~is_transparent(pixels)[..., None]
     return pixels, array.shape
 
 
@@ -51,26 +51,26 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 
 def _as_colors(array: NDArray[Any]) -> Colors:
-    """The type alone says what white is. To guess from the values would brighten dark images."""
+    """Check the range. The dtype alone sets white, as a guess would brighten dark images."""
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
         return np.where(array, np.uint8(255), np.uint8(0))
     if kind == "u" and size <= 2:
         return array.astype(f"u{size}", copy=False)
-    least, greatest = array.min(), array.max()
-    if np.isnan(least):
+    low, high = array.min(), array.max()
+    if np.isnan(low):
         row, column = np.argwhere(np.isnan(array))[0, :2]
         raise ValueError(f"The image contains NaN at row {row}, column {column}.")
-    found = f"but this one has values from {least!s} to {greatest!s}"
+    found = f"but this one has values from {low!s} to {high!s}"
     if kind == "f":
-        if least < 0 or greatest > 1:
+        if low < 0 or high > 1:
             raise ValueError(
                 f"An image of floats must lie in 0..1, {found}. Divide it by the value of white "
                 "(255, say), or clip it."
             )
         # Adding 0 turns -0.0 into 0.0, so that equal colours have equal bytes.
         return array.astype(np.float32 if size <= 4 else np.float64, copy=False) + 0
-    if least < 0 or greatest > 255:
+    if low < 0 or high > 255:
         raise ValueError(
             f"An image of {array.dtype} must lie in 0..255, {found}. Pass a 16-bit image as "
             "uint16, or scale it to floats in 0..1."

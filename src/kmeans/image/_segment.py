@@ -2,18 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.kmeans import KMeans
-from .._validation.parameters import as_count, as_n_threads, check_seed, refuse
-from ._colors import Colors, as_points, from_points, has_alpha, is_clear, widened
+from .._validation.parameters import as_count, as_n_threads, as_number, check_seed
+from ._colors import Colors, add_channels, as_points, from_points, has_alpha, is_transparent
 from ._read import read_pixels
 
-# Far beyond these, one of colour and position has no say, and float32 cannot hold the other.
+# Far beyond these, one of colour and position has no effect, and float32 cannot hold the other.
 _MIN_COMPACTNESS, _MAX_COMPACTNESS = 1e-6, 1e6
 
 
@@ -46,8 +45,8 @@ class SegmentedImage:
 
     def to_array(self) -> Colors:
         """Paint each pixel with its segment's mean colour. It keeps its own alpha."""
-        with_clear_last = np.pad(self.colors, ((0, 1), (0, 0)))
-        painted = with_clear_last.take(self.labels, axis=0)
+        padded_colors = np.pad(self.colors, ((0, 1), (0, 0)))
+        painted = padded_colors.take(self.labels, axis=0)
         if self.alpha is not None:
             painted[..., -1] = self.alpha
         return painted.reshape(self.shape)
@@ -98,13 +97,13 @@ def segment(
     [[0, 0, 0, 1], [0, 0, 1, 1]]
     """
     n_segments = as_count("n_segments", n_segments)
-    least, greatest = _MIN_COMPACTNESS, _MAX_COMPACTNESS
-    if not (isinstance(compactness, Real) and least <= compactness <= greatest):
-        refuse("compactness", compactness, f"a number from {least:g} to {greatest:g}")
+    low, high = _MIN_COMPACTNESS, _MAX_COMPACTNESS
+    expected = f"a number from {low:g} to {high:g}"
+    as_number("compactness", compactness, lambda c: low <= c <= high, expected)
     check_seed(random_state)
     as_n_threads(n_threads)
     pixels, shape = read_pixels(image)
-    visible = ~is_clear(pixels)
+    visible = ~is_transparent(pixels)
     colors, positions = pixels[visible], np.argwhere(visible)
     labels = np.full(visible.shape, -1, np.int32)
     alpha = pixels[..., -1].copy() if has_alpha(pixels) else None
@@ -113,20 +112,17 @@ def segment(
 
     n_segments = min(n_segments, len(colors))
     side = math.sqrt(len(colors) / n_segments)
-    # Grey is widened so that it counts as much as the same picture in RGB.
-    unit_colors = as_points(widened(colors, rgb=True, alpha=False), np.dtype(np.float32))
+    # Grey is expanded so that it counts as much as the same picture in RGB.
+    unit_colors = as_points(add_channels(colors, rgb=True, alpha=False), np.dtype(np.float32))
     features = np.hstack([unit_colors, positions * (compactness / side)], dtype=np.float32)
     model = KMeans(n_segments, random_state=random_state, n_threads=n_threads).fit(features)
 
     order = np.argsort(-model.cluster_sizes_, kind="stable")
     labels[visible] = members = order.argsort()[model.labels_]
     counts = np.bincount(members)
-    mean_colors = from_points(_means(as_points(colors), members, counts), pixels.dtype)
-    mean_positions = _means(positions, members, counts)
+    mean_colors, mean_positions = (
+        np.column_stack([np.bincount(members, column) / counts for column in values.T])
+        for values in (as_points(colors), positions)
+    )
+    mean_colors = from_points(mean_colors, pixels.dtype)
     return SegmentedImage(labels, mean_colors, mean_positions, counts, alpha, shape)
-
-
-def _means(
-    values: NDArray[Any], members: NDArray[np.intp], counts: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    return np.column_stack([np.bincount(members, column) / counts for column in values.T])

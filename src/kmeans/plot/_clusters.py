@@ -1,4 +1,4 @@
-"""Rows and their centres."""
+"""The plot of rows and their centres."""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._analysis.grouping import OUTLIER, Grouping, as_grouping
-from .._analysis.sample import sample_rows
-from .._data.view import DataView
+from .._analysis.sample import stratified_sample
+from .._data.view import DataView, Float64Array
 from .._validation.parameters import as_count, as_rng
 from . import _style
-from ._view import Doubles, group_means, read_rows, view_of
+from ._projection import fit_projection, group_means, read_rows
 
 
 def clusters(
@@ -40,39 +40,36 @@ def clusters(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
+    max_rows, rng = as_count("max_rows", max_rows), as_rng(random_state)
     view = read_rows(X)
     grouping, centers = _clusters_of(model, X, view)
-    projection = view_of(view, grouping.is_clustered, random)
-    colors, centers = _style.palette(grouping.n_clusters), projection.place(centers)
+    projection = fit_projection(view, grouping.is_clustered, rng)
+    colors, centers = _style.palette(grouping.n_clusters), projection.transform(centers)
     n_outliers = (~grouping.is_clustered).sum()
 
     ax = _style.axes_or_new(ax)
     if len(projection.axis_names) == 1:
         shown = np.arange(len(grouping.codes))
-        height = _draw_histogram(ax, projection.place(view.matrix)[:, 0], grouping, colors)
-        ax.vlines(centers[:, 0], 0, 1.06 * height, _style.INK, "dotted", linewidth=0.8)
+        height = _draw_histogram(ax, projection.transform(view.matrix)[:, 0], grouping, colors)
+        ax.vlines(centers[:, 0], 0, 1.06 * height, _style.DARK, "dotted", linewidth=0.8)
         centers = np.insert(centers, 1, 1.06 * height, axis=1)
-        _style.name_axes(ax, projection.axis_names[0], "rows")
+        _style.label_axes(ax, projection.axis_names[0], "rows")
     else:
-        shown = sample_rows(grouping.codes, max_rows, random)
-        # Shuffled, or the last cluster of sorted data would cover the others.
-        shown = shown[np.argsort(random.random(len(shown)))]
-        _style.draw_rows(
-            ax, projection.place(view.matrix[shown]), colors[grouping.codes[shown]], 0.7
-        )
-        _style.name_axes(ax, *projection.axis_names)
+        shown = stratified_sample(grouping.codes, max_rows, rng)[0]
+        # Without a shuffle, the last cluster of sorted data would cover the others.
+        shown = shown[np.argsort(rng.random(len(shown)))]
+        points = projection.transform(view.matrix[shown])
+        _style.draw_rows(ax, points, colors[grouping.codes[shown]], alpha=0.7)
+        _style.label_axes(ax, *projection.axis_names)
     _style.draw_centers(ax, centers, grouping.names, colors)
-    _style.caption(
-        ax,
-        _style.sample_remark(len(shown), len(grouping.codes)),
-        f"outliers in grey ({n_outliers:,})" if n_outliers else "",
-    )
+    outliers = f"outliers in grey ({n_outliers:,})" if n_outliers else ""
+    _style.caption(ax, _style.sample_remark(len(shown), len(grouping.codes)), outliers)
     return ax
 
 
-def _clusters_of(model: Any, X: Any, view: DataView) -> tuple[Grouping, Doubles]:
-    n_rows, n_features = view.matrix.shape
+def _clusters_of(model: Any, X: Any, view: DataView) -> tuple[Grouping, Float64Array]:
+    """Return the grouping and the centres, from a fitted model or from labels."""
+    n_rows, n_features = view.shape
     if not (hasattr(model, "predict") or hasattr(model, "fit")):
         grouping = as_grouping(model, n_rows)
         return grouping, group_means(view, grouping.codes)[: grouping.n_clusters]
@@ -84,18 +81,21 @@ def _clusters_of(model: Any, X: Any, view: DataView) -> tuple[Grouping, Doubles]
             f"This {type(model).__name__} lacks `predict`, or `cluster_centers_` with the "
             f"{n_features} features of X. Pass its labels in its place."
         )
-    # Numbered as the model does, so that a cluster with no row in X keeps its centre and colour.
+    # The model's numbering lets a cluster with no row in X keep its centre and colour.
     k = len(centers)
     codes = np.where(np.asarray(labels) == OUTLIER, k, labels).astype(np.intp)
     return Grouping(np.append(np.arange(k), OUTLIER), codes, k), centers
 
 
-def _draw_histogram(ax: Axes, values: Doubles, grouping: Grouping, colors: Doubles) -> float:
-    """The clusters are stacked. Returns the height of the tallest bar."""
+def _draw_histogram(
+    ax: Axes, values: Float64Array, grouping: Grouping, colors: Float64Array
+) -> float:
+    """Draw a histogram with the clusters stacked, and return the height of the tallest bar."""
     n_bins = int(np.clip(2 * np.sqrt(len(values)), 10, 120))
     low, high = values.min(), values.max()
     edges = np.histogram_bin_edges(values, n_bins)
-    if (values == values.round()).all():  # bins of unequal counts of integers would make a comb
+    if (values == values.round()).all():
+        # Bins that span unequal numbers of integers would give a jagged outline.
         width = max(1, np.ceil((high - low) / n_bins))
         edges = low - 0.5 + width * np.arange((high - low) // width + 2)
     counts = np.histogram2d(grouping.codes, values, (np.arange(len(colors) + 1), edges))[0]

@@ -1,38 +1,34 @@
-"""A score against the number of clusters."""
+"""The plot of a score against the number of clusters."""
 
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from . import _style
 
+if TYPE_CHECKING:
+    from .._model_selection.result import KChoice
 
-def curve(
-    ks: NDArray[np.int64],
-    values: NDArray[Any],
-    errors: NDArray[Any],
-    name: str,
-    best_k: int | None,
-    verdict: str,
-    ax: Axes | None,
-    log: bool = False,
-) -> Axes:
+
+def plot_choice(choice: "KChoice", ax: Axes | None) -> Axes:
+    """Draw the scores with their errors, or for the elbow the inertia on a logarithmic axis."""
+    is_elbow = choice.method == "elbow"
+    values = choice.inertia if is_elbow else choice.scores
+    names = {"silhouette": "mean silhouette", "gap": "gap statistic", "elbow": "inertia"}
     _style.check_axes(ax)
     ax = _style.axes_or_new(ax)
-    shown = np.isfinite(values) & ((values > 0) | (not log))
-    bars = np.nan_to_num(errors[shown])
-    ax.errorbar(
-        ks[shown], values[shown], bars if bars.any() else None, marker="o", markersize=4, capsize=3
-    )
-    if best_k is not None:
-        ax.axvline(best_k, color=_style.INK, linewidth=1, linestyle="dashed")
-    if log and shown.any():
+    shown = np.isfinite(values) & ((values > 0) | (not is_elbow))
+    bars = np.nan_to_num(choice.errors[shown])
+    yerr = bars if bars.any() else None
+    ax.errorbar(choice.ks[shown], values[shown], yerr, marker="o", markersize=4, capsize=3)
+    if choice.best_k is not None:
+        ax.axvline(choice.best_k, color=_style.DARK, linewidth=1, linestyle="dashed")
+    if is_elbow and shown.any():
         ax.set_yscale("log")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _style.name_axes(ax, "clusters (k)", name)
-    _style.caption(ax, textwrap.fill(verdict, 60))
+    _style.label_axes(ax, "clusters (k)", names[choice.method])
+    _style.caption(ax, textwrap.fill(choice.verdict, 60))
     return ax

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._analysis.grouping import as_grouping
-from .._analysis.sample import sample_rows
+from .._analysis.sample import stratified_sample
 from .._validation.parameters import as_count, as_rng
 from ..metrics import silhouette_samples
 from . import _style
-from ._view import read_rows
+from ._projection import read_rows
 
-GAPS = 0.12  # all those between clusters, against the height of all rows
+TOTAL_GAP = 0.12  # The gaps between clusters add up to this share of the height of all rows.
 
 
 def silhouette(
@@ -57,20 +57,20 @@ def silhouette(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
+    max_rows, rng = as_count("max_rows", max_rows), as_rng(random_state)
     view = read_rows(X, sample_weight)
-    n_rows = view.matrix.shape[0]
-    if metric == "precomputed" and view.matrix.shape != (n_rows, n_rows):
-        raise ValueError(f"Precomputed distances must be square. X is {view.matrix.shape}.")
+    n_rows = view.shape[0]
+    if metric == "precomputed" and view.shape != (n_rows, n_rows):
+        raise ValueError(f"Precomputed distances must be square. X is {view.shape}.")
     grouping = as_grouping(labels, n_rows)
     weights = np.ones(n_rows) if view.weights is None else view.weights / view.weights.max()
-    counted = np.flatnonzero(grouping.is_clustered & (weights > 0))
-    totals = np.bincount(grouping.codes[counted], weights[counted])
+    included = np.flatnonzero(grouping.is_clustered & (weights > 0))
+    totals = np.bincount(grouping.codes[included], weights[included])
     present = np.flatnonzero(totals)
     if len(present) < 2:
         raise ValueError(f"A silhouette needs at least 2 clusters, and labels has {len(present)}.")
 
-    shown = counted[sample_rows(grouping.codes[counted], max_rows, random)]
+    shown = included[stratified_sample(grouping.codes[included], max_rows, rng)[0]]
     rows, codes = view.matrix, grouping.codes[shown]
     if len(shown) < n_rows:
         rows = rows[np.ix_(shown, shown)] if metric == "precomputed" else rows[shown]
@@ -83,7 +83,7 @@ def silhouette(
     colors, names = _style.palette(grouping.n_clusters), grouping.names
     # Each cluster has its share of the whole data, whatever its share of the sample.
     shares = totals[present] / totals.sum()
-    starts = shares.cumsum() - shares + np.linspace(0, GAPS, len(present))
+    starts = shares.cumsum() - shares + np.linspace(0, TOTAL_GAP, len(present))
     means = []
     for code, start, share in zip(present, starts, shares, strict=True):
         members = np.flatnonzero(codes == code)
@@ -94,23 +94,18 @@ def silhouette(
         ax.fill_betweenx(edges, widths, step="post", color=colors[code], linewidth=0.5)
         means.append(values[members] @ thickness)
     mean = shares @ means
-    ax.axvline(0, color=_style.INK, linewidth=0.6)
-    ax.axvline(mean, color=_style.INK, linewidth=1, linestyle="dashed")
-    ax.set(xlim=(min(values.min(), 0) - 0.05, 1), ylim=(1 + GAPS + 0.02, -0.02))
-    if len(present) <= _style.MAX_NAMED:
-        ticks = [
-            f"{names[code]} ({value:z.2f})" for code, value in zip(present, means, strict=True)
-        ]
+    ax.axvline(0, color=_style.DARK, linewidth=0.6)
+    ax.axvline(mean, color=_style.DARK, linewidth=1, linestyle="dashed")
+    ax.set(xlim=(min(values.min(), 0) - 0.05, 1), ylim=(1 + TOTAL_GAP + 0.02, -0.02))
+    if len(present) <= _style.MAX_LABELLED:
+        ticks = [f"{names[j]} ({value:z.2f})" for j, value in zip(present, means, strict=True)]
         ax.set_yticks(starts + shares / 2, ticks, parse_math=False)
-        _style.name_axes(ax, "silhouette", "cluster (mean)")
+        _style.label_axes(ax, "silhouette", "cluster (mean)")
     else:
         ax.set_yticks([])
-        _style.name_axes(ax, "silhouette", f"{len(present):,} clusters")
+        _style.label_axes(ax, "silhouette", f"{len(present):,} clusters")
     n_outliers = (~grouping.is_clustered).sum()
-    _style.caption(
-        ax,
-        f"mean {mean:z.2f} (dashed)",
-        _style.sample_remark(len(shown), len(counted)),
-        f"outliers left out ({n_outliers:,})" if n_outliers else "",
-    )
+    outliers = f"outliers left out ({n_outliers:,})" if n_outliers else ""
+    sample = _style.sample_remark(len(shown), len(included))
+    _style.caption(ax, f"mean {mean:z.2f} (dashed)", sample, outliers)
     return ax

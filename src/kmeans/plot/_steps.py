@@ -1,4 +1,4 @@
-"""A fit, step by step."""
+"""The plot of the centres' paths during a fit."""
 
 from typing import Any
 
@@ -10,10 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .._analysis.sample import sample_rows
-from .._validation.parameters import as_count, as_rng, refuse
+from .._analysis.sample import stratified_sample
+from .._data.view import Float64Array
+from .._validation.parameters import as_count, as_rng, raise_invalid
 from . import _style
-from ._view import Doubles, View, group_means, read_rows, view_of
+from ._projection import Projection, fit_projection, group_means, read_rows
 
 
 def steps(
@@ -51,90 +52,89 @@ def steps(
     ax : matplotlib Axes
     """
     _style.check_axes(ax)
-    max_rows, random = as_count("max_rows", max_rows), as_rng(random_state)
+    max_rows, rng = as_count("max_rows", max_rows), as_rng(random_state)
     if not has_fit_parameter(model, "callback"):
-        refuse("model", model, "an estimator whose `fit` takes a callback, such as KMeans")
+        raise_invalid("model", model, "an estimator whose `fit` takes a callback, such as KMeans")
     view = read_rows(X, sample_weight)
-    n_rows = view.matrix.shape[0]
-    group_means(view, np.zeros(n_rows, np.intp))  # the projection must not meet a NaN
-    has_weight = np.ones(n_rows, bool) if view.weights is None else view.weights > 0
-    projection = view_of(view, has_weight, random)
+    group_means(view, np.zeros(view.shape[0], np.intp))  # It raises for NaN, before PCA would.
+    has_weight = view.weights_or_ones > 0
+    projection = fit_projection(view, has_weight, rng)
     fitted = clone(model)
     path, first = _fit_and_trace(fitted, view.matrix, view.weights, projection)
-    final = projection.place(fitted.cluster_centers_)
+    final = projection.transform(fitted.cluster_centers_)
     is_refined = (final != path[-1]).any(axis=1)
 
-    counted = np.flatnonzero(has_weight)
-    shown = counted[sample_rows(fitted.labels_[counted], max_rows, random)]
-    points = projection.place(view.matrix[shown])
+    included = np.flatnonzero(has_weight)
+    shown = included[stratified_sample(fitted.labels_[included], max_rows, rng)[0]]
+    points = projection.transform(view.matrix[shown])
     ax = _style.axes_or_new(ax)
-    if len(projection.axis_names) == 1:  # time runs down the page, to a band of the rows
+    if len(projection.axis_names) == 1:  # Iterations run down the page, to a band of the rows.
         iterations = np.arange(first, fitted.n_iter_ + 1)
         band = max(1.0, 0.15 * len(path))
         path = np.insert(path, 1, iterations[:, None], axis=2)
         final = np.insert(final, 1, fitted.n_iter_ + is_refined.any() * band / 2, axis=1)
-        heights = final[0, 1] + band * (0.4 + random.random(len(points)))
+        heights = final[0, 1] + band * (0.4 + rng.random(len(points)))
         points = np.column_stack([points, heights])
         ticks = np.asarray(MaxNLocator(integer=True).tick_values(0, fitted.n_iter_))
         ax.set_yticks(ticks[np.isin(ticks, iterations)])
         ax.yaxis.set_inverted(True)
-        _style.name_axes(ax, projection.axis_names[0], "iteration")
+        _style.label_axes(ax, projection.axis_names[0], "iteration")
     else:
-        _style.name_axes(ax, *projection.axis_names)
+        _style.label_axes(ax, *projection.axis_names)
     colors = _style.palette(len(final))
-    _style.draw_rows(ax, points, colors[fitted.labels_[shown]], 0.25)
+    _style.draw_rows(ax, points, colors[fitted.labels_[shown]], alpha=0.25)
     _draw_paths(ax, path, final, 0.7 * colors[:-1])
     _style.draw_centers(ax, final, [str(j) for j in range(len(final))], colors)
-    _draw_key(ax, "start" if first == 0 else "after iteration 1", bool(is_refined.any()))
-    _style.caption(
-        ax,
-        f"{fitted.n_iter_} iteration{'s' * (fitted.n_iter_ > 1)}, inertia {fitted.inertia_:,.7g}",
-        _style.sample_remark(len(shown), len(counted)),
-    )
+    _draw_legend(ax, "after iteration 1" if first else "start", is_refined=bool(is_refined.any()))
+    fit = f"{fitted.n_iter_} iteration{'s' * (fitted.n_iter_ > 1)}, inertia {fitted.inertia_:,.7g}"
+    _style.caption(ax, fit, _style.sample_remark(len(shown), len(included)))
     return ax
 
 
 def _fit_and_trace(
-    model: Any, X: Any, weights: Doubles | None, projection: View
-) -> tuple[Doubles, int]:
-    """The places of the centres in the run that was kept, and the iteration of the first."""
-    places, records = [], []
+    model: Any, X: Any, weights: Float64Array | None, projection: Projection
+) -> tuple[Float64Array, int]:
+    """Fit the model, and return the projected centres of the run that was kept.
 
-    def watch(centers: Doubles, record: tuple[Any, ...]) -> None:
-        places.append(projection.place(centers))  # at once: wide centres would fill the memory
+    They have shape (n_steps, n_clusters, n_axes). The iteration of the first step comes with them.
+    """
+    positions, records = [], []
+
+    def record_step(centers: Float64Array, record: tuple[Any, ...]) -> None:
+        # The centres are projected at once, because wide ones could fill the memory.
+        positions.append(projection.transform(centers))
         records.append(tuple(record))
 
-    model.fit(X, sample_weight=weights, callback=watch)
+    model.fit(X, sample_weight=weights, callback=record_step)
     # The callback sees every run, and `history_` tells which was kept.
     kept = model.history_.tolist()
-    at = next(at for at in range(len(records)) if records[at : at + len(kept)] == kept)
-    path = places[at : at + len(kept)]
+    offset = next(i for i in range(len(records)) if records[i : i + len(kept)] == kept)
+    path = positions[offset : offset + len(kept)]
     if isinstance(model.init, str) or callable(model.init):
         return np.array(path), 1
     start = path[0].copy()
     n_fixed = 0 if model.fixed_centers is None else np.shape(model.fixed_centers)[0]
     if n_free := len(start) - n_fixed:
-        start[n_fixed:] = projection.place(read_rows(model.init).matrix)[-n_free:]
+        start[n_fixed:] = projection.transform(read_rows(model.init).matrix)[-n_free:]
     return np.array([start, *path]), 0
 
 
-def _draw_paths(ax: Axes, path: Doubles, final: Doubles, colors: Doubles) -> None:
-    weight = 1.0 if len(final) <= _style.MAX_NAMED else 0.5
-    walks, leaps = list(path.swapaxes(0, 1)), list(np.stack([path[-1], final], axis=1))
-    ax.add_collection(LineCollection(walks, colors=colors, linewidths=1.4 * weight))
-    ax.add_collection(LineCollection(leaps, colors=colors, linewidths=weight, linestyles="dashed"))
+def _draw_paths(ax: Axes, path: Float64Array, final: Float64Array, colors: Float64Array) -> None:
+    scale = 1.0 if len(final) <= _style.MAX_LABELLED else 0.5
+    paths, swaps = list(path.swapaxes(0, 1)), list(np.stack([path[-1], final], axis=1))
+    ax.add_collection(LineCollection(paths, colors=colors, linewidths=1.4 * scale))
+    ax.add_collection(LineCollection(swaps, colors=colors, linewidths=scale, linestyles="dashed"))
     x, y = path[..., 0], path[..., 1]
-    ax.scatter(x, y, s=14 * weight**2, c=np.tile(colors, (len(path), 1)), linewidths=0, zorder=2)
-    ax.scatter(
-        x[0], y[0], s=36 * weight**2, c="white", marker="s", edgecolors=list(colors), zorder=3
-    )
+    ax.scatter(x, y, s=14 * scale**2, c=np.tile(colors, (len(path), 1)), linewidths=0, zorder=2)
+    ax.scatter(x[0], y[0], s=36 * scale**2, c="white", marker="s", edgecolors=[*colors], zorder=3)
 
 
-def _draw_key(ax: Axes, start_name: str, is_refined: bool) -> None:
-    key = [
-        Line2D([], [], color=_style.INK, ls="none", marker="s", mfc="white", label=start_name),
-        Line2D([], [], color=_style.INK, marker=".", label="iterations"),
-    ]
+def _draw_legend(ax: Axes, start_name: str, *, is_refined: bool) -> None:
+    styles: dict[str, dict[str, Any]] = {
+        start_name: {"ls": "none", "marker": "s", "mfc": "white"},
+        "iterations": {"marker": "."},
+    }
     if is_refined:
-        key.append(Line2D([], [], color=_style.INK, lw=1, ls="dashed", label="refinement"))
-    ax.legend(handles=key, fontsize=7.5, loc="best")
+        styles["refinement"] = {"lw": 1, "ls": "dashed"}
+    handles = [Line2D([], [], color=_style.DARK, label=name, **styles[name]) for name in styles]
+    ax.legend(handles=handles, fontsize=7.5, loc="best")
