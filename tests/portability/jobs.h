@@ -1,5 +1,5 @@
-/* Each job runs on every sample, and records whatever would reach a result. Counts of work depend
-   on the level and the threads, so they are left out. */
+/* Each job runs on every sample and records the values that could reach a result. Counts of work
+   depend on the SIMD level and the threads, so they are left out. */
 #pragma once
 
 #include "sample.h"
@@ -11,4 +11,4 @@ typedef struct {
 
 /* Both end with an entry that has no name. */
 extern const job JOBS[];
-extern const recipe RECIPES[];
+extern const sample_spec SAMPLE_SPECS[];

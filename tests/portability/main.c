@@ -1,5 +1,5 @@
-/* Prints a digest of each job's results, to compare between builds and processors. It fails unless
-   every SIMD level that runs here gives that digest, on one thread and on several.
+/* Prints a hash of each job's results, to compare between builds and processors. It fails unless
+   every SIMD level that runs here gives that hash, on one thread and on several.
 
    The first line names those levels. */
 #include "jobs.h"
@@ -8,15 +8,15 @@
 
 enum { SEVERAL_THREADS = 3 };
 
-static uint64_t digest_of(const job *task, const recipe *from, int threads) {
+static uint64_t hash_of(const job *task, const sample_spec *spec, int threads) {
     sample input;
-    make_sample(&input, from, threads);
+    make_sample(&input, spec, threads);
     task->run(&input);
     free_sample(&input);
-    return input.node_sums;
+    return input.hash;
 }
 
-/* The level at or after *index that runs here, or NULL. */
+/* Returns the level at or after *index that runs here, or NULL. */
 static const km_kernels *next_level(int *index) {
     const km_kernels *level;
     bool runs = false;
@@ -25,15 +25,15 @@ static const km_kernels *next_level(int *index) {
     return level;
 }
 
-static bool levels_agree(const job *task, const recipe *from) {
+static bool levels_agree(const job *task, const sample_spec *spec) {
     int index = 0;
     km_simd = next_level(&index);
-    uint64_t expected = digest_of(task, from, 1);
-    printf("%s on %s: %016" PRIx64 "\n", task->name, from->name, expected);
+    uint64_t expected = hash_of(task, spec, 1);
+    printf("%s on %s: %016" PRIx64 "\n", task->name, spec->name, expected);
     bool agree = true;
     for (index = 0; (km_simd = next_level(&index));) {
-        if (digest_of(task, from, SEVERAL_THREADS) == expected) continue;
-        fprintf(stderr, "%s on %s differs at %s\n", task->name, from->name, km_simd->name);
+        if (hash_of(task, spec, SEVERAL_THREADS) == expected) continue;
+        fprintf(stderr, "%s on %s differs at %s\n", task->name, spec->name, km_simd->name);
         agree = false;
     }
     return agree;
@@ -44,7 +44,8 @@ int main(void) {
     printf("\n");
     bool agree = true;
     for (const job *task = JOBS; task->name; task++) {
-        for (const recipe *from = RECIPES; from->name; from++) agree &= levels_agree(task, from);
+        for (const sample_spec *spec = SAMPLE_SPECS; spec->name; spec++)
+            agree &= levels_agree(task, spec);
     }
     return agree ? EXIT_SUCCESS : EXIT_FAILURE;
 }

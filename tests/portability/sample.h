@@ -1,4 +1,4 @@
-/* What a job is given: rows that are the same on every machine, and a digest for its results. */
+/* The input of a job: rows that are the same on every machine, and a hash of the job's results. */
 #pragma once
 
 #include "lloyd/dataset.h"
@@ -13,7 +13,7 @@
         exit(EXIT_FAILURE);                                                                        \
     } while (0)
 
-#define MUST(call) REQUIRE((call) == KM_OK)
+#define REQUIRE_OK(call) REQUIRE((call) == KM_OK)
 
 typedef enum { BY_ROW, BY_COLUMN, SPARSE } storage;
 
@@ -24,7 +24,7 @@ typedef struct {
     storage storage;
     bool weighted;
     double offset;
-} recipe;
+} sample_spec;
 
 typedef struct {
     km_pool pool;
@@ -32,18 +32,19 @@ typedef struct {
     km_dataset data;
     km_rows points; /* the first k rows, as dense doubles */
     int k;
-    uint64_t random_state, node_sums;
+    uint64_t random_state, hash;
 } sample;
 
-void make_sample(sample *self, const recipe *from, int threads);
+void make_sample(sample *self, const sample_spec *spec, int threads);
 void free_sample(sample *self);
 
-/* Zeroed, and freed with the sample. */
-void *take(sample *self, int64_t count, size_t size);
-#define TAKE(self, type, count) ((type *)take(self, count, sizeof(type)))
+/* Returns zeroed memory that is freed with the sample. */
+void *allocate(sample *self, int64_t count, size_t size);
+#define ALLOCATE(self, type, count) ((type *)allocate(self, count, sizeof(type)))
 
-/* In [0, 1). */
+/* Returns pseudo-random numbers in [0, 1). */
 double *uniforms(sample *self, int64_t count);
 
+/* Adds the bytes to the sample's hash. */
 void record(sample *self, const void *bytes, size_t size);
 #define RECORD(self, values, count) record(self, values, (count) * sizeof *(values))

@@ -30,6 +30,7 @@ km_columns km_target_tile(const km_targets *targets, int first);
 static inline km_output_view km_float64_output(double *values, int64_t stride) {
     return (km_output_view){.values = values, .stride = stride, .is_float64 = true};
 }
+
 static inline km_output_view km_output_at(km_output_view out, int64_t row, int64_t column) {
     out.values = (char *)out.values + (row * out.stride + column) * (out.is_float64 ? 8 : 4);
     return out;

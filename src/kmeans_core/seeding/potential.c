@@ -68,8 +68,8 @@ km_status km_potential_start(km_potential *self, km_team *team) {
     KM_TRY(quantize_potential(self, team, exponent));
     /* If a few rows hold most of the potential, there are spare bits for a finer scale. */
     int spare_bits = 50 - km_exponent(self->total + count);
-    return count > 0 && spare_bits > 6 ? quantize_potential(self, team, exponent + spare_bits)
-                                       : KM_OK;
+    if (count == 0 || spare_bits <= 6) return KM_OK;
+    return quantize_potential(self, team, exponent + spare_bits);
 }
 
 km_status km_potential_commit(km_potential *self, km_team *team) {

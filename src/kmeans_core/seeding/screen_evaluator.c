@@ -22,6 +22,7 @@ typedef struct {
 
 /* What the pass of exact distances does with a row that is nearer to a candidate. */
 typedef enum { COUNT_GAIN, ASSIGN_ROW } verify_mode;
+
 typedef struct {
     km_candidate_evaluator evaluator;
     km_seeding_state *state;
@@ -86,16 +87,16 @@ static void screen_block(void *context, int64_t task, int thread) {
     int n_listed = km_simd->screen->list_unpruned_rows(
         radius, self->has_safe_radii ? self->safe_radius : NULL, self->state->nearest + span.first,
         span.count, local->ids);
-    bool bytes = local->int8_policy.use_int8;
+    bool use_int8 = local->int8_policy.use_int8;
     for (int at = 0; at < n_listed; at += KM_TILE) {
         const int32_t *ids = local->ids + at;
         int count = (int)km_min(KM_TILE, n_listed - at);
-        const km_tile *tile = km_load(&local->loader, span.first, ids, n_listed - at, bytes);
+        const km_tile *tile = km_load(&local->loader, span.first, ids, n_listed - at, use_int8);
         for (int lane = 0; lane < count; lane++) candidates->upper[lane] = radius[ids[lane]];
-        km_score(&self->screen, &local->loader, count, bytes, 0, k, candidates);
+        km_score(&self->screen, &local->loader, count, use_int8, 0, k, candidates);
         for (int lane = 0; lane < KM_TILE; lane++)
             candidates->threshold_score[lane] = INFINITY; /* keeps the radius */
-        km_simd->screen->select_candidates(tile, &self->screen.error_model[bytes], k, 0,
+        km_simd->screen->select_candidates(tile, &self->screen.error_model[use_int8], k, 0,
                                            KM_WANT_ERROR, candidates);
         KM_EACH_BIT(lane, candidates->hit_lanes & km_low_bits(count)) {
             self->hit_row[span.first + n_hits] = (uint16_t)ids[lane];
@@ -187,9 +188,9 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
     km_seeding_state *state = self->state;
     const km_screen_data *screen_data = self->screen.screen_data;
     int k = state->candidates.k;
-    bool bytes = self->workers[0].int8_policy.use_int8;
-    double scan_cycles =
-        self->n * (km_load_cycles(screen_data, bytes) + k * km_score_cycles(screen_data, bytes));
+    bool use_int8 = self->workers[0].int8_policy.use_int8;
+    double scan_cycles = self->n * (km_load_cycles(screen_data, use_int8) +
+                                    k * km_score_cycles(screen_data, use_int8));
     double safe_cycles = state->n_chosen * (k * km_distance_cycles(screen_data->rows));
     self->has_safe_radii = !km_is_sparse(screen_data->rows) && safe_cycles < scan_cycles / 4;
     if (self->has_safe_radii)

@@ -31,8 +31,8 @@ static inline bool can_prune(const tree_evaluator *self, int32_t node, const dou
         clamped = clamped < box[2 * j + 1] ? clamped : box[2 * j + 1];
         squared += (point[j] - clamped) * (point[j] - clamped);
     }
-    return squared * (1 - 0x1p-22) - 0x1p-1000 >= self->max_squared[node] ||
-           self->max_squared[node] == 0;
+    double bound = self->max_squared[node];
+    return squared * (1 - 0x1p-22) - 0x1p-1000 >= bound || bound == 0;
 }
 
 static double gain_in_units(const tree_evaluator *self, int32_t node, const double *point) {
@@ -54,13 +54,13 @@ static void evaluate_candidate(void *context, int64_t task, int thread) {
         self, self->roots[task / self->count], km_center(&self->state->candidates, candidate));
 }
 
-/* Estimates how many rows a candidate affects, and divides the work by branch if they are many. */
+/* Estimates how many rows a candidate affects, and divides the work by subtree if they are many. */
 static double select_roots(tree_evaluator *self) {
     static const int32_t ROOT = 0;
     double rows = 3.0 * self->tree->rows.n / self->state->n_chosen + 200;
-    bool by_branch = self->threads > 1 && rows > MIN_ROWS_PER_THREAD * self->threads;
-    self->roots = by_branch ? self->tree->subtrees : &ROOT;
-    self->n_roots = by_branch ? self->tree->n_subtrees : 1;
+    bool is_parallel = self->threads > 1 && rows > MIN_ROWS_PER_THREAD * self->threads;
+    self->roots = is_parallel ? self->tree->subtrees : &ROOT;
+    self->n_roots = is_parallel ? self->tree->n_subtrees : 1;
     return rows;
 }
 
@@ -84,12 +84,9 @@ static km_status select_best(km_candidate_evaluator *evaluator, km_team *team, i
 
 static void update_max_squared(tree_evaluator *self, int32_t node) {
     km_node at = self->tree->nodes[node];
+    const double *values = at.left ? self->max_squared + at.left : self->squared + at.begin;
     double range[2] = {0, 0};
-    if (at.left) {
-        km_simd->tree->column_range(self->max_squared + at.left, true, 2, range);
-    } else {
-        km_simd->tree->column_range(self->squared + at.begin, true, at.count, range);
-    }
+    km_simd->tree->column_range(values, true, at.left ? 2 : at.count, range);
     self->max_squared[node] = range[1];
 }
 
@@ -101,25 +98,25 @@ static void reassign_rows(tree_evaluator *self, int thread, int32_t node, const 
         reassign_rows(self, thread, at.left + 1, point);
     }
     for (int64_t first = at.begin; !at.left && first < at.begin + at.count; first += CHUNK_ROWS) {
-        int count = (int)km_min(CHUNK_ROWS, at.begin + at.count - first), n_closer = 0,
-            closer[CHUNK_ROWS];
-        double new_squared[CHUNK_ROWS], *squared = self->squared + first;
+        int count = (int)km_min(CHUNK_ROWS, at.begin + at.count - first), n_closer = 0;
+        int closer[CHUNK_ROWS];
+        double distances[CHUNK_ROWS], *squared = self->squared + first;
         km_columns rows = km_columns_from(&self->tree->rows, first);
-        km_simd->column_distances(&rows, count, point, new_squared);
+        km_simd->column_distances(&rows, count, point, distances);
         for (int i = 0; i < count; i++) {
             closer[n_closer] = i;
-            n_closer += new_squared[i] < squared[i];
+            n_closer += distances[i] < squared[i];
         }
         for (const int *i = closer; i < closer + n_closer; i++) {
             km_potential_lower(&self->state->potential, thread, self->tree->row_at[first + *i],
-                               squared[*i], new_squared[*i]);
-            squared[*i] = new_squared[*i];
+                               squared[*i], distances[*i]);
+            squared[*i] = distances[*i];
         }
     }
     update_max_squared(self, node);
 }
 
-static void reassign_subtree(void *context, int64_t task, int thread) {
+static void reassign_task(void *context, int64_t task, int thread) {
     tree_evaluator *self = context;
     reassign_rows(self, thread, self->roots[task], km_center(&self->state->candidates, self->best));
 }
@@ -128,7 +125,7 @@ static km_status add_center(km_candidate_evaluator *evaluator, km_team *team, in
     tree_evaluator *self = (tree_evaluator *)evaluator;
     double cycles = select_roots(self) * (8.0 + self->tree->rows.d);
     self->best = best;
-    return km_for(team, self->n_roots, cycles, reassign_subtree, self);
+    return km_for(team, self->n_roots, cycles, reassign_task, self);
 }
 
 static void gather_subtree(tree_evaluator *self, int32_t node) {
@@ -142,15 +139,15 @@ static void gather_subtree(tree_evaluator *self, int32_t node) {
     update_max_squared(self, node);
 }
 
-static void gather_branch(void *context, int64_t branch, int thread) {
+static void gather_task(void *context, int64_t task, int thread) {
     tree_evaluator *self = context;
-    gather_subtree(self, self->tree->subtrees[branch]);
+    gather_subtree(self, self->tree->subtrees[task]);
 }
 
 static km_status start(km_candidate_evaluator *evaluator, km_team *team) {
     tree_evaluator *self = (tree_evaluator *)evaluator;
     for (int32_t node = 0; node < self->tree->n_nodes; node++) self->max_squared[node] = INFINITY;
-    return km_for(team, self->tree->n_subtrees, 5.0 * self->tree->rows.n, gather_branch, self);
+    return km_for(team, self->tree->n_subtrees, 5.0 * self->tree->rows.n, gather_task, self);
 }
 
 km_candidate_evaluator *km_tree_evaluator(km_pool *pool, const km_team *team,

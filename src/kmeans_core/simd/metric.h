@@ -32,6 +32,7 @@ typedef struct {
 KM_INLINE int64_t km_feature_offset(int64_t stride, uint64_t j) {
     return j % 16 * stride + j / 16 * KM_TILE;
 }
+
 /* The norms of a tile of targets, which complete the distances from sparse rows. */
 typedef struct {
     double high[KM_TILE], low[KM_TILE]; /* each norm as a double-double */
@@ -39,7 +40,6 @@ typedef struct {
 } km_tile_norms;
 
 typedef struct km_metric_kernels {
-
     void (*tile_distances)(const km_columns *tile, int count, const double *points, int n_points,
                            km_metric metric, km_output_view out);
     void (*sparse_distances)(const km_columns *tile, const km_tile_norms *norms, int count,
@@ -48,5 +48,4 @@ typedef struct km_metric_kernels {
     int32_t (*argmin)(const double *values, int count);
     void (*add_scaled)(const double *values, int64_t count, double factor, double *sums);
     double (*weighted_sum)(const double *values, const double *weights, int count);
-
 } km_metric_kernels;

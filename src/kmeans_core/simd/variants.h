@@ -13,7 +13,6 @@ typedef struct {
 } km_soft_exponents;
 
 typedef struct km_variant_kernels {
-
     void (*soft_weights)(double *squared, int n_rows, int k, int64_t stride,
                          const km_soft_exponents *exponents, const double *weights, double *costs);
     void (*add_weighted_offsets)(const km_columns *tile, int count, const double *points,
@@ -32,5 +31,4 @@ typedef struct km_variant_kernels {
     void (*relax_paths)(const double *costs, const double *prices, const double *settled_penalty,
                         int count, double offset, double length, int32_t node, double *tentative,
                         int32_t *predecessor);
-
 } km_variant_kernels;

@@ -34,8 +34,8 @@ static void clear_min_costs(void *context, int64_t from, int thread) {
     labeling_job *job = context;
     int64_t k = job->moves->k;
     for (int t = 0; t < job->threads; t++) {
-        for (int64_t to = 0; to < k; to++)
-            job->moves->min_costs[(t * k + from) * k + to] = INFINITY;
+        double *min_costs = job->moves->min_costs + (t * k + from) * k;
+        for (int64_t to = 0; to < k; to++) min_costs[to] = INFINITY;
     }
 }
 
@@ -90,6 +90,8 @@ double km_moves_bytes(int64_t n, int64_t d, int64_t k, int threads) {
     double per_row = sizeof(double) + 1.125 * sizeof(int32_t);
     return per_pair * k * k + per_cluster * k + per_thread * threads + per_row * n;
 }
+
+/* Also lists each cluster's members, with an eighth more capacity for rows that join it. */
 km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_rows *points, const double *prices, int32_t *labels) {
     int64_t k = points->n, n = rows->n;

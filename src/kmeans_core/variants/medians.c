@@ -74,11 +74,9 @@ static double extreme_of(weighted_values from, double sign, double start) {
     return sign * maximum;
 }
 
-/* Two sides whose weights differ by at most `tolerance` count as equal. Adding 0 turns -0 into
-   0. */
+/* Weights within `tolerance` of each other count as equal. Adding 0 turns -0 into 0. */
 static double median_of(worker *local, weighted_values from, double tolerance) {
-    /* These are the weights discarded below and above `from`, and the pivots that discarded
-       them. */
+    /* These hold the weight discarded on each side of `from`, and the pivot that discarded it. */
     double outside[2] = {0, 0}, bounds[2] = {-INFINITY, INFINITY};
     uint64_t state = 0;
     for (bool weighted = from.weights;;) {
@@ -128,11 +126,11 @@ static void dense_medians(job *self, worker *local, km_list members, km_span col
         total += weight;
         count++;
     }
+    double tolerance = rounding_tolerance(self->rows, total, count);
     for (int c = 0; count && c < columns.count; c++) {
-        weighted_values column = {
-            .values = local->values + c * stride, .weights = local->weights, .count = count};
-        medians[column_ids[c]] =
-            median_of(local, column, rounding_tolerance(self->rows, total, count));
+        double *gathered = local->values + c * stride;
+        weighted_values column = {.values = gathered, .weights = local->weights, .count = count};
+        medians[column_ids[c]] = median_of(local, column, tolerance);
     }
 }
 
@@ -160,6 +158,7 @@ static void sparse_medians(job *self, worker *local, km_list members, double *me
         total += weight;
         count++;
     }
+    double tolerance = rounding_tolerance(self->rows, total, count);
     for (int64_t j = 0, begin = 0; count && j < d; begin = ends[j++] + 1) {
         weighted_values column = {.values = local->values + begin,
                                   .weights = local->weights + begin,
@@ -170,9 +169,8 @@ static void sparse_medians(job *self, worker *local, km_list members, double *me
             column.values[column.count] = 0;
             column.weights[column.count++] = total - stored;
         }
-        medians[j] = stored < 0.49 * total
-                         ? 0
-                         : median_of(local, column, rounding_tolerance(self->rows, total, count));
+        /* If zeros hold clearly more than half the weight, they are the median. */
+        medians[j] = stored < 0.49 * total ? 0 : median_of(local, column, tolerance);
     }
 }
 
@@ -181,11 +179,12 @@ static void compute_medians(void *context, int64_t task, int thread) {
     int64_t cluster = task / self->n_groups, d = self->rows->d;
     km_list members = km_members_in(self->members, cluster);
     if (members.count == 0) return;
+    double *medians = self->medians + cluster * d;
+    km_span columns = km_block(task % self->n_groups, self->width, d);
     if (km_is_sparse(self->rows)) {
-        sparse_medians(self, &self->workers[thread], members, self->medians + cluster * d);
+        sparse_medians(self, &self->workers[thread], members, medians);
     } else {
-        dense_medians(self, &self->workers[thread], members,
-                      km_block(task % self->n_groups, self->width, d), self->medians + cluster * d);
+        dense_medians(self, &self->workers[thread], members, columns, medians);
     }
 }
 

@@ -99,6 +99,7 @@ static void evaluate_swaps(void *context, int64_t task, int thread) {
     km_span block = km_block(task, self->block_rows, self->rows->n);
     double *distances = self->distances + thread * self->scratch_size;
     double *partial = self->partial_sums + task * self->partial_size;
+    double *gains = partial + (int64_t)self->k * KM_TILE;
     const double *weights = self->rows->weights;
     memset(partial, 0, self->partial_size * sizeof *partial);
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
@@ -106,8 +107,7 @@ static void evaluate_swaps(void *context, int64_t task, int thread) {
                                            distances, KM_TILE);
         km_simd->variants->add_swap_costs(distances, count, weights ? weights + first : NULL,
                                           self->nearest + first, self->first + first,
-                                          self->second + first,
-                                          partial + (int64_t)self->k * KM_TILE, partial);
+                                          self->second + first, gains, partial);
     }
 }
 

@@ -100,6 +100,7 @@ double km_min_cost_flow_bytes(int64_t n_rows, int64_t n_features, int64_t k, int
     double per_node = 6 * sizeof(double) + 2 * sizeof(int64_t) + 3 * sizeof(int32_t);
     return km_moves_bytes(n_rows, n_features, k, threads) + per_node * (k + 1);
 }
+
 static km_status solve(flow *self, km_pool *pool, km_team *team, double *prices) {
     int k = self->k;
     double **vectors[] = {&self->prices,          &self->tentative, &self->length,
@@ -114,9 +115,9 @@ static km_status solve(flow *self, km_pool *pool, km_team *team, double *prices)
     KM_TRY(km_pool_status(pool));
     self->excess[k] = -self->moves.rows->n;
     for (int j = 0; j < k; j++) {
-        int64_t quota =
-            km_max(self->min_sizes[j], km_min(self->moves.sizes[j], self->max_sizes[j]));
-        if (prices[j] != 0) quota = prices[j] > 0 ? self->max_sizes[j] : self->min_sizes[j];
+        int64_t min_size = self->min_sizes[j], max_size = self->max_sizes[j];
+        int64_t quota = km_max(min_size, km_min(self->moves.sizes[j], max_size));
+        if (prices[j] != 0) quota = prices[j] > 0 ? max_size : min_size;
         self->excess[j] = self->moves.sizes[j];
         self->prices[j] = prices[j];
         set_quota(self, j, quota);
