@@ -1,11 +1,12 @@
 #include "assign/bounds.h"
 
+#include "simd/kernels.h"
 #include "assign/groups.h"
 #include "assign/scan.h"
 #include "simd/screen.h"
 
 typedef struct {
-    _Alignas(64) int32_t *before; /* the block's labels before this pass */
+    _Alignas(64) int32_t *previous_labels; /* the block's labels before this pass */
     int32_t *ids, *from, *to, *group_ends;
     uint32_t *lanes, *lanes_by_group;
     int64_t moved;
@@ -32,18 +33,18 @@ static int list_rows(const uint32_t *lanes, int n_rows, int32_t *ids) {
     return count;
 }
 
-/* A row's own group comes first, since that tightens its upper bound and spares most others. */
-static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_doubtful) {
+/* A row's own group comes first, since that tightens its upper bound and rules out most others. */
+static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_unresolved) {
     const km_block_state *block = &scanner->block;
     int n_groups = self->n_groups, n_tiles = (int)km_ceil_div(block->count, KM_TILE);
     int32_t *ends = own->group_ends, *groups = own->from, *sorted = own->to;
     memset(ends, 0, (n_groups + 1) * sizeof *ends);
-    for (int i = 0; i < n_doubtful; i++) {
+    for (int i = 0; i < n_unresolved; i++) {
         groups[i] = self->group_of[block->labels[own->ids[i]]];
         ends[groups[i] + 1]++;
     }
     for (int g = 0; g < n_groups; g++) ends[g + 1] += ends[g];
-    for (int i = 0; i < n_doubtful; i++) sorted[ends[groups[i]]++] = own->ids[i];
+    for (int i = 0; i < n_unresolved; i++) sorted[ends[groups[i]]++] = own->ids[i];
     for (int g = 0, begin = 0; g < n_groups; begin = ends[g++]) {
         km_scan_group(scanner, sorted + begin, ends[g] - begin, g);
     }
@@ -53,7 +54,7 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
                                         block->lower + tile * n_groups * KM_TILE, n_groups,
                                         own->lanes[tile], own->lanes_by_group + tile, n_tiles);
     }
-    for (int i = 0; i < n_doubtful; i++) {
+    for (int i = 0; i < n_unresolved; i++) {
         own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &=
             ~(1u << own->ids[i] % KM_TILE);
     }
@@ -63,29 +64,30 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
 }
 
-/* Cycles to note a row's results for one group. */
+/* Storing a row's results for one group takes roughly this many cycles. */
 static const double GROUP_VISIT_CYCLES = 12;
 
-static void scan_doubtful(bounds *self, km_scanner *scanner, worker *own) {
+/* Scans the rows whose bounds no longer prove their label, in the cheapest of three ways. */
+static void scan_unresolved(bounds *self, km_scanner *scanner, worker *own) {
     const km_block_state *block = &scanner->block;
     int64_t failing = km_simd->screen->update_bounds(
         block->count, block->labels, self->screen.centers->k, self->center_drift, self->group_drift,
         self->n_groups, block->upper, block->lower, own->lanes);
-    int n_doubtful = list_rows(own->lanes, block->count, own->ids);
+    int n_unresolved = list_rows(own->lanes, block->count, own->ids);
 
     const km_screen_data *screen_data = self->screen.screen_data;
-    double load = km_load_cycles(screen_data, scanner->int8_policy.bytes);
-    double score = km_score_cycles(screen_data, scanner->int8_policy.bytes);
+    double load = km_load_cycles(screen_data, scanner->int8_policy.use_int8);
+    double score = km_score_cycles(screen_data, scanner->int8_policy.use_int8);
     double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
     double by_block = block->count * whole_row;
-    double gather = km_gather_cycles(screen_data, scanner->int8_policy.bytes);
-    double by_row = n_doubtful * (whole_row + gather + self->n_groups);
+    double gather = km_gather_cycles(screen_data, scanner->int8_policy.use_int8);
+    double by_row = n_unresolved * (whole_row + gather + self->n_groups);
     double by_group =
         failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
     if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
-        scan_by_group(self, scanner, own, n_doubtful);
+        scan_by_group(self, scanner, own, n_unresolved);
     } else if (by_row < by_block) {
-        km_scan_all(scanner, own->ids, n_doubtful);
+        km_scan_all(scanner, own->ids, n_unresolved);
     } else {
         km_scan_all(scanner, scanner->every_row, block->count);
     }
@@ -97,66 +99,71 @@ static void assign_block(void *context, int64_t task, int thread) {
     worker *own = &self->workers[thread];
     km_span span = km_block(task, self->block_rows, self->n);
     int32_t *labels = self->labels + span.first;
-    km_block_state block = {span.first, span.count,     labels,           NULL,
-                            NULL,       self->n_groups, self->group_shift};
+    km_block_state block = {.first = span.first,
+                            .count = span.count,
+                            .labels = labels,
+                            .n_groups = self->n_groups,
+                            .group_shift = self->group_shift};
     if (self->lower) {
         block.upper = self->upper + span.first;
         block.lower = self->lower + span.first * self->n_groups;
     }
     if (self->has_labels) {
-        memcpy(own->before, labels, span.count * sizeof *labels);
+        memcpy(own->previous_labels, labels, span.count * sizeof *labels);
     } else {
-        memset(own->before, -1, span.count * sizeof *labels);
+        memset(own->previous_labels, -1, span.count * sizeof *labels);
     }
 
     km_scan_begin(scanner, block);
     if (self->lower && self->has_labels) {
-        scan_doubtful(self, scanner, own);
+        scan_unresolved(self, scanner, own);
     } else {
         km_scan_all(scanner, scanner->every_row, span.count);
     }
     km_scan_finish(scanner);
 
-    km_simd->screen->differing(own->before, labels, span.count, own->lanes);
+    km_simd->screen->mark_differences(own->previous_labels, labels, span.count, own->lanes);
     int count = list_rows(own->lanes, span.count, own->ids);
-    for (int i = 0; i < count; i++)
-        own->from[i] = own->before[own->ids[i]], own->to[i] = labels[own->ids[i]];
+    for (int i = 0; i < count; i++) {
+        own->from[i] = own->previous_labels[own->ids[i]];
+        own->to[i] = labels[own->ids[i]];
+    }
     own->moved += km_move_rows(self->sums, thread, &scanner->loader.reader, span.first, own->ids,
                                own->from, own->to, count);
 }
 
-static void note_drift(bounds *self) {
+static void update_drift(bounds *self) {
     const km_centers *centers = self->screen.centers;
     memset(self->group_drift, 0, self->n_groups * sizeof *self->group_drift);
     for (int j = 0; j < centers->k; j++) {
         float drift = centers->drift[j]
                           ? km_upper_in_frame(&self->screen.screen_data->frame, centers->drift[j])
                           : 0;
-        float *of_group = &self->group_drift[self->group_of[j]];
+        float *group_drift = &self->group_drift[self->group_of[j]];
         self->center_drift[j] = drift;
-        if (drift > *of_group) *of_group = drift;
+        if (drift > *group_drift) *group_drift = drift;
     }
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *work) {
+static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *stats) {
     bounds *self = (bounds *)strategy;
     const km_centers *centers = self->screen.centers;
     if (!self->has_labels && self->n_groups > 1) {
         KM_TRY(km_order_centers(team, centers, 1 << self->group_shift, self->screen.order));
-        for (int place = 0; place < centers->k; place++)
-            self->group_of[self->screen.order[place]] = place >> self->group_shift;
+        for (int position = 0; position < centers->k; position++)
+            self->group_of[self->screen.order[position]] = position >> self->group_shift;
         self->screen.is_new = true;
     }
     KM_TRY(km_screen_refresh(team, &self->screen));
-    if (self->lower) note_drift(self);
+    if (self->lower) update_drift(self);
     for (int t = 0; t < self->threads; t++)
         self->workers[t].moved = self->scanners[t].distances = 0;
     KM_TRY(km_for(team, km_ceil_div(self->n, self->block_rows),
                   self->n * km_scan_cycles(&self->screen), assign_block, self));
     self->has_labels = true;
     for (int t = 0; t < self->threads; t++) {
-        km_add_assign_stats(
-            work, (km_assign_stats){self->workers[t].moved, self->scanners[t].distances, 0});
+        km_add_assign_stats(stats, (km_assign_stats){.moved = self->workers[t].moved,
+                                                     .distances = self->scanners[t].distances});
     }
     return KM_OK;
 }
@@ -169,28 +176,43 @@ static void reset(km_strategy *strategy) {
 }
 
 static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
-    (void)team;
     *out = ((bounds *)strategy)->labels;
     return KM_OK;
 }
 
-/* Lists by group fill their tiles only if blocks are long, but rows must stay in cache. */
+/* Lists by group fill their tiles only if blocks are long, but a block must stay in cache. */
 static int max_block_rows(const km_rows *rows, int n_groups) {
     if (n_groups <= 1) return 1024;
     return (int)km_max(1024, km_min(4096, (int64_t)(600e3 / (km_row_length(rows) + 4 * n_groups))));
 }
 
+/* A group holds 2^shift centres, so a shift of 30 puts them all in one. */
+static int group_shift(int64_t k, km_algorithm algorithm, int group_size) {
+    if (algorithm == KM_ELKAN) group_size = 1;
+    return algorithm == KM_HAMERLY || group_size >= k ? 30 : __builtin_ctz(group_size);
+}
+
+double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size) {
+    if (algorithm == KM_LLOYD || algorithm == KM_FILTERING) return 0;
+    int64_t n_groups = km_ceil_div(k, 1 << group_shift(k, algorithm, group_size));
+    return (double)sizeof(float) * n * (1 + n_groups);
+}
+
 km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
-                                const km_centers *centers, km_cluster_sums *sums, int group_size) {
+                                const km_centers *centers, km_cluster_sums *sums,
+                                km_algorithm algorithm, int group_size) {
     bounds *self;
     if (!KM_ALLOC_ZEROS(pool, self, 1)) return NULL;
     int k = centers->k;
     int64_t n = screen_data->rows->n, padded = km_round_up(n, KM_TILE);
-    *self = (bounds){{reset, assign, labels}, .sums = sums, .n = n, .threads = team->threads};
+    *self = (bounds){.strategy = {.reset = reset, .assign = assign, .labels = labels},
+                     .sums = sums,
+                     .n = n,
+                     .threads = team->threads};
     km_screen_init(&self->screen, pool, screen_data, centers);
     KM_ALLOC(pool, self->labels, padded);
-    if (group_size) {
-        self->group_shift = group_size >= k ? 30 : __builtin_ctz(group_size);
+    if (algorithm != KM_LLOYD) {
+        self->group_shift = group_shift(k, algorithm, group_size);
         self->n_groups = (int)km_ceil_div(k, 1 << self->group_shift);
         KM_ALLOC(pool, self->upper, padded);
         KM_ALLOC(pool, self->lower, padded * self->n_groups);
@@ -205,7 +227,7 @@ km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
     KM_ALLOC(pool, self->workers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         worker *own = &self->workers[t];
-        KM_ALLOC(pool, own->before, rows);
+        KM_ALLOC(pool, own->previous_labels, rows);
         KM_ALLOC(pool, own->ids, rows);
         KM_ALLOC(pool, own->from, rows);
         KM_ALLOC(pool, own->to, rows);

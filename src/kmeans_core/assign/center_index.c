@@ -1,80 +1,167 @@
+/* A Euclidean search takes one of three paths. A few rows are measured against every centre
+
+#include "simd/kernels.h"
+   directly. More rows go through the float32 or the 8-bit screen, which rules out a centre only if
+   its lower bound exceeds the upper bound of the n-th nearest, and exact distances decide the rest.
+   The screen's frame comes from the centres alone. A row too far away for that frame has no bound,
+   and is measured exactly against every centre. */
 #include "assign/center_index.h"
 
 #include "assign/scan.h"
+#include "base/heap.h"
+#include "exact/direct.h"
 #include "exact/distance.h"
-#include "exact/few_rows.h"
-#include "simd/screen.h"
 
-/* The best so far of one row, as a heap with the worst on top. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* One form of the centres. It is read-only once it is in the index. */
 typedef struct {
+    km_pool pool;
+    union {
+        km_centers exact;
+        km_targets targets;
+        km_screen screen;
+    };
+} prepared;
+
+/* Each form depends on whether rows are sparse, and a screen also on their precision and on whether
+   it has 8-bit tiles. The slot is the sum of a form and the flags that apply. */
+enum { FOR_SPARSE = 1, FOR_FLOAT64 = 2, FOR_INT8 = 4 };
+enum { SCREEN = 0, EXACT = 8, TARGETS = 10, N_SLOTS = 12 };
+
+struct km_center_index {
+    km_pool pool;
+    km_rows centers;
+    km_metric metric;
+    prepared *_Atomic slots[N_SLOTS];
+};
+
+static void free_prepared(prepared *form) {
+    if (form) km_pool_free(&form->pool);
+    free(form);
+}
+
+static void free_contents(km_center_index *index) {
+    for (int slot = 0; slot < N_SLOTS; slot++) free_prepared(index->slots[slot]);
+    km_pool_free(&index->pool);
+}
+
+void km_center_index_free(km_center_index *index) {
+    if (index) free_contents(index);
+    free(index);
+}
+
+km_center_index *km_center_index_new(const km_rows *centers, km_metric metric,
+                                     km_ownership ownership) {
+    km_center_index *index = malloc(sizeof *index);
+    if (!index) return NULL;
+    *index = (km_center_index){.centers = *centers, .metric = metric};
+    if (ownership == KM_BORROW_CENTERS) return index;
+    int64_t item_bytes = centers->is_float64 ? 8 : 4, row_bytes = centers->d * item_bytes;
+    km_reader reader = km_reader_for(centers, &index->pool);
+    char *copy = km_pool_alloc(&index->pool, centers->n, row_bytes);
+    if (!copy) {
+        km_center_index_free(index);
+        return NULL;
+    }
+    km_batch batch;
+    for (int64_t first = 0; first < centers->n; first += batch.count) {
+        km_fetch(&reader, first, km_consecutive, centers->n - first, &batch);
+        for (int i = 0; i < batch.count; i++)
+            memcpy(copy + (first + i) * row_bytes, batch.row[i], row_bytes);
+    }
+    index->centers = km_dense_rows(copy, centers->is_float64 ? KM_FLOAT64 : KM_FLOAT32, centers->n,
+                                   centers->d, row_bytes, item_bytes);
+    return index;
+}
+
+static km_status get_prepared(km_center_index *index, km_team *team, const km_rows *rows, int slot,
+                              const prepared **out);
+
+static km_status prepare(km_center_index *index, km_team *team, const km_rows *rows, int slot,
+                         prepared *form) {
+    const km_rows *centers = &index->centers;
+    km_pool *pool = &form->pool;
+    if (slot >= TARGETS)
+        return km_targets_at(&form->targets, pool, team, centers, rows, index->metric);
+    if (slot >= EXACT) return km_centers_at(&form->exact, pool, team, centers, rows);
+    const prepared *exact;
+    KM_TRY(get_prepared(index, team, rows, EXACT, &exact));
+    km_frame frame;
+    KM_TRY(km_frame_of_centers(&frame, pool, team, centers, rows));
+    km_screen_init_in_frame(&form->screen, pool, &frame, &exact->exact,
+                            slot & FOR_INT8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32);
+    KM_TRY(km_pool_status(pool));
+    return km_screen_refresh(team, &form->screen);
+}
+
+/* There is no lock, because a waiting thread could not be interrupted, and a child of fork() could
+   wait for ever. If threads race to fill a slot, all use the first result. */
+static km_status get_prepared(km_center_index *index, km_team *team, const km_rows *rows, int slot,
+                              const prepared **out) {
+    slot += km_is_sparse(rows) ? FOR_SPARSE : 0;
+    if ((*out = atomic_load(&index->slots[slot]))) return KM_OK;
+    prepared *form = calloc(1, sizeof *form), *expected = NULL;
+    km_status status = form ? prepare(index, team, rows, slot, form) : KM_NO_MEMORY;
+    if (status != KM_OK || !atomic_compare_exchange_strong(&index->slots[slot], &expected, form))
+        free_prepared(form);
+    *out = atomic_load(&index->slots[slot]);
+    return status;
+}
+
+/* A row's results are a max-heap until they are sorted. */
+static km_heap heap_of(const km_search *search, int64_t row) {
+    return (km_heap){.keys = search->distances + row * search->n_nearest,
+                     .indices = search->indices + row * search->n_nearest,
+                     .size = search->n_nearest};
+}
+
+static void clear_heap(km_heap heap) {
+    for (int at = 0; at < heap.size; at++) km_heap_set(heap, at, INFINITY, INT32_MAX);
+}
+
+static void sort_heap(km_heap heap) {
+    while (heap.size > 1) km_heap_pop(&heap, KM_MAX_HEAP);
+}
+
+/* Writes one row's results, given its distances to all k centres. */
+static void select_nearest(const km_search *search, int64_t row, const double *distances, int k) {
+    if (search->n_nearest == 1) {
+        search->indices[row] = km_simd->metric->argmin(distances, k);
+        if (search->distances) search->distances[row] = distances[search->indices[row]];
+        return;
+    }
+    km_heap heap = heap_of(search, row);
+    clear_heap(heap);
+    for (int32_t j = 0; j < k; j++) km_heap_keep_smallest(heap, distances[j], j);
+    sort_heap(heap);
+}
+
+static km_status search_directly(km_center_index *index, km_team *team, km_pool *pool,
+                                 const km_rows *rows, km_search *search) {
+    int k = (int)index->centers.n;
     double *squared;
-    int32_t *index;
-    int size;
-} top_k_heap;
-
-static inline bool is_worse(top_k_heap best, int at, double squared, int32_t index) {
-    return best.squared[at] > squared || (best.squared[at] == squared && best.index[at] > index);
-}
-
-static void replace_worst(top_k_heap best, double squared, int32_t index) {
-    int at = 0;
-    for (int child; (child = 2 * at + 1) < best.size; at = child) {
-        child += child + 1 < best.size &&
-                 is_worse(best, child + 1, best.squared[child], best.index[child]);
-        if (!is_worse(best, child, squared, index)) break;
-        best.squared[at] = best.squared[child], best.index[at] = best.index[child];
-    }
-    best.squared[at] = squared, best.index[at] = index;
-}
-
-static inline void offer(top_k_heap best, double squared, int32_t index) {
-    if (is_worse(best, 0, squared, index)) replace_worst(best, squared, index);
-}
-
-static void clear(top_k_heap best) {
-    for (int at = 0; at < best.size; at++) best.squared[at] = INFINITY, best.index[at] = 0;
-}
-
-/* Sorts, nearest first, and tells whether every distance is finite. */
-static bool finish(top_k_heap best) {
-    bool finite = best.squared[0] < INFINITY;
-    while (--best.size > 0) {
-        double squared = best.squared[best.size];
-        int32_t index = best.index[best.size];
-        best.squared[best.size] = best.squared[0], best.index[best.size] = best.index[0];
-        replace_worst(best, squared, index);
-    }
-    return finite;
-}
-
-static km_status nearest_directly(km_team *team, km_pool *pool, const km_rows *rows,
-                                  const km_rows *points, int rank, int32_t *indices,
-                                  double *squared) {
-    double *all, least;
-    KM_TRY(km_few_rows_distances(team, pool, rows, points, &all));
-    for (int64_t row = 0; row < rows->n; row++) {
-        top_k_heap best = {squared ? squared + row * rank : &least, indices + row * rank, rank};
-        clear(best);
-        for (int32_t j = 0; j < points->n; j++) offer(best, *all++, j);
-        finish(best);
-    }
+    search->path = KM_PATH_DIRECT;
+    KM_TRY(km_direct_distances(team, pool, rows, &index->centers, &squared));
+    for (int64_t row = 0; row < rows->n; row++) select_nearest(search, row, squared + row * k, k);
     return KM_OK;
 }
 
 typedef struct {
+    const km_search *search;
     km_screen_data screen_data;
-    km_centers centers;
     km_screen screen;
     km_scanner *scanners;
-    int rank, block_rows;
-    int32_t *indices;
-    double *squared;
-    float *ranked; /* [thread][rank][lane] */
-} job;
+    int block_rows;
+    bool is_int8_forced;
+    float *lowest_scores; /* [thread][n_nearest][lane] */
+} screen_job;
 
-static void label_block(job *self, km_scanner *scanner, km_span span) {
-    int32_t *labels = self->indices + span.first;
-    if (self->centers.k == 1 && self->squared) {
+static void label_block(screen_job *self, km_scanner *scanner, km_span span) {
+    int32_t *labels = self->search->indices + span.first;
+    double *squared = self->search->distances;
+    if (self->screen.centers->k == 1 && squared) {
         memset(labels, 0, span.count * sizeof *labels);
     } else {
         km_scan_begin(scanner,
@@ -82,115 +169,221 @@ static void label_block(job *self, km_scanner *scanner, km_span span) {
         km_scan_all(scanner, scanner->every_row, span.count);
         km_scan_finish(scanner);
     }
-    if (self->squared)
-        km_distances(&scanner->loader.reader, &self->centers, span.first, NULL, labels, span.count,
-                     self->squared + span.first);
-    for (int i = 0; self->squared && i < span.count; i++)
-        scanner->not_finite |= !(self->squared[span.first + i] < INFINITY);
+    if (!squared) return;
+    km_distances(&scanner->loader.reader, self->screen.centers, span.first, NULL, labels,
+                 span.count, squared + span.first);
+    for (int i = 0; i < span.count; i++)
+        scanner->not_finite |= !(squared[span.first + i] < INFINITY);
 }
 
-static top_k_heap podium_of(const job *self, int64_t row) {
-    return (top_k_heap){self->squared + row * self->rank, self->indices + row * self->rank,
-                        self->rank};
-}
-
-/* Offers each of the sieve's hits to its row. Returns how many there were. */
-static int offer_hits(job *self, km_scanner *scanner, km_span tile, int first, int count) {
-    int32_t *lanes = scanner->pairs.row, *centers = scanner->pairs.place;
+/* Measures the candidates among `count` centres from `first` exactly, and returns their number. */
+static int push_candidates(screen_job *self, km_scanner *scanner, km_span tile, int first,
+                           int count) {
+    int32_t *lanes = scanner->pairs.row, *centers = scanner->pairs.center;
+    double *squared = scanner->pairs.squared;
     int n_hits = km_simd->screen->list_hits(
         scanner->candidates, scanner->candidates->hit_lanes & km_low_bits(tile.count), count, lanes,
         centers);
     for (int i = 0; i < n_hits; i++) centers[i] += first;
-    km_distances(&scanner->loader.reader, &self->centers, tile.first, lanes, centers, n_hits,
-                 scanner->pairs.squared);
+    km_distances(&scanner->loader.reader, self->screen.centers, tile.first, lanes, centers, n_hits,
+                 squared);
     for (int i = 0; i < n_hits; i++)
-        offer(podium_of(self, tile.first + lanes[i]), scanner->pairs.squared[i], centers[i]);
+        km_heap_keep_smallest(heap_of(self->search, tile.first + lanes[i]), squared[i], centers[i]);
     return n_hits;
 }
 
-/* The screen rules out centres beyond the upper bound of the rank-th least score so far. */
-static void rank_tile(job *self, km_scanner *scanner, float *ranked, km_span tile) {
+static void search_tile(screen_job *self, km_scanner *scanner, float *lowest_scores, km_span tile) {
     km_candidates *candidates = scanner->candidates;
-    bool bytes = scanner->int8_policy.bytes;
-    const km_tile *rows = km_load(&scanner->loader, tile.first, km_consecutive, tile.count, bytes);
-    for (int64_t i = 0; i < (int64_t)self->rank * KM_TILE; i++) ranked[i] = INFINITY;
+    int k = self->screen.centers->k, n_nearest = self->search->n_nearest;
+    bool use_int8 = scanner->int8_policy.use_int8;
+    km_scoring scoring = use_int8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32;
+    const km_tile *rows =
+        km_load(&scanner->loader, tile.first, km_consecutive, tile.count, use_int8);
+    for (int64_t i = 0; i < (int64_t)n_nearest * KM_TILE; i++) lowest_scores[i] = INFINITY;
     for (int lane = 0; lane < KM_TILE; lane++) candidates->upper[lane] = INFINITY;
-    for (int lane = 0; lane < tile.count; lane++) clear(podium_of(self, tile.first + lane));
+    for (int lane = 0; lane < tile.count; lane++)
+        clear_heap(heap_of(self->search, tile.first + lane));
     int64_t n_hits = 0;
-    int k = self->centers.k;
     for (int first = 0; first < k; first += KM_PANEL) {
         int count = (int)km_min(KM_PANEL, k - first);
-        km_score(&self->screen, &scanner->loader, tile.count, bytes, first, count, candidates);
-        km_simd->screen->keep_lowest_scores(candidates, count, self->rank, ranked);
-        km_simd->screen->select_candidates(rows, &self->screen.error_model[bytes], count, 0, 0,
+        km_score(&self->screen, &scanner->loader, tile.count, scoring, first, count, candidates);
+        km_simd->screen->keep_lowest_scores(candidates, count, n_nearest, lowest_scores);
+        km_simd->screen->select_candidates(rows, &self->screen.error_model[scoring], count, 0, 0,
                                            candidates);
-        n_hits += offer_hits(self, scanner, tile, first, count);
+        n_hits += push_candidates(self, scanner, tile, first, count);
     }
-    for (int lane = 0; lane < tile.count; lane++)
-        scanner->not_finite |= !finish(podium_of(self, tile.first + lane));
-    int64_t unavoidable = (int64_t)(tile.count * self->rank * (1 + log(1 + (double)k / KM_PANEL)));
+    for (int lane = 0; lane < tile.count; lane++) {
+        km_heap heap = heap_of(self->search, tile.first + lane);
+        scanner->not_finite |= !(heap.keys[0] < INFINITY);
+        sort_heap(heap);
+    }
+    /* Even an exact screen would pass this many, so they do not count against the 8-bit one. */
+    int64_t unavoidable = (int64_t)(tile.count * n_nearest * (1 + log(1 + (double)k / KM_PANEL)));
     km_int8_policy_update(&scanner->int8_policy, &self->screen_data, tile.count,
                           (int64_t)tile.count * k, km_max(0, n_hits - unavoidable));
 }
 
-static void nearest_block(void *context, int64_t task, int thread) {
-    job *self = context;
+static void search_block(void *context, int64_t task, int thread) {
+    screen_job *self = context;
     km_scanner *scanner = &self->scanners[thread];
     km_span span = km_block(task, self->block_rows, self->screen_data.rows->n);
-    if (scanner->not_finite) return;
-    if (self->rank == 1) {
-        label_block(self, scanner, span);
-        return;
-    }
-    for (int at = 0; at < span.count; at += KM_TILE) {
-        rank_tile(self, scanner, self->ranked + (int64_t)thread * self->rank * KM_TILE,
-                  (km_span){span.first + at, (int)km_min(KM_TILE, span.count - at)});
+    int n_nearest = self->search->n_nearest, step = n_nearest == 1 ? span.count : KM_TILE;
+    for (int at = 0; at < span.count && !scanner->not_finite; at += step) {
+        km_span part = {.first = span.first + at, .count = (int)km_min(step, span.count - at)};
+        scanner->int8_policy.use_int8 |= self->is_int8_forced;
+        if (n_nearest == 1) {
+            label_block(self, scanner, part);
+        } else {
+            search_tile(self, scanner, self->lowest_scores + (int64_t)thread * n_nearest * KM_TILE,
+                        part);
+        }
     }
 }
 
-/* Fewer rows would not repay the centres' bytes, nor the finding out whether bytes help. */
-enum { MIN_ROWS_FOR_BYTES = 512 };
+static km_status search_by_screen(km_center_index *index, km_team *team, km_pool *pool,
+                                  const km_rows *rows, km_search *search) {
+    screen_job self = {.search = search, .screen_data = {.rows = rows}};
+    km_screen_data *data = &self.screen_data;
+    km_int8_problem problem = {
+        .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
+    if (search->path == KM_PATH_INT8 || (search->path == KM_PATH_AUTO && km_int8_pays(problem)))
+        km_screen_data_enable_int8(data, pool, false);
+    self.is_int8_forced = search->path == KM_PATH_INT8 && data->may_use_int8;
+    search->path = data->may_use_int8 ? KM_PATH_INT8 : KM_PATH_FLOAT32;
 
-/* Rows are quantised afresh here, which must be repaid twice over, for the exact distances too. */
-static bool bytes_pay(const km_screen_data *screen_data, int k) {
-    double saved = k * (km_score_cycles(screen_data, false) - km_score_cycles(screen_data, true));
-    return screen_data->rows->n >= MIN_ROWS_FOR_BYTES &&
-           saved >
-               15 + 2 * (km_load_cycles(screen_data, true) - km_load_cycles(screen_data, false));
-}
+    const prepared *form;
+    int slot = SCREEN + FOR_FLOAT64 * rows->is_float64 + FOR_INT8 * data->may_use_int8;
+    KM_TRY(get_prepared(index, team, rows, slot, &form));
+    data->frame = form->screen.frame;
+    self.screen = km_screen_for_rows(&form->screen, data);
 
-static km_status nearest_by_screen(km_team *team, km_pool *pool, const km_rows *rows,
-                                   const km_rows *points, job *self) {
-    int k = (int)points->n;
-    KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
-    KM_TRY(km_screen_data_init(&self->screen_data, pool, team, rows, rows->n > k ? rows : points,
-                               points));
-    if (bytes_pay(&self->screen_data, k))
-        km_screen_data_enable_int8(&self->screen_data, pool, false);
-    km_screen_init(&self->screen, pool, &self->screen_data, &self->centers);
     double cycles =
-        km_scan_cycles(&self->screen) + (self->rank - 1) * (100 + km_distance_cycles(rows));
-    self->block_rows = km_block_rows(team, rows->n, cycles, 1024);
-    self->scanners = km_scanners_for(&self->screen, team->threads, self->block_rows, pool);
-    KM_ALLOC(pool, self->ranked, (int64_t)team->threads * self->rank * KM_TILE);
+        km_scan_cycles(&self.screen) + (search->n_nearest - 1) * (100 + km_distance_cycles(rows));
+    self.block_rows = km_block_rows(team, rows->n, cycles, 1024);
+    self.scanners = km_scanners_for(&self.screen, team->threads, self.block_rows, pool);
+    KM_ALLOC(pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_screen_refresh(team, &self->screen));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self->block_rows), cycles * rows->n, nearest_block,
-                  self));
+    KM_TRY(
+        km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, search_block, &self));
     for (int t = 0; t < team->threads; t++) {
-        if (self->scanners[t].not_finite) return KM_NOT_FINITE;
+        if (self.scanners[t].not_finite) return KM_NOT_FINITE;
     }
     return KM_OK;
 }
 
-km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
-                     int32_t *indices, double *squared) {
+km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
+                                 km_search *search) {
     km_pool pool = {0};
+    bool is_direct = search->path == KM_PATH_DIRECT ||
+                     (search->path == KM_PATH_AUTO && km_direct_is_faster(rows, &index->centers));
     km_status status =
-        km_are_few_rows(rows, points)
-            ? nearest_directly(team, &pool, rows, points, rank, indices, squared)
-            : nearest_by_screen(team, &pool, rows, points,
-                                &(job){.rank = rank, .indices = indices, .squared = squared});
+        (is_direct ? search_directly : search_by_screen)(index, team, &pool, rows, search);
+    km_pool_free(&pool);
+    return status;
+}
+
+km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers, int n_nearest,
+                     int32_t *indices, double *squared) {
+    km_center_index index = {.centers = *centers};
+    km_search search = {.n_nearest = n_nearest, .indices = indices, .distances = squared};
+    km_status status = km_center_index_search(&index, team, rows, &search);
+    free_contents(&index);
+    return status;
+}
+
+km_status km_center_index_neighbors(km_center_index *index, km_team *team, km_search *search) {
+    km_pool pool = {0};
+    int64_t k = index->centers.n, n = search->n_nearest;
+    km_search with_self = {.n_nearest = (int)n + 1, .path = search->path};
+    KM_ALLOC(&pool, with_self.indices, k * (n + 1));
+    KM_ALLOC(&pool, with_self.distances, k * (n + 1));
+    km_status status = km_pool_status(&pool);
+    if (status == KM_OK) status = km_center_index_search(index, team, &index->centers, &with_self);
+    for (int64_t j = 0; status == KM_OK && j < k; j++) {
+        /* A centre that has duplicates may come anywhere in its own list, or be left out. */
+        for (int64_t from = j * (n + 1), to = j * n; to < (j + 1) * n; from++) {
+            if (with_self.indices[from] == j) continue;
+            if (search->distances) search->distances[to] = with_self.distances[from];
+            search->indices[to++] = with_self.indices[from];
+        }
+    }
+    search->path = with_self.path;
+    km_pool_free(&pool);
+    return status;
+}
+
+km_status km_center_index_costs(km_center_index *index, km_team *team, const km_rows *rows,
+                                const int32_t *labels, km_costs *costs) {
+    const prepared *form;
+    KM_TRY(get_prepared(index, team, rows, EXACT, &form));
+    return km_measure_costs(team, rows, &form->exact, labels, costs);
+}
+
+typedef struct {
+    const km_rows *rows;
+    const km_search *search; /* NULL to keep every distance */
+    km_output_view out;      /* [n][k], or for a search [thread][KM_TILE][k] */
+    const km_targets *targets;
+    km_distance_workspace *workspaces;
+    int block_rows;
+} metric_job;
+
+static void measure_block(void *context, int64_t task, int thread) {
+    metric_job *self = context;
+    km_span block = km_block(task, self->block_rows, self->rows->n);
+    int k = self->targets->count;
+    for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
+        km_output_view out = km_output_at(self->out, self->search ? thread * KM_TILE : first, 0);
+        int count = km_tile_distances(&self->workspaces[thread], first, km_consecutive, end - first,
+                                      self->targets, 0, k, out);
+        for (int r = 0; self->search && r < count; r++)
+            select_nearest(self->search, first + r, km_output_at(out, r, 0).values, k);
+    }
+}
+
+static km_status measure_all(km_center_index *index, km_team *team, km_pool *pool,
+                             metric_job self) {
+    const km_rows *rows = self.rows;
+    const prepared *form;
+    KM_TRY(get_prepared(index, team, rows, TARGETS, &form));
+    double cycles = km_metric_cycles(rows, index->metric, index->centers.n);
+    self.targets = &form->targets;
+    self.block_rows = km_block_rows(team, rows->n, cycles, 2048);
+    self.workspaces = km_distance_workspaces_for(rows, index->metric, team->threads, pool);
+    KM_TRY(km_pool_status(pool));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block,
+                  &self));
+    return km_distance_workspaces_status(self.workspaces, team->threads);
+}
+
+km_status km_center_index_search_metric(km_center_index *index, km_team *team, const km_rows *rows,
+                                        km_search *search) {
+    km_pool pool = {0};
+    km_output_view tiles = {.stride = index->centers.n, .is_float64 = true};
+    tiles.values = km_pool_alloc(&pool, team->threads * KM_TILE * tiles.stride, sizeof(double));
+    search->path = KM_PATH_DIRECT;
+    km_status status =
+        measure_all(index, team, &pool, (metric_job){.rows = rows, .search = search, .out = tiles});
+    km_pool_free(&pool);
+    return status;
+}
+
+km_status km_center_index_distances(km_center_index *index, km_team *team, const km_rows *rows,
+                                    void *out, bool is_float64_output) {
+    const km_rows *centers = &index->centers;
+    km_output_view view = {.values = out, .stride = centers->n, .is_float64 = is_float64_output};
+    km_pool pool = {0};
+    km_status status;
+    if (index->metric.kind == KM_EUCLIDEAN && !km_is_sparse(centers) &&
+        km_direct_is_faster(rows, centers)) {
+        double *all;
+        int64_t count = rows->n * centers->n;
+        status = km_direct_distances(team, &pool, rows, centers, &all);
+        for (int64_t i = 0; status == KM_OK && i < count; i++) all[i] = sqrt(all[i]);
+        if (status == KM_OK) km_write_output(view, all, count);
+    } else {
+        status = measure_all(index, team, &pool, (metric_job){.rows = rows, .out = view});
+    }
     km_pool_free(&pool);
     return status;
 }

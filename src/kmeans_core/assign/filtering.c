@@ -1,20 +1,23 @@
 #include "assign/filtering.h"
+
+#include "simd/kernels.h"
 #include "simd/tree.h"
 #include "simd/screen.h"
 
-/* A node's owner is the label of all its rows, and what is stored below it is then out of date. */
+/* A node label other than MIXED holds for all its rows, and labels below it are out of date. */
 enum { UNLABELLED = -1, MIXED = -2 };
 
-enum { RUN = 128, QUEUE = 256 };
+enum { BATCH_ROWS = 128, QUEUE_ROWS = 256 };
 
 typedef struct {
     _Alignas(64) km_reader reader;
     int32_t *candidates; /* a list for each level */
     double *scratch;
-    km_assign_stats work;
+    km_assign_stats stats;
     int n_queued, thread;
-    int32_t position[QUEUE + RUN], from[QUEUE + RUN], to[QUEUE + RUN];
-} walker;
+    int32_t position[QUEUE_ROWS + BATCH_ROWS], from[QUEUE_ROWS + BATCH_ROWS],
+        to[QUEUE_ROWS + BATCH_ROWS];
+} worker;
 
 typedef struct {
     km_strategy strategy;
@@ -22,14 +25,14 @@ typedef struct {
     const km_centers *centers;
     km_cluster_sums *sums;
     int threads;
-    int32_t *owners, *every_center;
+    int32_t *node_labels, *every_center;
     int32_t *labels_by_position, *labels;
-    walker *walkers;
+    worker *workers;
 } filtering;
 
-static void flush_moves(filtering *self, walker *own) {
-    own->work.moved += km_move_rows(self->sums, own->thread, &own->reader, 0, own->position,
-                                    own->from, own->to, own->n_queued);
+static void flush_moves(filtering *self, worker *own) {
+    own->stats.moved += km_move_rows(self->sums, own->thread, &own->reader, 0, own->position,
+                                     own->from, own->to, own->n_queued);
     own->n_queued = 0;
 }
 
@@ -38,101 +41,101 @@ static void fill(int32_t *labels, int count, int32_t label) {
 }
 
 /* Gives a leaf's rows the nearest of the candidates. */
-static void relabel(filtering *self, walker *own, int32_t node, const int32_t *candidates,
-                    int count) {
+static void assign_leaf(filtering *self, worker *own, int32_t node, const int32_t *candidates,
+                        int count) {
     km_node leaf = self->tree->nodes[node];
-    if (self->owners[node] != MIXED)
-        fill(self->labels_by_position + leaf.begin, leaf.count, self->owners[node]);
-    for (int64_t first = leaf.begin; first < leaf.begin + leaf.count; first += RUN) {
-        int n_rows = (int)km_min(RUN, leaf.begin + leaf.count - first);
-        int32_t fresh[RUN], *labels = self->labels_by_position + first;
-        uint32_t changed[RUN / KM_TILE];
+    if (self->node_labels[node] != MIXED)
+        fill(self->labels_by_position + leaf.begin, leaf.count, self->node_labels[node]);
+    for (int64_t first = leaf.begin; first < leaf.begin + leaf.count; first += BATCH_ROWS) {
+        int n_rows = (int)km_min(BATCH_ROWS, leaf.begin + leaf.count - first);
+        int32_t new_labels[BATCH_ROWS], *labels = self->labels_by_position + first;
+        uint32_t changed[BATCH_ROWS / KM_TILE];
         km_columns rows = km_columns_from(&self->tree->rows, first);
         km_simd->tree->nearest_listed(&rows, n_rows, self->centers->values, candidates, count,
-                                      fresh);
-        km_simd->screen->differing(fresh, labels, n_rows, changed);
+                                      new_labels);
+        km_simd->screen->mark_differences(new_labels, labels, n_rows, changed);
         for (int at = 0; at < n_rows; at += KM_TILE) {
             KM_EACH_BIT(lane, changed[at / KM_TILE]) {
                 own->position[own->n_queued] = (int32_t)first + at + lane;
                 own->from[own->n_queued] = labels[at + lane];
-                own->to[own->n_queued++] = labels[at + lane] = fresh[at + lane];
+                own->to[own->n_queued++] = labels[at + lane] = new_labels[at + lane];
             }
         }
-        if (own->n_queued >= QUEUE) flush_moves(self, own);
+        if (own->n_queued >= QUEUE_ROWS) flush_moves(self, own);
     }
-    own->work.distances += (int64_t)leaf.count * count;
+    own->stats.distances += (int64_t)leaf.count * count;
 }
 
-static void claim(filtering *self, walker *own, int32_t node, int32_t center) {
-    int32_t owner = self->owners[node], left = self->tree->nodes[node].left;
-    if (owner == center) return;
-    if (owner != MIXED) {
-        own->work.moved += km_move_node_sums(self->sums, own->thread,
-                                             km_node_sums(self->tree, node), owner, center);
+static void assign_node(filtering *self, worker *own, int32_t node, int32_t center) {
+    int32_t label = self->node_labels[node], left = self->tree->nodes[node].left;
+    if (label == center) return;
+    if (label != MIXED) {
+        own->stats.moved += km_move_node_sums(self->sums, own->thread,
+                                              km_node_sums(self->tree, node), label, center);
     } else if (left) {
-        claim(self, own, left, center);
-        claim(self, own, left + 1, center);
+        assign_node(self, own, left, center);
+        assign_node(self, own, left + 1, center);
     } else {
-        relabel(self, own, node, &center, 1);
+        assign_leaf(self, own, node, &center, 1);
     }
-    self->owners[node] = center;
+    self->node_labels[node] = center;
 }
 
-static void visit(filtering *self, walker *own, int32_t node, const int32_t *candidates, int count,
-                  int32_t *kept) {
+static void filter_node(filtering *self, worker *own, int32_t node, const int32_t *candidates,
+                        int count, int32_t *kept) {
     const km_tree *tree = self->tree;
     int32_t left = tree->nodes[node].left;
     km_prefetch_l1(left ? (void *)km_box(tree, left)
                         : km_tree_column(tree, 0, tree->nodes[node].begin));
-    own->work.node_pairs += count;
+    own->stats.node_pairs += count;
     count = km_simd->tree->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d,
                                        candidates, count, kept, own->scratch);
     if (count == 1) {
-        claim(self, own, node, kept[0]);
+        assign_node(self, own, node, kept[0]);
         return;
     }
     if (left) {
-        if (self->owners[node] != MIXED)
-            self->owners[left] = self->owners[left + 1] = self->owners[node];
-        visit(self, own, left, kept, count, kept + count);
-        visit(self, own, left + 1, kept, count, kept + count);
+        if (self->node_labels[node] != MIXED)
+            self->node_labels[left] = self->node_labels[left + 1] = self->node_labels[node];
+        filter_node(self, own, left, kept, count, kept + count);
+        filter_node(self, own, left + 1, kept, count, kept + count);
     } else {
-        relabel(self, own, node, kept, count);
+        assign_leaf(self, own, node, kept, count);
     }
-    self->owners[node] = MIXED;
+    self->node_labels[node] = MIXED;
 }
 
-static void walk_branch(void *context, int64_t branch, int thread) {
+static void filter_subtree(void *context, int64_t subtree, int thread) {
     filtering *self = context;
-    walker *own = &self->walkers[thread];
-    visit(self, own, self->tree->branches[branch], self->every_center, self->centers->k,
-          own->candidates);
+    worker *own = &self->workers[thread];
+    filter_node(self, own, self->tree->subtrees[subtree], self->every_center, self->centers->k,
+                own->candidates);
     flush_moves(self, own);
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *work) {
+static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *stats) {
     filtering *self = (filtering *)strategy;
     const km_tree *tree = self->tree;
-    for (int t = 0; t < self->threads; t++) self->walkers[t].work = (km_assign_stats){0};
+    for (int t = 0; t < self->threads; t++) self->workers[t].stats = (km_assign_stats){0};
     double cycles = (double)tree->rows.n * tree->rows.d * sqrt(self->centers->k) / 4;
-    KM_TRY(km_for(team, tree->n_branches, cycles, walk_branch, self));
-    for (int t = 0; t < self->threads; t++) km_add_assign_stats(work, self->walkers[t].work);
+    KM_TRY(km_for(team, tree->n_subtrees, cycles, filter_subtree, self));
+    for (int t = 0; t < self->threads; t++) km_add_assign_stats(stats, self->workers[t].stats);
     return KM_OK;
 }
 
 static void reset(km_strategy *strategy) {
     filtering *self = (filtering *)strategy;
-    for (int32_t b = 0; b < self->tree->n_branches; b++)
-        self->owners[self->tree->branches[b]] = UNLABELLED;
+    for (int32_t b = 0; b < self->tree->n_subtrees; b++)
+        self->node_labels[self->tree->subtrees[b]] = UNLABELLED;
 }
 
 static void export_node(filtering *self, int32_t node) {
     km_node at = self->tree->nodes[node];
-    int32_t owner = self->owners[node], *labels = self->labels;
+    int32_t label = self->node_labels[node], *labels = self->labels;
     const int32_t *row_at = self->tree->row_at + at.begin,
                   *stored = self->labels_by_position + at.begin;
-    if (owner != MIXED) {
-        for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = owner;
+    if (label != MIXED) {
+        for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = label;
     } else if (!at.left) {
         for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = stored[i];
     } else {
@@ -141,15 +144,15 @@ static void export_node(filtering *self, int32_t node) {
     }
 }
 
-static void export_branch(void *context, int64_t branch, int thread) {
+static void export_subtree(void *context, int64_t subtree, int thread) {
     filtering *self = context;
-    export_node(self, self->tree->branches[branch]);
+    export_node(self, self->tree->subtrees[subtree]);
 }
 
 static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
     filtering *self = (filtering *)strategy;
     *out = self->labels;
-    return km_for(team, self->tree->n_branches, 3.0 * self->tree->rows.n, export_branch, self);
+    return km_for(team, self->tree->n_subtrees, 3.0 * self->tree->rows.n, export_subtree, self);
 }
 
 km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
@@ -157,17 +160,22 @@ km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_
     filtering *self;
     if (!KM_ALLOC(pool, self, 1)) return NULL;
     int k = centers->k;
-    *self = (filtering){{reset, assign, labels}, tree, centers, sums, .threads = team->threads};
-    KM_ALLOC(pool, self->owners, tree->n_nodes);
+    *self = (filtering){.strategy = {.reset = reset, .assign = assign, .labels = labels},
+                        .tree = tree,
+                        .centers = centers,
+                        .sums = sums,
+                        .threads = team->threads};
+    KM_ALLOC(pool, self->node_labels, tree->n_nodes);
     KM_ALLOC(pool, self->labels_by_position, tree->rows.n);
     KM_ALLOC(pool, self->labels, tree->rows.n);
     KM_ALLOC(pool, self->every_center, k);
     for (int j = 0; self->every_center && j < k; j++) self->every_center[j] = j;
-    KM_ALLOC(pool, self->walkers, team->threads);
+    KM_ALLOC(pool, self->workers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
-        walker *own = &self->walkers[t];
+        worker *own = &self->workers[t];
         own->reader = km_reader_for(&tree->rows, pool);
-        own->thread = t, own->n_queued = 0;
+        own->thread = t;
+        own->n_queued = 0;
         KM_ALLOC(pool, own->candidates, (tree->depth + 1) * (int64_t)k);
         KM_ALLOC(pool, own->scratch, (tree->rows.d + 1) * (k + 8));
     }

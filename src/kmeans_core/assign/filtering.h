@@ -1,8 +1,9 @@
 /* The filtering algorithm of Kanungo et al. (2002).
 
-   Candidates are pruned on the way down the tree. A node left with one candidate is claimed whole,
-   through its sums; a leaf left with several takes exact distances. Nodes remember their owner, so
-   one that keeps it costs nothing. */
+   Candidates are pruned on the way down the tree: a centre is dropped if another is nearer to every
+   point of the node's box. A node left with one candidate is assigned whole, through its sums, and
+   a leaf left with several takes exact distances. Nodes keep their labels between passes, so one
+   whose label does not change costs nothing. */
 #pragma once
 
 #include "assign/strategy.h"

@@ -1,28 +1,31 @@
 #include "assign/groups.h"
 
+#include "simd/kernels.h"
+
 #include <stdlib.h>
 
-/* Halves the centres again and again by a 2-means that is held to whole groups on either side. */
+/* The centres are bisected recursively by a few rounds of 2-means, with whole groups on each side.
+ */
 enum { ROUNDS = 3 };
 
 typedef struct {
-    double side;
+    double side; /* negative if the centre is nearer to the first of the two means */
     int32_t center;
-} keyed;
+} sort_key;
 
 typedef struct {
     const km_centers *centers;
-    int group_size, part_size; /* parts of this level hold this many centres */
-    keyed *keys;
-    double *poles; /* two points for each thread */
+    int part_size; /* parts of this level hold this many centres */
+    sort_key *keys;
+    double *means; /* two points for each thread */
 } job;
 
-static int by_side(const void *a, const void *b) {
-    const keyed *x = a, *y = b;
+static int compare_keys(const void *a, const void *b) {
+    const sort_key *x = a, *y = b;
     return x->side != y->side ? (x->side > y->side) - (x->side < y->side) : x->center - y->center;
 }
 
-static void average(const km_centers *centers, const keyed *keys, int count, double *mean) {
+static void average(const km_centers *centers, const sort_key *keys, int count, double *mean) {
     memset(mean, 0, centers->d * sizeof *mean);
     for (int i = 0; i < count; i++) {
         const double *center = km_center(centers, keys[i].center);
@@ -30,24 +33,24 @@ static void average(const km_centers *centers, const keyed *keys, int count, dou
     }
 }
 
-static void halve(void *context, int64_t task, int thread) {
+static void bisect(void *context, int64_t task, int thread) {
     job *self = context;
     const km_centers *centers = self->centers;
     km_span part = km_block(task, self->part_size, centers->k);
     int left = self->part_size / 2;
     if (part.count <= left) return;
-    keyed *keys = self->keys + part.first;
+    sort_key *keys = self->keys + part.first;
     int64_t d = centers->d;
-    double *a = self->poles + 2 * thread * d, *b = a + d;
+    double *a = self->means + 2 * thread * d, *b = a + d;
     for (int round = 0; round < ROUNDS; round++) {
-        /* The first round takes a pole from each end of the parent's order. */
+        /* The first round starts from the two ends of the parent's order. */
         average(centers, keys, round ? left : 1, a);
         average(centers, keys + (round ? left : part.count - 1), round ? part.count - left : 1, b);
         for (int i = 0; i < part.count; i++) {
             const double *center = km_center(centers, keys[i].center);
             keys[i].side = km_squared_distance(center, a, d) - km_squared_distance(center, b, d);
         }
-        qsort(keys, part.count, sizeof *keys, by_side);
+        qsort(keys, part.count, sizeof *keys, compare_keys);
     }
 }
 
@@ -56,15 +59,15 @@ km_status km_order_centers(km_team *team, const km_centers *centers, int group_s
     if (group_size == 1) return KM_OK;
     km_pool pool = {0};
     int k = centers->k;
-    job self = {centers, group_size, group_size, NULL, NULL};
+    job self = {.centers = centers, .part_size = group_size};
     KM_ALLOC(&pool, self.keys, k);
-    KM_ALLOC(&pool, self.poles, 2 * team->threads * centers->d);
+    KM_ALLOC(&pool, self.means, 2 * team->threads * centers->d);
     km_status status = km_pool_status(&pool);
     for (int j = 0; status == KM_OK && j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;
     for (; status == KM_OK && self.part_size > group_size; self.part_size /= 2) {
         status = km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d),
-                        halve, &self);
+                        bisect, &self);
     }
     for (int j = 0; status == KM_OK && j < k; j++) order[j] = self.keys[j].center;
     km_pool_free(&pool);

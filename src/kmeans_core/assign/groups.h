@@ -3,6 +3,6 @@
 
 #include "exact/centers.h"
 
-/* Rearranges `order`; each run of `group_size` places is then a group. */
+/* Sorts `order`, [k], so that each `group_size` consecutive entries are a group. */
 km_status km_order_centers(km_team *team, const km_centers *centers, int group_size,
                            int32_t *order);

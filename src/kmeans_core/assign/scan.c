@@ -1,15 +1,16 @@
 #include "assign/scan.h"
 
+#include "simd/kernels.h"
 #include "exact/distance.h"
 #include "simd/screen.h"
 
 /* A block with more pairs than this tries every centre for the rows that did not fit. */
 enum { PAIRS_PER_ROW = 24, MIN_PAIRS = 8192 };
 
-/* Charged scores err in proportion to the centre's length, and plain ones to its distance. So the
-   first are tighter where rows are diffuse, far from centres that are near the origin, but with few
-   features that does not repay their extra work. */
-enum { MIN_CHARGED_FEATURES = 32 };
+/* The error of KM_SCORE_INT8_DOT_ERROR grows with the centre's length, and that of KM_SCORE_INT8
+   with its distance. So the first is tighter where rows are far from centres that are near the
+   origin, but with few features that does not repay its extra work. */
+enum { MIN_DOT_ERROR_FEATURES = 32 };
 
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
     km_scanner *scanners;
@@ -21,17 +22,17 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
         self->int8_policy = km_int8_policy_for(screen->screen_data);
         self->pairs.capacity = km_max(
             k, km_min((int64_t)block_rows * k, km_max(MIN_PAIRS, block_rows * PAIRS_PER_ROW)));
-        int64_t room = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
+        int64_t capacity = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
         km_loader_init(&self->loader, pool, screen->screen_data);
         KM_ALLOC(pool, self->candidates, 1);
-        KM_ALLOC(pool, self->pairs.row, room);
-        KM_ALLOC(pool, self->pairs.place, room);
-        KM_ALLOC(pool, self->pairs.center, room);
-        KM_ALLOC(pool, self->pairs.lower, room);
-        KM_ALLOC(pool, self->pairs.squared, room);
-        KM_ALLOC(pool, self->own_upper, block_rows);
-        KM_ALLOC(pool, self->best, block_rows);
-        KM_ALLOC_ZEROS(pool, self->votes, block_rows);
+        KM_ALLOC(pool, self->pairs.row, capacity);
+        KM_ALLOC(pool, self->pairs.position, capacity);
+        KM_ALLOC(pool, self->pairs.center, capacity);
+        KM_ALLOC(pool, self->pairs.lower, capacity);
+        KM_ALLOC(pool, self->pairs.squared, capacity);
+        KM_ALLOC(pool, self->scratch_upper, block_rows);
+        KM_ALLOC(pool, self->min_squared, block_rows);
+        KM_ALLOC_ZEROS(pool, self->pair_counts, block_rows);
         KM_ALLOC_ZEROS(pool, self->unbounded, block_rows / KM_TILE);
         KM_ALLOC(pool, self->every_row, block_rows);
         for (int row = 0; self->every_row && row < block_rows; row++) self->every_row[row] = row;
@@ -40,16 +41,16 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
 }
 
 double km_scan_cycles(const km_screen *screen) {
-    bool bytes = screen->screen_data->may_use_int8;
-    return km_load_cycles(screen->screen_data, bytes) +
-           screen->centers->k * km_score_cycles(screen->screen_data, bytes);
+    bool use_int8 = screen->screen_data->may_use_int8;
+    return km_load_cycles(screen->screen_data, use_int8) +
+           screen->centers->k * km_score_cycles(screen->screen_data, use_int8);
 }
 
 void km_scan_begin(km_scanner *self, km_block_state block) {
-    if (!block.upper) block.upper = self->own_upper;
+    if (!block.upper) block.upper = self->scratch_upper;
     self->block = block;
     self->pairs.count = self->rows_loaded = self->scores = 0;
-    self->pairs.final = true;
+    self->pairs.is_final = true;
 }
 
 static inline float *lower_of(const km_block_state *block, uint32_t row, int64_t group) {
@@ -57,34 +58,37 @@ static inline float *lower_of(const km_block_state *block, uint32_t row, int64_t
            row % KM_TILE;
 }
 
-/* Added to a bound so that folding it has no effect, where a branch would be mispredicted. */
+/* Adding this makes a bound have no effect, where a branch would be mispredicted. */
 static const float IGNORED_IF[] = {0, INFINITY};
 
-static inline void fold(const km_block_state *block, int32_t row, int32_t place, float lower) {
-    float *bound = lower_of(block, row, place >> block->group_shift);
+static inline void reduce_lower_bound(const km_block_state *block, int32_t row, int32_t position,
+                                      float lower) {
+    float *bound = lower_of(block, row, position >> block->group_shift);
     *bound = lower < *bound ? lower : *bound;
 }
 
-static void store_rest(km_scanner *self, const int32_t *ids, int count, bool whole_tile, int first,
-                       int n_centers) {
+/* Stores, by group, the lower bounds on the centres that the screen ruled out. */
+static void store_lower_bounds(km_scanner *self, const int32_t *ids, int count, bool whole_tile,
+                               int first, int n_centers) {
     const km_block_state block = self->block;
     int group = first >> block.group_shift, last = (first + n_centers - 1) >> block.group_shift;
     bool continues = first != group << block.group_shift;
-    float (*rest)[KM_TILE] = self->candidates->rest;
+    float (*group_lower)[KM_TILE] = self->candidates->group_lower;
     if (whole_tile && !continues) {
-        memcpy(lower_of(&block, ids[0], group), rest, (last - group + 1) * sizeof *rest);
+        memcpy(lower_of(&block, ids[0], group), group_lower,
+               (last - group + 1) * sizeof *group_lower);
         return;
     }
-    for (; group <= last; group++, rest++) {
+    for (; group <= last; group++, group_lower++) {
         for (int lane = 0; lane < count; lane++) {
             float *bound = lower_of(&block, ids[lane], group);
-            *bound = continues && *bound < (*rest)[lane] ? *bound : (*rest)[lane];
+            *bound = continues && *bound < (*group_lower)[lane] ? *bound : (*group_lower)[lane];
         }
     }
 }
 
-static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
-                       int n_centers) {
+static void record_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
+                         int n_centers) {
     km_candidates *candidates = self->candidates;
     int64_t at = self->pairs.count;
     uint32_t unbounded = at > self->pairs.capacity ? lanes : lanes & candidates->unbounded_lanes;
@@ -92,13 +96,13 @@ static void note_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int
     if (!(lanes &= ~unbounded)) return;
     KM_EACH_BIT(lane, lanes & candidates->ambiguous_lanes)
     km_prefetch_row(self->screen->screen_data->rows, self->block.first + ids[lane]);
-    int32_t *rows = self->pairs.row + at, *places = self->pairs.place + at;
+    int32_t *rows = self->pairs.row + at, *positions = self->pairs.position + at;
     float *lower = self->pairs.lower + at;
-    int count = km_simd->screen->list_hits(candidates, lanes, n_centers, rows, places);
+    int count = km_simd->screen->list_hits(candidates, lanes, n_centers, rows, positions);
     for (int i = 0; i < count; i++) {
-        lower[i] = candidates->nearest[rows[i]];
+        lower[i] = candidates->hit_lower[rows[i]];
         rows[i] = ids[rows[i]];
-        places[i] += first;
+        positions[i] += first;
     }
     self->pairs.count += count;
 }
@@ -108,42 +112,42 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     const km_screen *screen = self->screen;
     const km_block_state *block = &self->block;
     km_candidates *candidates = self->candidates;
-    bool bytes = self->int8_policy.bytes, everything = end - begin == screen->centers->k;
-    bool final = everything && end <= KM_PANEL;
+    bool use_int8 = self->int8_policy.use_int8, is_all_centers = end - begin == screen->centers->k;
+    bool is_final = is_all_centers && end <= KM_PANEL;
     bool whole_tile =
         ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
-    km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, bytes);
-    km_scoring scoring = !bytes                       ? KM_SCORE_FLOAT32
-                         : self->diffuse_share > 0.5f ? KM_SCORE_INT8_DOT_ERROR
-                                                      : KM_SCORE_INT8;
+    km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, use_int8);
+    km_scoring scoring = !use_int8                   ? KM_SCORE_FLOAT32
+                         : self->far_fraction > 0.5f ? KM_SCORE_INT8_DOT_ERROR
+                                                     : KM_SCORE_INT8;
     if (scoring == KM_SCORE_INT8_DOT_ERROR) km_simd->screen->dot_error(tile, &screen->dot_error);
 
     for (int lane = 0; lane < KM_TILE; lane++) candidates->upper[lane] = INFINITY;
-    for (int lane = 0; !everything && lane < count; lane++)
+    for (int lane = 0; !is_all_centers && lane < count; lane++)
         candidates->upper[lane] = block->upper[ids[lane]];
     for (int first = begin; first < end; first += KM_PANEL) {
         int n_centers = (int)km_min(KM_PANEL, end - first);
         km_score(screen, &self->loader, count, scoring, first, n_centers, candidates);
         km_simd->screen->select_candidates(tile, &screen->error_model[scoring], n_centers,
                                            block->lower ? 1 << block->group_shift : 0,
-                                           final ? 0 : KM_WANT_NEAREST, candidates);
-        if (block->lower) store_rest(self, ids, count, whole_tile, first, n_centers);
-        uint32_t lanes = final ? candidates->ambiguous_lanes | candidates->unbounded_lanes
-                               : candidates->hit_lanes;
-        if (lanes &= km_low_bits(count)) note_pairs(self, ids, lanes, first, n_centers);
+                                           is_final ? 0 : KM_WANT_HIT_LOWER, candidates);
+        if (block->lower) store_lower_bounds(self, ids, count, whole_tile, first, n_centers);
+        uint32_t lanes = is_final ? candidates->ambiguous_lanes | candidates->unbounded_lanes
+                                  : candidates->hit_lanes;
+        if (lanes &= km_low_bits(count)) record_pairs(self, ids, lanes, first, n_centers);
     }
 
-    if (bytes && screen->centers->d >= MIN_CHARGED_FEATURES) {
-        bool is_diffuse = candidates->upper[0] * candidates->upper[0] > 1.1f * tile->half_norm[0];
-        self->diffuse_share += (is_diffuse - self->diffuse_share) / 16 + 1e-9f;
+    if (use_int8 && screen->centers->d >= MIN_DOT_ERROR_FEATURES) {
+        bool is_far = candidates->upper[0] * candidates->upper[0] > 1.1f * tile->half_norm[0];
+        self->far_fraction += (is_far - self->far_fraction) / 16 + 1e-9f;
     }
     if (whole_tile) {
         memcpy(block->upper + ids[0], candidates->upper, sizeof candidates->upper);
     } else {
         for (int lane = 0; lane < count; lane++) block->upper[ids[lane]] = candidates->upper[lane];
     }
-    self->pairs.final &= final;
-    if (!final) return;
+    self->pairs.is_final &= is_final;
+    if (!is_final) return;
     /* Lanes with several hits get a meaningless label here, and their true one when verified. */
     int32_t *labels = block->labels;
     if (block->n_groups > 1) {
@@ -174,50 +178,54 @@ void km_scan_group(km_scanner *self, const int32_t *ids, int count, int group) {
 }
 
 /* Drops the pairs that later scans ruled out, and labels the rows that have just one left. */
-static void drop_beaten_pairs(km_scanner *self) {
+static void prune_pairs(km_scanner *self) {
     const km_block_state block = self->block;
-    int32_t *rows = self->pairs.row, *places = self->pairs.place, *votes = self->votes;
-    int64_t standing = 0, contested = 0;
+    int32_t *rows = self->pairs.row, *positions = self->pairs.position,
+            *pair_counts = self->pair_counts;
+    int64_t n_kept = 0, n_ambiguous = 0;
     for (int64_t p = 0; p < self->pairs.count; p++) {
-        int32_t row = rows[p], place = places[p];
+        int32_t row = rows[p], position = positions[p];
         float lower = self->pairs.lower[p];
-        bool stands = !(lower > block.upper[row]);
-        if (block.lower) fold(&block, row, place, lower + IGNORED_IF[stands]);
-        rows[standing] = row, places[standing] = place;
-        standing += stands;
-        votes[row] += stands;
+        bool is_kept = !(lower > block.upper[row]);
+        if (block.lower) reduce_lower_bound(&block, row, position, lower + IGNORED_IF[is_kept]);
+        rows[n_kept] = row;
+        positions[n_kept] = position;
+        n_kept += is_kept;
+        pair_counts[row] += is_kept;
     }
-    for (int64_t p = 0; p < standing; p++) {
-        int32_t row = rows[p], place = places[p];
-        block.labels[row] = self->screen->order[place];
-        rows[contested] = row, places[contested] = place;
-        contested += votes[row] > 1;
+    for (int64_t p = 0; p < n_kept; p++) {
+        int32_t row = rows[p], position = positions[p];
+        block.labels[row] = self->screen->order[position];
+        rows[n_ambiguous] = row;
+        positions[n_ambiguous] = position;
+        n_ambiguous += pair_counts[row] > 1;
     }
-    memset(votes, 0, block.count * sizeof *votes);
-    self->pairs.count = contested;
+    memset(pair_counts, 0, block.count * sizeof *pair_counts);
+    self->pairs.count = n_ambiguous;
 }
 
 /* Turns the exact distances of the pairs into bounds, rounded outward. */
 static void tighten_bounds(km_scanner *self) {
     const km_block_state block = self->block;
     const km_screen_data *screen_data = self->screen->screen_data;
-    const int32_t *rows = self->pairs.row, *places = self->pairs.place, *which = self->pairs.center;
+    const int32_t *rows = self->pairs.row, *positions = self->pairs.position,
+                  *centers = self->pairs.center;
     const double *squared = self->pairs.squared;
     int64_t count = self->pairs.count;
     double scale = screen_data->frame.scale;
-    float *distance = self->pairs.lower, blur = screen_data->frame.margin;
+    float *distance = self->pairs.lower, margin = screen_data->frame.margin;
     if (km_is_sparse(screen_data->rows)) { /* its distances are exact only relative to the norms */
-        blur += (float)(0x1p-36 * screen_data->range.max_abs * scale *
-                        sqrt((double)screen_data->rows->longest));
+        margin += (float)(0x1p-36 * screen_data->range.max_abs * scale *
+                          sqrt((double)screen_data->rows->max_row_entries));
     }
     for (int64_t p = 0; p < count; p++) distance[p] = sqrtf((float)(squared[p] * (scale * scale)));
     for (int64_t p = 0; p < count; p++) {
         int32_t row = rows[p];
-        bool won = which[p] == block.labels[row];
-        float lower = distance[p] * (1 - 0x1p-20f) - blur,
-              upper = distance[p] * (1 + 0x1p-20f) + blur;
+        bool is_label = centers[p] == block.labels[row];
+        float lower = distance[p] * (1 - 0x1p-20f) - margin,
+              upper = distance[p] * (1 + 0x1p-20f) + margin;
         lower = lower < 0x1p60f ? lower : 0x1p60f;
-        fold(&block, row, places[p], lower + IGNORED_IF[won]);
+        reduce_lower_bound(&block, row, positions[p], lower + IGNORED_IF[is_label]);
         block.upper[row] = upper < block.upper[row] ? upper : block.upper[row];
     }
 }
@@ -225,26 +233,27 @@ static void tighten_bounds(km_scanner *self) {
 /* Decides the rows of the pairs by exact distances. */
 static void verify(km_scanner *self) {
     const km_block_state block = self->block;
-    const int32_t *rows = self->pairs.row, *places = self->pairs.place,
+    const int32_t *rows = self->pairs.row, *positions = self->pairs.position,
                   *order = self->screen->order;
     int64_t count = self->pairs.count;
-    double *squared = self->pairs.squared, *best = self->best;
-    int32_t *which = self->pairs.center;
+    double *squared = self->pairs.squared, *min_squared = self->min_squared;
+    int32_t *centers = self->pairs.center;
     for (int64_t p = 0; p < count; p++) {
-        which[p] = order[places[p]];
-        best[rows[p]] = INFINITY;
+        centers[p] = order[positions[p]];
+        min_squared[rows[p]] = INFINITY;
         block.labels[rows[p]] = INT32_MAX;
     }
-    km_distances(&self->loader.reader, self->screen->centers, block.first, rows, which, count,
+    km_distances(&self->loader.reader, self->screen->centers, block.first, rows, centers, count,
                  squared);
     for (int64_t p = 0; p < count; p++)
-        best[rows[p]] = squared[p] < best[rows[p]] ? squared[p] : best[rows[p]];
+        min_squared[rows[p]] =
+            squared[p] < min_squared[rows[p]] ? squared[p] : min_squared[rows[p]];
     bool not_finite = false;
     for (int64_t p = 0; p < count; p++) {
         int32_t *label = &block.labels[rows[p]];
-        int32_t tied = which[p] | (-(int32_t)(squared[p] > best[rows[p]]) & INT32_MAX);
+        int32_t tied = centers[p] | (-(int32_t)(squared[p] > min_squared[rows[p]]) & INT32_MAX);
         *label = tied < *label ? tied : *label;
-        not_finite |= best[rows[p]] == INFINITY;
+        not_finite |= min_squared[rows[p]] == INFINITY;
     }
     self->not_finite |= not_finite;
     self->distances += count;
@@ -255,13 +264,13 @@ static void verify(km_scanner *self) {
 void km_scan_finish(km_scanner *self) {
     int k = self->screen->centers->k;
     int64_t before = self->distances;
-    if (!self->pairs.final) drop_beaten_pairs(self);
+    if (!self->pairs.is_final) prune_pairs(self);
     verify(self);
     for (int tile = 0; tile * KM_TILE < self->block.count; tile++) {
         KM_EACH_BIT(lane, self->unbounded[tile]) {
-            for (int place = 0; place < k; place++) {
-                self->pairs.row[place] = tile * KM_TILE + lane;
-                self->pairs.place[place] = place;
+            for (int position = 0; position < k; position++) {
+                self->pairs.row[position] = tile * KM_TILE + lane;
+                self->pairs.position[position] = position;
             }
             self->pairs.count = k;
             verify(self);

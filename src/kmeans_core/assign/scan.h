@@ -1,8 +1,9 @@
 /* Screen, then verify: labels for a block of rows, by one thread.
 
-   Scans rule centres out and note the rest as pairs. A row left with one pair takes its centre; a
-   row left with several is decided by exact distances. With bounds, every centre that loses is
-   folded into the lower bound of its group. */
+   A scan rules out each centre whose lower bound exceeds the row's upper bound, and records the
+   rest as (row, centre) pairs. The nearest centre is always among them. A row left with one pair
+   takes its centre, and a row left with several is decided by exact distances. With bounds, the
+   distance to every other centre goes into the lower bound of its group. */
 #pragma once
 
 #include "screen/screen.h"
@@ -14,7 +15,7 @@ typedef struct {
     int32_t *labels;
     float *upper;              /* on the distance to the label's centre */
     float *lower;              /* on every other centre, [tile][group][lane]; NULL for no bounds */
-    int n_groups, group_shift; /* a centre's group is its place >> group_shift */
+    int n_groups, group_shift; /* a centre's group is its position >> group_shift */
 } km_block_state;
 
 typedef struct {
@@ -22,23 +23,23 @@ typedef struct {
     km_loader loader;
     km_candidates *candidates;
     km_int8_policy int8_policy;
-    float diffuse_share; /* of recent rows */
+    float far_fraction; /* of recent rows, farther from their centre than from the origin */
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
     int64_t distances;  /* screened or exact, since the caller last reset it */
     bool not_finite;
 
     struct {
-        int32_t *row, *place, *center;
+        int32_t *row, *position, *center;
         float *lower;
         double *squared;
         int64_t count, capacity;
-        bool final; /* no later scan can rule one out */
+        bool is_final; /* whether no later scan can rule a pair out */
     } pairs;
-    float *own_upper;
-    int32_t *votes;
-    double *best;
-    uint32_t *unbounded; /* by tile: rows that must try every centre */
+    float *scratch_upper;
+    int32_t *pair_counts; /* by row: the pairs that remain */
+    double *min_squared;  /* by row: the least exact distance */
+    uint32_t *unbounded;  /* by tile: rows that must try every centre */
     int64_t rows_loaded, scores;
 } km_scanner;
 
@@ -47,14 +48,14 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
 /* `block.upper` may be NULL. */
 void km_scan_begin(km_scanner *scanner, km_block_state block);
 
-/* The rows `ids`, which ascend, against every centre. */
+/* Scans the rows `ids`, which ascend, against every centre. */
 void km_scan_all(km_scanner *scanner, const int32_t *ids, int count);
 
-/* Against one group, for rows whose `upper` holds. */
+/* Scans them against one group. Their `upper` must be valid. */
 void km_scan_group(km_scanner *scanner, const int32_t *ids, int count, int group);
 
 /* Labels every row that was scanned. */
 void km_scan_finish(km_scanner *scanner);
 
-/* Rough cycles to scan one row against every centre. */
+/* Estimates the cycles to scan one row against every centre. */
 double km_scan_cycles(const km_screen *screen);

@@ -1,21 +1,24 @@
-/* The interface behind which every way of assigning rows gives the same labels. */
+/* The interface of the assignment algorithms, which all give the same labels. */
 #pragma once
 
 #include "exact/sums.h"
 
+typedef enum { KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING } km_algorithm;
+
 typedef struct {
-    int64_t moved;      /* rows with weight whose label changed */
+    int64_t moved;      /* rows of positive weight whose label changed */
     int64_t distances;  /* from a row to a centre, screened or exact */
-    int64_t node_pairs; /* of a tree node and a candidate centre */
+    int64_t node_pairs; /* tests of a tree node against a candidate centre */
 } km_assign_stats;
 
 typedef struct km_strategy km_strategy;
 struct km_strategy {
-    /* Forgets every label. The sums must be cleared with it. */
+    /* Discards every label. The sums must be cleared with it. */
     void (*reset)(km_strategy *self);
-    /* Labels each row with its nearest centre, and moves it in the sums if its label changed. */
-    km_status (*assign)(km_strategy *self, km_team *team, km_assign_stats *work);
-    /* The labels in row order, which last until the next call. */
+    /* Labels each row with its nearest centre, moves it in the sums if its label changed, and adds
+       to `stats`. */
+    km_status (*assign)(km_strategy *self, km_team *team, km_assign_stats *stats);
+    /* Gives the labels in row order. They are valid until the next call. */
     km_status (*labels)(km_strategy *self, km_team *team, const int32_t **labels);
 };
 

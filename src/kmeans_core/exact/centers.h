@@ -6,7 +6,7 @@
 
 /* What the distance from a sparse row needs of a centre, besides its values. */
 typedef struct {
-    double norm[2];
+    double norm[2]; /* squared, as the sum of two doubles */
     int64_t nonzeros;
 } km_center_norm;
 
@@ -14,7 +14,7 @@ typedef struct {
     int k;
     int64_t d;
     double *values; /* [k][d] */
-    double *drift;  /* bounds the way gone since km_centers_reset_drift; 0 only if unchanged */
+    double *drift;  /* [k]: bounds the distance moved since the last reset; 0 only if unchanged */
     km_center_norm *norms; /* NULL unless the rows are sparse */
 } km_centers;
 
@@ -25,13 +25,17 @@ static inline double *km_center(const km_centers *centers, int64_t j) {
     return centers->values + j * centers->d;
 }
 
-/* Returns the squared shift. `values` must allow KM_OVERREAD. */
+/* Recomputes a centre's norm, if norms are kept, after its values were written. */
+void km_update_center_norm(km_centers *centers, int j);
+
+/* Returns the squared shift. It must be safe to read a vector past the end of `values`. */
 double km_move_center(km_centers *centers, int j, const double *values);
 
 /* Moves the first centres onto the given dense rows. */
 km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *points);
 
-/* Centres at `points`, to measure `rows` against. KM_NOT_FINITE if a value is NaN or too large. */
+/* Copies `points`, to measure `rows` against. Returns KM_NOT_FINITE if a value is NaN or too large.
+ */
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows);
 

@@ -1,16 +1,35 @@
 #include "lloyd/center_shift.h"
 
+#include "simd/kernels.h"
 #include "assign/center_index.h"
 
 enum { CENTERS_PER_TASK = 4 };
 
-void km_center_shift_init(km_center_shift *self, km_pool *pool, const km_centers *centers) {
+void km_center_shift_init(km_center_shift *self, km_pool *pool, km_centers *centers) {
     int k = centers->k;
     self->centers = centers;
     KM_ALLOC_ZEROS(pool, self->shifts, k);
     KM_ALLOC(pool, self->gaps, k);
     KM_ALLOC(pool, self->neighbors, k);
     for (int j = 0; self->neighbors && j < k; j++) self->neighbors[j] = (j + 1) % k;
+}
+
+km_status km_center_shift_at(km_center_shift *self, km_pool *pool, km_team *team,
+                             const km_rows *points) {
+    km_centers *centers;
+    if (!KM_ALLOC(pool, centers, 1)) return KM_NO_MEMORY;
+    KM_TRY(km_centers_at(centers, pool, team, points, points));
+    km_center_shift_init(self, pool, centers);
+    KM_ALLOC(pool, self->point, points->d);
+    return km_pool_status(pool);
+}
+
+void km_center_shift_move(km_center_shift *self, const km_rows *points) {
+    km_centers_reset_drift(self->centers);
+    for (int j = 0; j < self->centers->k; j++) {
+        km_copy_row(&(km_reader){.rows = points}, j, self->point);
+        self->shifts[j] = km_move_center(self->centers, j, self->point);
+    }
 }
 
 double km_total_shift(const km_center_shift *self, bool *any_moved) {
@@ -44,22 +63,19 @@ static km_status relative_shift(km_center_shift *self, km_team *team, double *su
 }
 
 static km_status find_neighbors(km_center_shift *self, km_team *team) {
-    km_pool pool = {0};
     km_rows points = km_centers_as_rows(self->centers);
-    int32_t *nearest;
-    double *squared;
-    KM_ALLOC(&pool, nearest, 2 * points.n);
-    KM_ALLOC(&pool, squared, 2 * points.n);
-    km_status status =
-        pool.failed ? KM_NO_MEMORY : km_nearest(team, &points, &points, 2, nearest, squared);
-    for (int j = 0; status == KM_OK && j < points.n; j++)
-        self->neighbors[j] = nearest[2 * j + (nearest[2 * j] == j)];
-    km_pool_free(&pool);
+    km_center_index *index =
+        km_center_index_new(&points, (km_metric){.kind = KM_EUCLIDEAN}, KM_BORROW_CENTERS);
+    if (!index) return KM_NO_MEMORY;
+    km_search search = {.n_nearest = 1, .indices = self->neighbors};
+    km_status status = km_center_index_neighbors(index, team, &search);
+    km_center_index_free(index);
     return status;
 }
 
-km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, bool *settled) {
-    *settled = true;
+km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance,
+                           bool *converged) {
+    *converged = true;
     if (self->centers->k == 1) return KM_OK;
     /* Any other centre gives a sum that is no greater, so most calls need no search. */
     double sum;
@@ -68,21 +84,6 @@ km_status km_has_converged(km_center_shift *self, km_team *team, double toleranc
         KM_TRY(find_neighbors(self, team));
         KM_TRY(relative_shift(self, team, &sum));
     }
-    *settled = sum <= tolerance;
+    *converged = sum <= tolerance;
     return KM_OK;
-}
-
-km_status km_track_init(km_track *self, km_team *team, const km_rows *points) {
-    KM_TRY(km_centers_at(&self->centers, &self->pool, team, points, points));
-    km_center_shift_init(&self->shift_state, &self->pool, &self->centers);
-    KM_ALLOC(&self->pool, self->point, points->d);
-    return km_pool_status(&self->pool);
-}
-
-void km_track_move(km_track *self, const km_rows *points) {
-    km_centers_reset_drift(&self->centers);
-    for (int j = 0; j < self->centers.k; j++) {
-        km_copy_row(&(km_reader){.rows = points}, j, self->point);
-        self->shift_state.shifts[j] = km_move_center(&self->centers, j, self->point);
-    }
 }

@@ -4,29 +4,26 @@
 #include "exact/centers.h"
 
 typedef struct {
-    const km_centers *centers;
-    double *shifts;     /* squared; whoever moves the centres fills them in */
-    double *gaps;       /* squared, to each centre's neighbour */
-    int32_t *neighbors; /* some other centre, usually the nearest */
+    km_centers *centers;
+    double *shifts;     /* [k], squared; the code that moves the centres fills them in */
+    int32_t *neighbors; /* [k]: some other centre, usually the nearest */
+    double *gaps;       /* [k]: the squared distance to that centre */
+    double *point;      /* [d], scratch for km_center_shift_move */
 } km_center_shift;
 
-void km_center_shift_init(km_center_shift *self, km_pool *pool, const km_centers *centers);
+/* Follows `centers`, which must outlive it. */
+void km_center_shift_init(km_center_shift *self, km_pool *pool, km_centers *centers);
 
-/* The sum of the squared shifts. */
+/* Follows a copy of `points`, for centres that are computed elsewhere. */
+km_status km_center_shift_at(km_center_shift *self, km_pool *pool, km_team *team,
+                             const km_rows *points);
+
+/* For such a copy, moves the centres to `points`, and records the shifts. */
+void km_center_shift_move(km_center_shift *self, const km_rows *points);
+
+/* Returns the sum of the squared shifts. */
 double km_total_shift(const km_center_shift *self, bool *any_moved);
 
-/* Whether the shifts, each over the gap to the nearest other centre, have squares that sum to
-   `tolerance` or less. */
-km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, bool *settled);
-
-/* The motion of centres that are computed elsewhere. */
-typedef struct {
-    km_pool pool;
-    km_centers centers;
-    km_center_shift shift_state;
-    double *point;
-} km_track;
-
-/* `self` must be zeroed, and its pool freed whatever the status. */
-km_status km_track_init(km_track *self, km_team *team, const km_rows *points);
-void km_track_move(km_track *self, const km_rows *points);
+/* Tells whether the shifts, each divided by the distance to the nearest other centre, have squares
+   that sum to `tolerance` or less. */
+km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, bool *converged);

@@ -1,22 +1,25 @@
 #include "lloyd/clustering.h"
 
+#include "simd/kernels.h"
 #include "assign/bounds.h"
 #include "assign/filtering.h"
 #include "simd/sums.h"
 
 enum { CENTERS_PER_TASK = 4 };
 
-km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
-                             int n_fixed, bool float_centers, int group_size) {
+km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data,
+                             km_clustering_options options) {
     km_pool *pool = &self->pool;
-    self->data = data, self->n_fixed = n_fixed, self->float_centers = float_centers;
+    int k = options.k;
+    self->data = data;
+    self->options = options;
     km_centers_init(&self->centers, pool, k, &data->rows);
     km_cluster_sums_init(&self->sums, pool, &data->layout, k, team->threads);
     self->strategy =
-        group_size == KM_FILTERING
+        options.algorithm == KM_FILTERING
             ? km_filtering_strategy(pool, team, &data->tree, &self->centers, &self->sums)
             : km_bounds_strategy(pool, team, &data->screen_data, &self->centers, &self->sums,
-                                 group_size);
+                                 options.algorithm, options.group_size);
     self->reader = km_readers_for(&data->rows, 1, pool);
     km_center_shift_init(&self->shift_state, pool, &self->centers);
     KM_ALLOC(pool, self->means, team->threads * data->layout.stride);
@@ -27,13 +30,18 @@ km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *dat
 
 void km_clustering_free(km_clustering *self) { km_pool_free(&self->pool); }
 
-/* False if the point has no direction. One that has length 1, to rounding, keeps its bits. */
+/* A value takes a double in the centre, typically three in the sums, a float and a byte in the
+   screens, and a little padding. */
+double km_clustering_bytes(int64_t k, int64_t d) { return 5.0 * sizeof(double) * k * d; }
+
+/* Returns false if the point has no direction. One that has length 1, to rounding, is unchanged. */
 static bool to_unit_length(const km_clustering *self, double *point) {
     double norm[2];
     km_simd->sums->extended_norm(point, self->centers.d, false, norm);
     if (!(norm[0] > 0x1p-900)) return false;
-    if (fabs(norm[0] - 1) <= (self->float_centers ? 0x1p-23 : 0x1p-52)) return true;
-    km_simd->scale_run(point, self->centers.d, 1 / sqrt(norm[0]), true, self->float_centers, point);
+    if (fabs(norm[0] - 1) <= (self->options.float_centers ? 0x1p-23 : 0x1p-52)) return true;
+    km_simd->scale_run(point, self->centers.d, 1 / sqrt(norm[0]), true, self->options.float_centers,
+                       point);
     return true;
 }
 
@@ -46,62 +54,57 @@ km_status km_clustering_set_centers(km_clustering *self, km_team *team, const km
     }
     for (int j = 0; j < self->centers.k; j++) self->sums.stale[j] = true;
     KM_TRY(km_set_centers(team, &self->centers, points));
-    for (int j = 0; self->unit_centers && j < self->centers.k; j++) {
+    for (int j = 0; self->options.unit_centers && j < self->centers.k; j++) {
         memcpy(self->means, km_center(&self->centers, j), points->d * sizeof *self->means);
         if (to_unit_length(self, self->means)) km_move_center(&self->centers, j, self->means);
     }
     return KM_OK;
 }
 
-km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_stats *work) {
-    *work = (km_assign_stats){0};
+km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_stats *stats) {
+    *stats = (km_assign_stats){0};
     self->is_assigned = true;
-    KM_TRY(self->strategy->assign(self->strategy, team, work));
+    KM_TRY(self->strategy->assign(self->strategy, team, stats));
     km_centers_reset_drift(&self->centers);
     return km_merge_sums(team, &self->sums);
 }
 
-void km_clustering_adopt(km_clustering *self, const double *totals) {
-    int k = self->centers.k;
-    memcpy(self->sums.records, totals, k * self->data->layout.size * sizeof *totals);
-    for (int j = 0; j < k; j++) self->sums.stale[j] = true;
-    km_centers_reset_drift(&self->centers);
-}
-
-static void take_means(void *context, int64_t task, int thread) {
+static void update_centers(void *context, int64_t task, int thread) {
     km_clustering *self = context;
     km_span span = km_block(task, CENTERS_PER_TASK, self->centers.k);
     double *mean = self->means + thread * self->data->layout.stride;
     for (int j = (int)span.first; j < span.first + span.count; j++) {
         self->shift_state.shifts[j] = 0;
-        if (j < self->n_fixed || !self->sums.stale[j] || km_cluster_rows(&self->sums, j) == 0)
+        if (j < self->options.n_fixed || !self->sums.stale[j] ||
+            km_cluster_rows(&self->sums, j) == 0)
             continue;
-        km_cluster_mean(&self->sums, j, self->float_centers, mean);
-        if (self->unit_centers && !to_unit_length(self, mean)) continue;
+        km_cluster_mean(&self->sums, j, self->options.float_centers, mean);
+        if (self->options.unit_centers && !to_unit_length(self, mean)) continue;
         self->shift_state.shifts[j] = km_move_center(&self->centers, j, mean);
         self->sums.stale[j] = false;
     }
 }
 
-static km_status lend(km_clustering *self, km_team *team, const km_relocation *relocations,
-                      int64_t n_relocations, bool back) {
-    for (const km_relocation *relocation = relocations; relocation < relocations + n_relocations;
-         relocation++) {
-        int32_t ends[2] = {(int32_t)relocation->from, (int32_t)relocation->to};
-        km_move_rows(&self->sums, 0, self->reader, relocation->row, km_consecutive, &ends[back],
-                     &ends[!back], 1);
+typedef enum { APPLY, UNDO } direction;
+
+static km_status relocate(km_clustering *self, km_team *team, const km_relocation *relocations,
+                          int64_t n_relocations, direction way) {
+    for (int64_t i = 0; i < n_relocations; i++) {
+        int32_t from = (int32_t)relocations[i].from, to = (int32_t)relocations[i].to;
+        km_move_rows(&self->sums, 0, self->reader, relocations[i].row, km_consecutive,
+                     way == APPLY ? &from : &to, way == APPLY ? &to : &from, 1);
     }
     return n_relocations ? km_merge_sums(team, &self->sums) : KM_OK;
 }
 
 km_status km_clustering_update(km_clustering *self, km_team *team, const km_relocation *relocations,
                                int64_t n_relocations, double *shift, bool *any_moved) {
-    KM_TRY(lend(self, team, relocations, n_relocations, false));
+    KM_TRY(relocate(self, team, relocations, n_relocations, APPLY));
     int k = self->centers.k;
     KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 1.5 * self->centers.d),
-                  take_means, self));
+                  update_centers, self));
     *shift = km_total_shift(&self->shift_state, any_moved);
-    return lend(self, team, relocations, n_relocations, true);
+    return relocate(self, team, relocations, n_relocations, UNDO);
 }
 
 km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs) {

@@ -4,7 +4,7 @@
 
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) {
     data->rows = *rows;
-    KM_TRY(km_screen_data_init(&data->screen_data, &data->pool, team, &data->rows, rows, rows));
+    KM_TRY(km_screen_data_init(&data->screen_data, &data->pool, team, &data->rows));
     if (rows->weights) {
         km_rows column = km_dense_rows(rows->weights, KM_FLOAT64, rows->n, 1, 8, 8);
         KM_TRY(km_measure_range(team, &column, NULL, &data->weights));

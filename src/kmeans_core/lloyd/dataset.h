@@ -1,4 +1,4 @@
-/* What a fit learns of its rows once, and every restart shares. */
+/* The rows of a fit, with everything that is computed from them once and shared by all restarts. */
 #pragma once
 
 #include "screen/screen_data.h"
@@ -17,13 +17,14 @@ typedef struct {
 /* `data` must be zeroed, and freed whatever the status. */
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows);
 
-/* Lays out the sums for a whole of n rows, of which these are part, so that parts add up to the
-   bits of the whole. Must come before anything else is made of the data. */
+/* Lays out the sums for a larger dataset of n rows, of which these are a partition, so that the
+   sums of all partitions can be merged. It must be called before anything is built from the data.
+ */
 void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
                                  const km_value_range *weights);
 
 km_status km_dataset_add_tree(km_dataset *data, km_team *team);
 
-/* Must come before any clustering or seeder is made that should use them. */
+/* Only clusterings and seedings that are created afterwards use the 8-bit screen. */
 km_status km_dataset_enable_int8(km_dataset *data, bool keep);
 void km_dataset_free(km_dataset *data);

@@ -1,23 +1,24 @@
-#include "exact/few_rows.h"
+#include "exact/direct.h"
 
+#include "simd/kernels.h"
 #include "exact/distance.h"
-#include "simd/sums.h"
 
+/* The distances take at most 32 MB, and the centres of a task stay in the first-level cache. */
 enum { MAX_DISTANCES = 1 << 22, DENSE_BYTES_PER_TASK = 24 << 10 };
 
-/* Rough cycles to prepare a screen, and each value of its centres. */
+/* Preparing a screen takes roughly this many cycles, and this many more for each centre value. */
 static const double SETUP_CYCLES = 8000, CYCLES_PER_VALUE = 3;
 
 typedef struct {
     const km_rows *rows, *points;
     int points_per_task;
     double *squared;
-    double *widened;     /* dense rows, as doubles */
-    km_reader *readers;  /* by thread: of the centres if rows are dense, else of the rows */
-    km_centers *centers; /* by thread, for sparse rows: one centre at a time */
+    double *float64_rows; /* dense rows, as doubles */
+    km_reader *readers;   /* by thread: of the centres if rows are dense, else of the rows */
+    km_centers *centers;  /* by thread, for sparse rows: one centre at a time */
 } job;
 
-bool km_are_few_rows(const km_rows *rows, const km_rows *points) {
+bool km_direct_is_faster(const km_rows *rows, const km_rows *points) {
     double n_distances = (double)rows->n * points->n;
     double preparing = SETUP_CYCLES + CYCLES_PER_VALUE * points->n * points->d;
     return rows->n == 1 ||
@@ -30,10 +31,10 @@ static void measure_dense(void *context, int64_t task, int thread) {
     km_batch batch;
     km_fetch(&self->readers[thread], span.first, km_consecutive, span.count, &batch);
     for (int64_t row = 0; row < self->rows->n; row++) {
-        const double *same[KM_TILE];
+        const double *repeated_row[KM_TILE];
         for (int i = 0; i < span.count; i++)
-            same[i] = self->widened + row * km_round_up(self->rows->d, 8);
-        km_simd->pair_distances(&batch, same, self->rows->d,
+            repeated_row[i] = self->float64_rows + row * km_round_up(self->rows->d, 8);
+        km_simd->pair_distances(&batch, repeated_row, self->rows->d,
                                 self->squared + row * self->points->n + span.first);
     }
 }
@@ -42,22 +43,24 @@ static void measure_sparse(void *context, int64_t j, int thread) {
     job *self = context;
     km_centers *center = &self->centers[thread];
     km_copy_row(&(km_reader){.rows = self->points}, j, center->values);
-    center->norms->nonzeros =
-        km_simd->sums->extended_norm(center->values, center->d, false, center->norms->norm);
+    km_update_center_norm(center, 0);
     for (int64_t row = 0; row < self->rows->n; row++) {
         self->squared[row * self->points->n + j] =
             km_sparse_distance(km_fetch_sparse(&self->readers[thread], row), center, 0);
     }
 }
 
-km_status km_few_rows_distances(km_team *team, km_pool *pool, const km_rows *rows,
-                                const km_rows *points, double **squared) {
+km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,
+                              const km_rows *points, double **squared) {
     bool is_sparse = km_is_sparse(rows);
     int64_t n = rows->n, k = points->n, d = rows->d;
     double cycles = k * (n * km_distance_cycles(rows) + is_sparse * d);
     km_team *workers = cycles < 4 * SETUP_CYCLES ? &(km_team){.threads = 1} : team;
-    job self = {rows, points,
-                is_sparse ? 1 : (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)))};
+    job self = {.rows = rows,
+                .points = points,
+                .points_per_task =
+                    is_sparse ? 1
+                              : (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)))};
     *squared = KM_ALLOC(pool, self.squared, n * k);
     self.readers = km_readers_for(is_sparse ? rows : points, workers->threads, pool);
     if (is_sparse) {
@@ -65,9 +68,10 @@ km_status km_few_rows_distances(km_team *team, km_pool *pool, const km_rows *row
         for (int t = 0; self.centers && t < workers->threads; t++)
             km_centers_init(&self.centers[t], pool, 1, rows);
     } else {
-        KM_ALLOC(pool, self.widened, n * km_round_up(d, 8));
-        for (int64_t row = 0; self.widened && row < n; row++) {
-            km_copy_row(&(km_reader){.rows = rows}, row, self.widened + row * km_round_up(d, 8));
+        KM_ALLOC(pool, self.float64_rows, n * km_round_up(d, 8));
+        for (int64_t row = 0; self.float64_rows && row < n; row++) {
+            km_copy_row(&(km_reader){.rows = rows}, row,
+                        self.float64_rows + row * km_round_up(d, 8));
         }
     }
     KM_TRY(km_pool_status(pool));
