@@ -40,9 +40,9 @@ CASES: list[tuple[str, Callable[..., jobs.Call], Callable[[], Any], int]] = [
 ]
 
 
-def seconds_for(job: Callable[..., jobs.Call], entrant: str, X: Any, k: int) -> float | None:
+def seconds_for(job: Callable[..., jobs.Call], implementation: str, X: Any, k: int) -> float | None:
     try:
-        call = job(entrant, X, k)
+        call = job(implementation, X, k)
     except NotImplementedError:
         return None
     time.sleep(0.3)  # lets the last library's threads go to sleep
@@ -56,7 +56,9 @@ def main(words: list[str]) -> None:
         if not all(word in name for word in words):
             continue
         X = make()
-        ours, *peers = (seconds_for(job, entrant, X, k) for entrant in ["auto", *jobs.PEERS])
+        ours, *peers = (
+            seconds_for(job, implementation, X, k) for implementation in ["auto", *jobs.PEERS]
+        )
         ratios = [f"{peer / ours:.1f}x" if peer else "" for peer in peers]
         print(f"| {name} | {k} | {1000 * ours:.3g} ms | {' | '.join(ratios)} |", flush=True)
 

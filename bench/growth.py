@@ -14,7 +14,7 @@ import pandas as pd
 import polars as pl
 import scipy.sparse as sp
 from benchmarks import data, jobs
-from benchmarks.family import ESTIMATORS
+from benchmarks.variants import ESTIMATORS
 
 import kmeans
 
@@ -33,8 +33,8 @@ KINDS: dict[str, Callable[[np.ndarray], Any]] = {
 
 QUERIES = ["predict", "transform", "score", "score_samples", "nearest_centers", "representatives"]
 
-# The others are those of KMeans.
-OWN_METHODS = {
+# The methods to time besides `fit`. Those left out are the same as in KMeans.
+METHODS = {
     "KMeans": QUERIES,
     "MiniBatchKMeans": ["partial_fit"],
     "BisectingKMeans": ["predict"],
@@ -51,15 +51,15 @@ def calls(rows: np.ndarray, kind: Callable[[np.ndarray], Any]) -> Iterator[tuple
     for name in ["KMeans", *ESTIMATORS]:
         limits = {"size_min": int(0.8 * n / K)} if name == "ConstrainedKMeans" else {}
         model = getattr(kmeans, name)(K, random_state=0, **limits)
-        own = kind(rows[:, :1]) if name == "KMeans1D" else X
-        for method in ["fit", *OWN_METHODS.get(name, [])]:
+        inputs = kind(rows[:, :1]) if name == "KMeans1D" else X
+        for method in ["fit", *METHODS.get(name, [])]:
             if method != "fit" and not hasattr(model, "labels_"):
-                model.fit(own)
-            yield f"{name}.{method}", partial(getattr(model, method), own)
+                model.fit(inputs)
+            yield f"{name}.{method}", partial(getattr(model, method), inputs)
     model = kmeans.KMeans(K, random_state=0).fit(X)
-    labels, few = model.labels_, np.where(np.arange(n) % 50, -1, model.labels_)
+    labels, partial_labels = model.labels_, np.where(np.arange(n) % 50, -1, model.labels_)
     yield "kmeans_plusplus", partial(kmeans.kmeans_plusplus, X, K, random_state=0)
-    yield "propagate_labels", partial(kmeans.propagate_labels, model, X, few, 0.8)
+    yield "propagate_labels", partial(kmeans.propagate_labels, model, X, partial_labels, 0.8)
     yield "silhouette_score", partial(kmeans.metrics.silhouette_score, X, labels, sample_size=5000)
     for method in "silhouette", "elbow":
         yield f"choose_k, {method}", partial(kmeans.choose_k, X, None, method, verbose=0)
@@ -77,8 +77,13 @@ def main(words: list[str]) -> None:
             *(calls(X, kind) for X in (rows[:ROWS], rows)), strict=True
         ):
             if all(word in name for word in words):
-                less, more = jobs.best_time(small, 0.03), jobs.best_time(large, 0.1)
-                table.setdefault(name, {})[kind_name] = f"{1000 * more:.1f} ({more / less:.0f}x)"
+                small_seconds, large_seconds = (
+                    jobs.best_time(small, 0.03),
+                    jobs.best_time(large, 0.1),
+                )
+                table.setdefault(name, {})[kind_name] = (
+                    f"{1000 * large_seconds:.1f} ({large_seconds / small_seconds:.0f}x)"
+                )
     print(pd.DataFrame(table).T.fillna("").to_string())
 
 

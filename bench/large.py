@@ -1,6 +1,6 @@
 """Fits files that are larger than the memory allowed, and checks the results: large.py FOLDER.
 
-It needs Linux, and 5 GB of room in the folder.
+It needs Linux, and 5 GB of free space in the folder.
 """
 
 import resource
@@ -15,11 +15,11 @@ from benchmarks import data
 
 import kmeans
 
-CAP, K, BLOCK = 10**9, 100, 1 << 16
+MEMORY_LIMIT, K, BLOCK = 10**9, 100, 1 << 16
 
 
-def written(path: Path, n: int, d: int, dtype: str) -> np.memmap:
-    """Clusters, which lie elsewhere in the last rows, so that an index that wrapped would show."""
+def write_rows(path: Path, n: int, d: int, dtype: str) -> np.memmap:
+    """Write clusters. The last rows form their own, so that an index overflow would show."""
     rng, (rows, _) = np.random.default_rng(0), data.mixture(2 * BLOCK, d, K - 1, 0.3)
     rows = (128 + 40 * rows).clip(0, 255)
     X = np.lib.format.open_memmap(path, "w+", dtype, (n, d))
@@ -40,10 +40,10 @@ def check(model: Any, X: np.memmap) -> None:
     assert np.array_equal(model.predict(X), model.labels_)
 
 
-def timed(X: np.memmap, settings: dict[str, Any]) -> tuple[Any, float]:
-    began = time.perf_counter()
+def time_fit(X: np.memmap, settings: dict[str, Any]) -> tuple[Any, float]:
+    start_time = time.perf_counter()
     model = kmeans.KMeans(K, random_state=0, **settings).fit(X)
-    seconds = time.perf_counter() - began
+    seconds = time.perf_counter() - start_time
     check(model, X)
     return (model.cluster_centers_.tobytes(), model.inertia_), seconds
 
@@ -52,17 +52,17 @@ def main(folder: str) -> None:
     print("| file | `init` | without a cap | under 1 GB |\n| --- | --- | --: | --: |")
     for n, d, dtype in (2**23, 128, "float32"), (2**23 + 2**20, 256, "uint8"):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            X = written(Path(scratch, "rows.npy"), n, d, dtype)
+            X = write_rows(Path(scratch, "rows.npy"), n, d, dtype)
             for init in "k-means++", "k-means||":
-                expected, free = timed(X, {"init": init})
+                expected, unlimited = time_fit(X, {"init": init})
                 limits = resource.getrlimit(resource.RLIMIT_DATA)
-                resource.setrlimit(resource.RLIMIT_DATA, (CAP, limits[1]))
-                result, capped = timed(X, {"init": init})
+                resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, limits[1]))
+                result, limited = time_fit(X, {"init": init})
                 resource.setrlimit(resource.RLIMIT_DATA, limits)
                 assert result == expected
                 escaped = init.replace("|", r"\|")
                 name = f"{n:,} x {d} {dtype}, {X.nbytes / 1e9:.1f} GB"
-                print(f"| {name} | `{escaped}` | {free:.1f} s | {capped:.1f} s |", flush=True)
+                print(f"| {name} | `{escaped}` | {unlimited:.1f} s | {limited:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":

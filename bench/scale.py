@@ -11,10 +11,10 @@ import kmeans.dask
 
 def main() -> None:
     X = data.mixture(10**6, 16, 12, 0.2, skew=0.5)[0]
-    fewer, lazy = data.mixture(10**5, 16, 100, 0.2, skew=0.5)[0], da.from_array(X, (10**5, 16))
+    small, lazy = data.mixture(10**5, 16, 100, 0.2, skew=0.5)[0], da.from_array(X, (10**5, 16))
     equal = kmeans.ConstrainedKMeans(100, size_min=1000, size_max=1000, random_state=0)
     cases = {
-        "`ConstrainedKMeans`, 100 equal clusters of 100,000 rows": partial(equal.fit, fewer),
+        "`ConstrainedKMeans`, 100 equal clusters of 100,000 rows": partial(equal.fit, small),
         "`kmeans.dask.KMeans`, 10 blocks, local scheduler": partial(
             kmeans.dask.KMeans(12, random_state=0).fit, lazy
         ),

@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 from benchmarks import data
-from benchmarks.quality import INITS
-from scipy.spatial.distance import cdist
 
 from kmeans import KMeans
+from kmeans._algorithms.seeding import SEEDERS
+from kmeans.metrics import centroid_index
 
 SEEDS = 20
 
@@ -15,22 +15,16 @@ SEEDS = 20
 MIXTURES = [(20_000, 3, 30, 0.03, 0), (50_000, 8, 100, 0.1, 0.7), (30_000, 64, 50, 0.4, 0)]
 
 
-def clusters_missed(centers: np.ndarray, truth: np.ndarray) -> int:
-    """The centroid index."""
-    distances = cdist(centers, truth)
-    return len(truth) - min(len(set(distances.argmin(axis=axis))) for axis in (0, 1))
-
-
 def summary(sets: list[tuple[np.ndarray, np.ndarray, float]], init: str, refine: str) -> str:
     found, excess, seconds = [], [], []
-    for X, truth, least in sets:
+    for X, truth, reference_inertia in sets:
         for seed in range(SEEDS):
             model = KMeans(len(truth), init=init, n_init=1, refine=refine, random_state=seed)
-            began = time.perf_counter()
+            start_time = time.perf_counter()
             model.fit(X)
-            seconds.append(time.perf_counter() - began)
-            found.append(clusters_missed(model.cluster_centers_, truth) == 0)
-            excess.append(model.inertia_ / least - 1)
+            seconds.append(time.perf_counter() - start_time)
+            found.append(centroid_index(model.cluster_centers_, truth) == 0)
+            excess.append(model.inertia_ / reference_inertia - 1)
     return f"{np.mean(found):.0%} | {np.mean(excess):+.1%} | {1000 * np.mean(seconds):.0f} ms"
 
 
@@ -39,7 +33,7 @@ def main() -> None:
     sets = [(X, truth, KMeans(len(truth), init=truth).fit(X).inertia_) for X, truth in mixtures]
     print("| `init` | found | inertia | time | with swaps: found | inertia | time |")
     print("| --- |" + " --: |" * 6)
-    for init in INITS:
+    for init in SEEDERS:
         name = init.replace("|", r"\|")
         print(
             f'| `"{name}"` | {summary(sets, init, "none")} | {summary(sets, init, "swap")} |',

@@ -1,6 +1,6 @@
 """Times algorithm="auto" against every named algorithm, over shapes and kinds of data.
 
-The rules in kmeans/_engine/plan.py come from this. Give shapes as n,d,k to try others.
+The rules in kmeans/_algorithms/plan.py come from this. Give shapes as n,d,k to try others.
 """
 
 import sys
@@ -11,6 +11,7 @@ from benchmarks import data, jobs
 from benchmarks.fit import KINDS
 
 from kmeans import KMeans
+from kmeans._algorithms.plan import ALGORITHMS
 
 SHAPES = [
     *[(1000, d, k) for d in (1, 3, 16, 256) for k in (2, 32)],
@@ -24,23 +25,23 @@ SHAPES = [
 TOLERANCE = 1.15
 
 
-def is_hopeless(algorithm: str, n: int, d: int, k: int) -> bool:
-    """Where it takes many times as long as another, or gigabytes."""
+def is_impractical(algorithm: str, n: int, d: int, k: int) -> bool:
+    """Tell whether it would take many times as long as another, or gigabytes of memory."""
     return (algorithm == "filtering" and d > 8) or (algorithm == "elkan" and n * k > 1e8)
 
 
-def race(X: np.ndarray, k: int) -> tuple[dict[str, float], str]:
-    """Turns alternate, so that a slow spell of the machine falls on all alike."""
+def time_algorithms(X: np.ndarray, k: int) -> tuple[dict[str, float], str]:
+    """Time the algorithms in turn, so that the machine's noise affects them all alike."""
     init = data.start(X, k)
     models = {
         name: KMeans(k, init=init, max_iter=40, algorithm=name)
-        for name in jobs.ALGORITHMS
-        if not is_hopeless(name, *X.shape, k)
+        for name in ALGORITHMS
+        if not is_impractical(name, *X.shape, k)
     }
     times = dict.fromkeys(models, np.inf)
-    for turn in range(3):
+    for repeat in range(3):
         for name, model in models.items():
-            if turn < 2 or times[name] < 1.5 * min(times.values()):
+            if repeat < 2 or times[name] < 1.5 * min(times.values()):
                 times[name] = min(times[name], jobs.best_time(lambda m=model: m.fit(X), 0.02))
     return times, models["auto"].algorithm_
 
@@ -50,7 +51,7 @@ def main(shapes: list[tuple[int, ...]]) -> None:
     ratios = []
     for n, d, k in shapes:
         for kind, make in KINDS.items():
-            times, chosen = race(make(n, d, k), k)
+            times, chosen = time_algorithms(make(n, d, k), k)
             auto = times.pop("auto")
             best = min(times, key=times.get)
             ratios.append(auto / times[best])

@@ -25,12 +25,12 @@ CASES = {
 }
 
 
-def prepared(name: str) -> jobs.Call:
+def prepare(name: str) -> jobs.Call:
     job, make, k = CASES[name]
     return job("auto", make(), k)
 
 
-def seconds_alone(call: jobs.Call) -> float:
+def serial_seconds(call: jobs.Call) -> float:
     wall, busy = time.perf_counter(), time.process_time()
     call()
     return 2 * (time.perf_counter() - wall) - (time.process_time() - busy)
@@ -38,20 +38,22 @@ def seconds_alone(call: jobs.Call) -> float:
 
 def main() -> None:
     print("| job | 1 thread | gain with 2 | serial share |\n| --- | --: | --: | --: |")
-    sleepy = {**os.environ, "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "2"}
+    passive_waiting = {**os.environ, "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "2"}
     for name in CASES:
-        call = prepared(name)
-        turns = [[jobs.best_time(jobs.on_threads(call, t)) for t in (1, 2)] for _ in range(3)]
-        one, two = map(min, zip(*turns, strict=True))
-        alone = float(subprocess.check_output([sys.executable, __file__, name], env=sleepy))
+        call = prepare(name)
+        repeats = [[jobs.best_time(jobs.with_threads(call, t)) for t in (1, 2)] for _ in range(3)]
+        one, two = map(min, zip(*repeats, strict=True))
+        serial = float(
+            subprocess.check_output([sys.executable, __file__, name], env=passive_waiting)
+        )
         print(
-            f"| {name} | {1000 * one:.0f} ms | {one / two:.2f}x | {alone / one:.1%} |", flush=True
+            f"| {name} | {1000 * one:.0f} ms | {one / two:.2f}x | {serial / one:.1%} |", flush=True
         )
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        fit = prepared(sys.argv[1])
-        print(min(seconds_alone(fit) for _ in range(5)))
+        fit = prepare(sys.argv[1])
+        print(min(serial_seconds(fit) for _ in range(5)))
     else:
         main()

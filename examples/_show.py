@@ -1,4 +1,4 @@
-"""The ending that the examples share."""
+"""Shows or saves the picture that an example draws."""
 
 import sys
 

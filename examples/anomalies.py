@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from kmeans import KMeans
 
-FALSE_ALARMS = 0.1
+FALSE_POSITIVE_RATE = 0.1
 
 
 def main() -> Figure:
@@ -27,7 +27,7 @@ def main() -> Figure:
     detector = make_pipeline(StandardScaler(), KMeans(4, n_init=10, random_state=0)).fit(train)
 
     # The centres sit close to their own training rows, so other rows must set the threshold.
-    threshold = np.quantile(-detector.score_samples(calibrate), 1 - FALSE_ALARMS)
+    threshold = np.quantile(-detector.score_samples(calibrate), 1 - FALSE_POSITIVE_RATE)
     distances = {
         "benign": -detector.score_samples(benign),
         "malignant": -detector.score_samples(malignant),

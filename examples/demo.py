@@ -16,9 +16,9 @@ def main() -> None:
     print(f"{len(pixels):,} pixels of a photograph, in {N_COLORS} colours\n")
     seconds, models = {}, {}
     for name, library in {"kmeans": kmeans, "scikit-learn": sklearn.cluster}.items():
-        began = time.perf_counter()
+        start_time = time.perf_counter()
         models[name] = library.KMeans(N_COLORS, random_state=0).fit(pixels)
-        seconds[name] = time.perf_counter() - began
+        seconds[name] = time.perf_counter() - start_time
         print(f"{name:14}{seconds[name]:7.3f} s   inertia {models[name].inertia_:,.0f}")
     print(f"\nscikit-learn took {seconds['scikit-learn'] / seconds['kmeans']:.1f} times as long.")
 

@@ -16,7 +16,7 @@ N_TOPICS, N_TERMS = 7, 5
 
 
 def docstrings(module_name: str) -> list[str]:
-    """The distinct ones of 10 words or more, from the module's functions, classes and methods."""
+    """Return the distinct docstrings of 10 words or more in a module's classes and functions."""
     members = [
         member
         for member in vars(importlib.import_module(module_name)).values()

@@ -19,7 +19,7 @@ BUILDS = {
     FOREIGN: ("gcc", ["-Dopenmp=enabled", f"--cross-file={ROOT}/tests/portability/{FOREIGN}.ini"]),
 }
 
-# The processors to emulate, and the levels that each must find that it runs.
+# The processors to emulate, and the SIMD levels that must be detected on each.
 PROCESSORS = {
     "x86_64": {"Nehalem": "baseline", "SandyBridge": "baseline", "Haswell": "baseline avx2"},
     "aarch64": {"cortex-a53": "baseline", "neoverse-n1": "baseline neondot"},
@@ -48,7 +48,7 @@ def install_missing_tools() -> None:
 
 
 def output_of(*command: str | Path, **environment: str) -> str:
-    """What else the command prints is shown only if it fails."""
+    """Return the command's standard output, or exit with all its output if it fails."""
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}{done.stderr}{' '.join(map(str, command))}: exit {done.returncode}")
@@ -65,7 +65,7 @@ def build(name: str) -> Path:
 
 
 def run_driver(*command: str | Path) -> tuple[str, set[str]]:
-    """The levels that ran, and a line for each digest."""
+    """Return the SIMD levels that ran, and a line for each hash of results."""
     levels, *digests = output_of(*command, OMP_WAIT_POLICY="passive").splitlines()
     return levels.strip(), set(digests)
 

@@ -1,10 +1,11 @@
-"""A fit on Dask has the bits of the fit in memory, however the rows are cut up and wherever."""
+"""A fit on Dask has the bits of the fit in memory, for any chunks and on any scheduler."""
 
 import os
 import pickle
 import signal
 import sys
 import warnings
+from collections import Counter
 
 import dask
 import dask.array as da
@@ -21,16 +22,17 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import kmeans
 from kmeans._algorithms import memory
+from kmeans._algorithms.plan import ALGORITHMS
 from kmeans._algorithms.seeding import SEEDERS
 from kmeans._distributed.partition import Partition
 from kmeans.dask import KMeans
-from kmeans.dask._cluster import moves_to_balance
+from kmeans.dask._cluster import rebalance
 
 X = samples.blobs(np.random.default_rng(0), 6000, 5, 20, 0.3)
 
 
-def cut(array, rng, n_blocks=7):
-    """Into uneven blocks, some of them empty."""
+def random_chunks(array, rng, n_blocks=7):
+    """Return a Dask array with uneven blocks, some of them empty."""
     edges = np.sort(np.r_[0, 0, rng.integers(len(array), size=n_blocks - 2), len(array)])
     return da.from_array(array, (tuple(np.diff(edges).tolist()), *array.shape[1:]))
 
@@ -52,19 +54,20 @@ def test_any_chunks_give_the_bits_of_a_fit_in_memory(seed):
     rng = np.random.default_rng(seed)
     n, d, k = rng.integers(200, 4000), rng.choice([1, 2, 5, 20, 70]), rng.integers(1, 30)
     data = samples.blobs(rng, n, d, 15, 0.5) * 3
-    data *= 10.0 ** np.linspace(0, rng.choice([0, 3]), n)[:, None]  # parts of different scales
+    data *= 10.0 ** np.linspace(0, rng.choice([0, 3]), n)[:, None]  # partitions of different scales
     data = data.astype(rng.choice(["f4", "f8", "i4"]))
     weights = [None, rng.random(n), rng.integers(3, size=n) * (np.arange(n) > n / 3)][seed % 3]
-    assert_same_fit(data, cut(data, rng), weights, n_clusters=k, tol=[0, 1e-3][seed % 2])
+    assert_same_fit(data, random_chunks(data, rng), weights, n_clusters=k, tol=[0, 1e-3][seed % 2])
 
 
-def test_every_algorithm_gives_them(algorithm):
-    model = assert_same_fit(X, cut(X, np.random.default_rng(1)), algorithm=algorithm, init=X[:20])
-    assert algorithm in (model.algorithm_, "auto")
+@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name != "auto"])
+def test_every_algorithm_gives_the_same_bits(name):
+    lazy = random_chunks(X, np.random.default_rng(1))
+    assert assert_same_fit(X, lazy, algorithm=name, init=X[:20]).algorithm_ == name
 
 
 @pytest.mark.parametrize("init", [*SEEDERS, lambda X, k, random_state: X[:k]])
-def test_on_few_rows_every_seeding_method_gives_them(init):
+def test_on_few_rows_every_seeding_method_gives_the_same_bits(init):
     weights = np.random.default_rng(0).integers(3, size=900)
     weights[:20] = 1
     assert_same_fit(X[:900], da.from_array(X[:900], 400), weights, init=init, n_init=2)
@@ -76,7 +79,9 @@ def test_on_many_rows_a_seeding_sample_does_not_depend_on_the_chunks(weighted):
     data = samples.blobs(rng, 40_000, 2, 8, 0.05)
     weights = rng.random(len(data)) ** 8 if weighted else None
     fits = [
-        KMeans(8, init="k-means++", random_state=0).fit(cut(data, rng, n), sample_weight=weights)
+        KMeans(8, init="k-means++", random_state=0).fit(
+            random_chunks(data, rng, n), sample_weight=weights
+        )
         for n in (3, 9)
     ]
     assert_array_equal(fits[0].cluster_centers_, fits[1].cluster_centers_)
@@ -85,14 +90,15 @@ def test_on_many_rows_a_seeding_sample_does_not_depend_on_the_chunks(weighted):
 
 
 def test_swaps_repair_a_poor_start():
-    start, lazy = X[np.argsort(X[:, 0])[:20]], cut(X, np.random.default_rng(3))
+    start, lazy = X[np.argsort(X[:, 0])[:20]], random_chunks(X, np.random.default_rng(3))
     plain = assert_same_fit(X, lazy, init=start)
     assert assert_same_fit(X, lazy, init=start, refine="swap").inertia_ < 0.8 * plain.inertia_
 
 
-def test_empty_clusters_follow_the_rule_in_memory():
+@pytest.mark.parametrize("weights", [None, np.arange(len(X)) % 5 / 3])
+def test_empty_clusters_are_relocated_as_in_memory(weights):
     start = np.r_[X[:14], np.full((6, 5), 1e3)]
-    model = assert_same_fit(X, cut(X, np.random.default_rng(4)), init=start)
+    model = assert_same_fit(X, random_chunks(X, np.random.default_rng(4)), weights, init=start)
     assert model.cluster_sizes_.all()
 
 
@@ -182,44 +188,60 @@ def test_rows_that_do_not_fit_are_read_again_for_each_pass(monkeypatch):
     assert len(reads) > 13 * model.n_iter_ + 60
 
 
-def test_a_part_that_loses_its_cache_gives_the_same_answers(monkeypatch):
-    answer, rng = Partition.answer, np.random.default_rng(6)
+def test_a_partition_that_loses_its_cache_gives_the_same_results(monkeypatch):
+    apply, faults = Partition.apply, Counter()
+    rng = np.random.default_rng(6)
 
-    def forgetful(part, **question):
-        luck = rng.random()
-        if luck < 0.3:  # as when a task runs twice
-            answer(part, **question)
-        return answer(pickle.loads(pickle.dumps(part)) if luck > 0.7 else part, **question)
+    def unreliable_apply(partition, *arguments):
+        fault = rng.choice(["none", "runs twice", "loses its cache"])
+        faults[fault] += 1
+        if fault == "runs twice":
+            apply(partition, *arguments)
+        elif fault == "loses its cache":
+            partition = pickle.loads(pickle.dumps(partition))
+        return apply(partition, *arguments)
 
-    monkeypatch.setattr(Partition, "answer", forgetful)
+    monkeypatch.setattr(Partition, "apply", unreliable_apply)
     with dask.config.set(scheduler="sync"):
         assert_same_fit(X, da.from_array(X, (1500, 5)), n_clusters=35, n_init=2)
+    assert len(faults) == 3
 
 
 def test_queries_are_lazy_and_equal_those_in_memory():
     expected = kmeans.KMeans(7, random_state=0).fit(X)
     model, reads = KMeans.from_centers(expected.cluster_centers_), []
-    lazy = cut(X, np.random.default_rng(7))
+    lazy = random_chunks(X, np.random.default_rng(7))
     lazy = lazy.map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
-    answers = model.predict(lazy), model.transform(lazy), model.score_samples(lazy)
-    answers += model.nearest_centers(lazy, 3)
+    results = model.predict(lazy), model.transform(lazy), model.score_samples(lazy)
+    results += model.nearest_centers(lazy, 3)
     assert not reads
-    wanted = expected.labels_, expected.transform(X), expected.score_samples(X)
-    for answer, want in zip(answers, wanted + expected.nearest_centers(X, 3), strict=True):
-        assert (answer.shape, answer.dtype) == (want.shape, want.dtype)
-        assert_array_equal(answer.compute(), want, strict=True)
+    expected_results = expected.labels_, expected.transform(X), expected.score_samples(X)
+    for result, expected_result in zip(
+        results, expected_results + expected.nearest_centers(X, 3), strict=True
+    ):
+        assert (result.shape, result.dtype) == (expected_result.shape, expected_result.dtype)
+        assert_array_equal(result.compute(), expected_result, strict=True)
     weights = np.arange(len(X)) / 7
     assert model.score(lazy, sample_weight=weights) == expected.score(X, sample_weight=weights)
     assert_array_equal(model.representatives(lazy, 4), expected.representatives(X, 4))
     assert_array_equal(model.predict(X), expected.labels_, strict=True)
 
 
-def test_lazy_answers_keep_the_centres_that_they_were_made_with():
+def test_lazy_results_keep_the_centres_that_they_were_made_with():
     lazy = da.from_array(X, (2000, 5))
     model = KMeans(4, random_state=0).fit(lazy)
     labels, expected = model.labels_, model.predict(X)
     model.cluster_centers_[:] = 0
     assert_array_equal(labels.compute(), expected)
+
+
+def test_lazy_results_do_not_depend_on_a_later_fit():
+    model, lazy = KMeans(4, random_state=0).fit(X), da.from_array(X, (2000, 5))
+    results = model.transform(lazy), *model.nearest_centers(lazy, 3)
+    expected = model.transform(X), *model.nearest_centers(X, 3)
+    model.set_params(n_clusters=2).fit(X.astype("f4"))
+    for result, expected_result in zip(results, expected, strict=True):
+        assert_array_equal(result.compute(), expected_result, strict=True)
 
 
 def test_a_pickle_leaves_the_rows_out():
@@ -229,19 +251,19 @@ def test_a_pickle_leaves_the_rows_out():
     assert_array_equal(pickle.loads(saved).predict(X), model.labels_.compute())
 
 
-def changed(array, place, value):
+def with_value(array, index, value):
     array = array.copy()
-    array[place] = value
+    array[index] = value
     return da.from_array(array, 1000)
 
 
 @pytest.mark.parametrize(
     ("lazy", "weights", "message"),
     [
-        (changed(X, ([4321, 5000], [3, 0]), np.nan), None, "NaN.*row 4321, column 3"),
-        (changed(X, (1200, 1), 1e200), None, "row 1200, column 1.*rescale"),
+        (with_value(X, ([4321, 5000], [3, 0]), np.nan), None, "NaN.*row 4321, column 3"),
+        (with_value(X, (1200, 1), 1e200), None, "row 1200, column 1.*rescale"),
         (da.from_array(np.repeat([[0], [1e-200]], 30, 0), 30), None, "underflow"),
-        (da.from_array(X, 1000), changed(np.ones(6000), 2500, -1), "Negative.*row 2500"),
+        (da.from_array(X, 1000), with_value(np.ones(6000), 2500, -1), "Negative.*row 2500"),
         (da.from_array(X, 1000), np.zeros(6000), "a weight that is not zero"),
         (da.from_array(X, 1000), np.ones(5999), r"\(5999,\), expected \(6000,\)"),
         (da.from_array(X, 1000), np.arange(6000) < 3, "weight zero do not count"),
@@ -252,13 +274,13 @@ def changed(array, place, value):
         (dd.from_pandas(pd.DataFrame({"a": [1, 2, None]}), 3), None, "row 2, column 'a'"),
     ],
 )
-def test_bad_input_is_named_by_its_place_in_the_whole(lazy, weights, message):
+def test_bad_input_is_named_by_its_position_in_x(lazy, weights, message):
     with pytest.raises(ValueError, match=message):
         KMeans().fit(lazy, sample_weight=weights)
 
 
 def test_bad_queries():
-    lazy = changed(X, (4321, 3), np.inf)
+    lazy = with_value(X, (4321, 3), np.inf)
     with pytest.raises(NotFittedError):
         KMeans().predict(lazy)
     model = KMeans.from_centers(X[:3])
@@ -279,19 +301,19 @@ def test_bad_queries():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_moves_leave_no_slot_more_than_a_part_over_its_share(seed):
+def test_moves_leave_no_slot_more_than_a_partition_over_its_share(seed):
     rng = np.random.default_rng(seed)
     slots = {name: int(rng.integers(1, 5)) for name in "abcde"[: rng.integers(1, 6)]}
     sizes = dict(enumerate(rng.integers(1, 100, 60).tolist()))
-    homes = {index: rng.choice(list(slots)[:2]) for index in sizes}
+    workers = {index: rng.choice(list(slots)[:2]) for index in sizes}
 
     def held():
-        return {worker: [i for i in homes if homes[i] == worker] for worker in slots}
+        return {worker: [i for i in workers if workers[i] == worker] for worker in slots}
 
-    homes |= moves_to_balance(held(), sizes, slots)
+    workers |= rebalance(held(), sizes, slots)
     share = sum(sizes.values()) / sum(slots.values())
-    for worker, own in held().items():
-        assert sum(map(sizes.get, own)) / slots[worker] < max(share + 100, 1.15 * share)
+    for worker, indices in held().items():
+        assert sum(map(sizes.get, indices)) / slots[worker] < max(share + 100, 1.15 * share)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="kills a worker by a signal")
@@ -312,21 +334,23 @@ class TestOnWorkerProcesses:
     def test_any_chunks(self, client, n_blocks):
         rng = np.random.default_rng(n_blocks)
         weights = rng.integers(4, size=len(X)) / 3
-        assert_same_fit(X, cut(X, rng, n_blocks), weights, cut(weights, rng), n_clusters=24)
+        assert_same_fit(
+            X, random_chunks(X, rng, n_blocks), weights, random_chunks(weights, rng), n_clusters=24
+        )
 
     def test_many_tasks_merge_on_the_workers(self, client, monkeypatch):
         monkeypatch.setattr("kmeans.dask._tasks._TASK_BYTES", 1)
         assert_same_fit(X, da.from_array(X, (150, 5)), init=X[:20], max_iter=3)
 
     def test_tasks_start_no_threads_and_leave_nothing_behind(self, client):
-        def threads_of_parts(dask_worker):
-            bundles = [each for each in dask_worker.data.values() if isinstance(each, dict)]
-            return [part.threads for bundle in bundles for part in bundle.values()]
+        def partition_threads(dask_worker):
+            groups = [each for each in dask_worker.data.values() if isinstance(each, dict)]
+            return [partition.n_threads for group in groups for partition in group.values()]
 
         seen = []
         lazy = da.from_array(X, (1000, 5))
         KMeans(5).fit(
-            lazy, callback=lambda *_: seen.extend(client.run(threads_of_parts).values()) or True
+            lazy, callback=lambda *_: seen.extend(client.run(partition_threads).values()) or True
         )
         assert {threads for worker in seen for threads in worker} == {1}
         client.run(os.getpid)  # futures are released on the client's loop
@@ -334,8 +358,8 @@ class TestOnWorkerProcesses:
 
     def test_rows_that_lie_on_one_worker_are_shared_out(self, client):
         def rows_held(dask_worker):
-            bundles = [each for each in dask_worker.data.values() if isinstance(each, dict)]
-            return sum(part.table.shape[0] for bundle in bundles for part in bundle.values())
+            groups = [each for each in dask_worker.data.values() if isinstance(each, dict)]
+            return sum(partition.view.shape[0] for group in groups for partition in group.values())
 
         lazy = client.persist(da.from_array(X, (500, 5)) + 0, workers=min(client.nthreads()))
         seen = []
@@ -353,7 +377,7 @@ class TestOnWorkerProcesses:
 
     def test_an_error_on_a_worker_names_the_row(self, client):
         with pytest.raises(ValueError, match="row 4321, column 3"):
-            KMeans().fit(changed(X, (4321, 3), np.nan))
+            KMeans().fit(with_value(X, (4321, 3), np.nan))
 
     def test_a_worker_is_killed_during_the_fit(self, client):
         lazy = da.random.default_rng(0).random((30_000, 4), chunks=(2500, 4)).persist()

@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
-    """Runs an example as a script that saves its picture, and gives what it printed."""
+    """Return a function that runs an example, checks its picture, and returns its output."""
 
     def run(name):
         picture = tmp_path / "picture.png"
@@ -59,9 +59,9 @@ def test_distances_are_better_features_than_pixels(run):
 
 
 def test_fifty_chosen_labels_come_near_all_of_them(run):
-    random, chosen, spread, every = numbers(r"([\d.]+)% right", run("digits"))
-    assert random + 5 < min(chosen, spread)
-    assert spread > every - 5
+    random, chosen, propagated, every = numbers(r"([\d.]+)% right", run("digits"))
+    assert random + 5 < min(chosen, propagated)
+    assert propagated > every - 5
 
 
 def test_eight_colours_make_up_the_photograph(run):

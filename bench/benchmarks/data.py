@@ -9,12 +9,12 @@ from sklearn.datasets import load_digits, load_sample_image
 
 
 def uniform(n: int, d: int) -> np.ndarray:
-    """No structure: the worst case for pruning."""
+    """Return rows without structure, the worst case for pruning."""
     return np.random.default_rng(0).random((n, d), dtype="f4")
 
 
 def mixture(n: int, d: int, k: int, sd: float, skew: float = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Gaussians around centres that are uniform in [-1, 1], and those centres."""
+    """Return Gaussian clusters around centres that are uniform in [-1, 1], and those centres."""
     rng = np.random.default_rng(0)
     centers = rng.uniform(-1, 1, (k, d)).astype("f4")
     shares = rng.lognormal(0, skew, k)
@@ -25,18 +25,18 @@ def mixture(n: int, d: int, k: int, sd: float, skew: float = 0) -> tuple[np.ndar
 
 
 def clustered(n: int, d: int, k: int) -> np.ndarray:
-    """Clusters that overlap a little, at any d."""
+    """Return clusters that overlap a little, at any d."""
     return mixture(n, d, k, 0.4 * k ** (-1 / d))[0]
 
 
 def separated(n: int, d: int, k: int, separation: float) -> np.ndarray:
-    """Kanungo et al.'s generator: separation is the least gap between centres over sd * sqrt(d)."""
-    least_gap = pdist(mixture(1, d, k, 0)[1]).min()
-    return mixture(n, d, k, least_gap / (separation * np.sqrt(d)))[0]
+    """Follow Kanungo et al.: separation is the minimum centre distance over sd * sqrt(d)."""
+    min_distance = pdist(mixture(1, d, k, 0)[1]).min()
+    return mixture(n, d, k, min_distance / (separation * np.sqrt(d)))[0]
 
 
 def documents(n: int, vocabulary: int, length: int) -> sp.csr_array:
-    """Sparse rows with a few common words and many rare ones, in 50 topics."""
+    """Return sparse rows with a few common words and many rare ones, in 50 topics."""
     rng = np.random.default_rng(0)
     rows = np.repeat(np.arange(n, dtype="i4"), length)
     topics = rng.integers(50, size=n)[rows] * (rng.random(n * length) < 0.5)
@@ -53,7 +53,7 @@ def digits() -> np.ndarray:
 
 
 def start(X: Any, k: int) -> np.ndarray:
-    """The same k distinct centres for every library."""
+    """Return the same k distinct centres for every library."""
     rng = np.random.default_rng(0)
     if sp.issparse(X):  # a single short row ties with everything
         return np.vstack([X[rng.choice(X.shape[0], 20)].mean(axis=0) for _ in range(k)])

@@ -2,6 +2,8 @@
 
 import joblib
 
+from kmeans._algorithms.plan import ALGORITHMS
+
 from . import data, jobs
 
 KINDS = {"uniform": lambda n, d, k: data.uniform(n, d), "clustered": data.clustered}
@@ -19,9 +21,9 @@ class _Timed:
     def peakmem_fit(self, *params: object) -> None:
         self.call()
 
-    def track_distances(self, entrant: str, *params: object) -> float:
-        """For each row and iteration."""
-        if entrant in jobs.PEERS:
+    def track_distances(self, implementation: str, *params: object) -> float:
+        """Return the mean number of distances computed for a row in an iteration."""
+        if implementation in jobs.PEERS:
             return float("nan")
         model = self.call()
         return float(model.history_["distances"].mean() / len(model.labels_))
@@ -30,33 +32,35 @@ class _Timed:
 
 
 class ByShape(_Timed):
-    param_names = ("entrant", "n, d, k", "kind")
+    param_names = ("implementation", "n, d, k", "kind")
     params = (
-        jobs.ALGORITHMS + jobs.PEERS,
+        [*ALGORITHMS, *jobs.PEERS],
         [(300_000, 2, 100), (100_000, 16, 8), (50_000, 32, 256), (10_000, 384, 100)],
         list(KINDS),
     )
 
-    def setup(self, entrant: str, shape: tuple[int, int, int], kind: str) -> None:
-        if entrant == "filtering" and shape[1] > 16:
+    def setup(self, implementation: str, shape: tuple[int, int, int], kind: str) -> None:
+        if implementation == "filtering" and shape[1] > 16:
             raise NotImplementedError("a kd-tree prunes nothing here")
-        self.call = jobs.lloyd(entrant, KINDS[kind](*shape), shape[2])
+        self.call = jobs.lloyd(implementation, KINDS[kind](*shape), shape[2])
 
 
 class ByThreads(_Timed):
-    param_names = ("entrant", "threads")
+    param_names = ("implementation", "threads")
     params = (["auto", *jobs.PEERS], [1, 2, 4, 16])
 
-    def setup(self, entrant: str, threads: int) -> None:
+    def setup(self, implementation: str, threads: int) -> None:
         if threads > joblib.cpu_count():
             raise NotImplementedError("too few processors")
-        self.call = jobs.on_threads(jobs.lloyd(entrant, data.uniform(100_000, 64), 256), threads)
+        self.call = jobs.with_threads(
+            jobs.lloyd(implementation, data.uniform(100_000, 64), 256), threads
+        )
 
 
 class OtherData(_Timed):
-    param_names = ("entrant", "data")
+    param_names = ("implementation", "data")
     params = (["auto", *jobs.PEERS], ["photo", "digits", "documents"])
 
-    def setup(self, entrant: str, name: str) -> None:
+    def setup(self, implementation: str, name: str) -> None:
         X = data.documents(50_000, 20_000, 20) if name == "documents" else getattr(data, name)()
-        self.call = jobs.lloyd(entrant, X, 64)
+        self.call = jobs.lloyd(implementation, X, 64)

@@ -11,16 +11,17 @@ from threadpoolctl import threadpool_limits
 
 from .data import start
 
-ALGORITHMS = ["auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"]
 PEERS = ["sklearn", "faiss"]
 ITERATIONS = 25
 
 Call = Callable[[], Any]
 
 
-def library(entrant: str) -> Any:
-    """An entrant is a peer, or one of our algorithms."""
-    return import_module({"sklearn": "sklearn.cluster", "faiss": "faiss"}.get(entrant, "kmeans"))
+def library(implementation: str) -> Any:
+    """Import the module of an implementation, which is a peer or one of our algorithms."""
+    return import_module(
+        {"sklearn": "sklearn.cluster", "faiss": "faiss"}.get(implementation, "kmeans")
+    )
 
 
 def _faiss_fit(X: Any, k: int, weights: Any, init: np.ndarray) -> Call:
@@ -37,50 +38,54 @@ def _faiss_fit(X: Any, k: int, weights: Any, init: np.ndarray) -> Call:
     return fit
 
 
-def lloyd(entrant: str, X: Any, k: int, weights: Any = None) -> Call:
-    """The same iterations from the same centres, and labels for every row."""
+def lloyd(implementation: str, X: Any, k: int, weights: Any = None) -> Call:
+    """Run the same iterations from the same centres, and label every row."""
     init = start(X, k)
-    if entrant == "faiss":
+    if implementation == "faiss":
         return _faiss_fit(X, k, weights, init)
-    options = {} if entrant == "sklearn" else {"algorithm": entrant}
-    model = library(entrant).KMeans(k, init=init, n_init=1, max_iter=ITERATIONS, tol=0, **options)
+    options = {} if implementation == "sklearn" else {"algorithm": implementation}
+    model = library(implementation).KMeans(
+        k, init=init, n_init=1, max_iter=ITERATIONS, tol=0, **options
+    )
     return lambda: model.fit(X, sample_weight=weights)
 
 
-def default_fit(entrant: str, X: Any, k: int) -> Call:
-    if entrant == "faiss":
+def default_fit(implementation: str, X: Any, k: int) -> Call:
+    if implementation == "faiss":
         raise NotImplementedError("faiss's defaults fit a sample")
-    return lambda: library(entrant).KMeans(k, random_state=0).fit(X)
+    return lambda: library(implementation).KMeans(k, random_state=0).fit(X)
 
 
-def seeding(entrant: str, X: Any, k: int) -> Call:
-    if entrant == "faiss":
+def seeding(implementation: str, X: Any, k: int) -> Call:
+    if implementation == "faiss":
         raise NotImplementedError("faiss has no separate k-means++")
-    return lambda: library(entrant).kmeans_plusplus(X, k, random_state=0)
+    return lambda: library(implementation).kmeans_plusplus(X, k, random_state=0)
 
 
-def _fitted(entrant: str, X: Any, k: int) -> Any:
-    return library(entrant).KMeans(k, init=start(X, k), n_init=1, max_iter=1).fit(X[: 20 * k])
+def _fitted_model(implementation: str, X: Any, k: int) -> Any:
+    return (
+        library(implementation).KMeans(k, init=start(X, k), n_init=1, max_iter=1).fit(X[: 20 * k])
+    )
 
 
-def predict(entrant: str, X: Any, k: int, n_rows: int | None = None) -> Call:
+def predict(implementation: str, X: Any, k: int, n_rows: int | None = None) -> Call:
     rows = X[:n_rows]
-    if entrant != "faiss":
-        model = _fitted(entrant, X, k)
+    if implementation != "faiss":
+        model = _fitted_model(implementation, X, k)
         return lambda: model.predict(rows)
-    index = library(entrant).IndexFlatL2(X.shape[1])
+    index = library(implementation).IndexFlatL2(X.shape[1])
     index.add(start(X, k))
     return lambda: index.search(rows, 1)
 
 
-def transform(entrant: str, X: Any, k: int) -> Call:
-    if entrant == "faiss":
+def transform(implementation: str, X: Any, k: int) -> Call:
+    if implementation == "faiss":
         raise NotImplementedError("faiss has no transform")
-    model = _fitted(entrant, X, k)
+    model = _fitted_model(implementation, X, k)
     return lambda: model.transform(X)
 
 
-def on_threads(call: Call, threads: int) -> Call:
+def with_threads(call: Call, threads: int) -> Call:
     def limited() -> Any:
         with threadpool_limits(threads):
             return call()
@@ -89,11 +94,11 @@ def on_threads(call: Call, threads: int) -> Call:
 
 
 def best_time(call: Call, seconds: float = 1) -> float:
-    """The least time of the calls that fit in about this long."""
-    least, spent = float("inf"), 0.0
+    """Repeat the call for about this many seconds, and return its shortest time."""
+    best, spent = float("inf"), 0.0
     while spent < seconds:
-        began = time.perf_counter()
+        start_time = time.perf_counter()
         call()
-        taken = time.perf_counter() - began
-        least, spent = min(least, taken), spent + taken
-    return least
+        taken = time.perf_counter() - start_time
+        best, spent = min(best, taken), spent + taken
+    return best

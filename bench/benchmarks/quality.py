@@ -1,18 +1,9 @@
-"""Seeding, refinement and the optimum on a line: their time, and the inertia that it buys."""
+"""The time and inertia of seeding methods, refinement and optimal 1-D clustering."""
 
 from kmeans import KMeans, KMeans1D
+from kmeans._algorithms.seeding import SEEDERS
 
 from . import data, jobs
-
-INITS = [
-    "k-means++",
-    "k-means||",
-    "random",
-    "random-partition",
-    "maximin",
-    "bradley-fayyad",
-    "hierarchical",
-]
 
 
 class _Fit:
@@ -28,26 +19,24 @@ class _Fit:
 
 
 class Defaults(_Fit):
-    param_names = ("entrant", "n, d, k")
+    param_names = ("implementation", "n, d, k")
     params = (["auto", "sklearn"], [(150, 4, 3), (100_000, 2, 100), (50_000, 64, 100)])
 
-    def setup(self, entrant: str, shape: tuple[int, int, int]) -> None:
-        self.call = jobs.default_fit(entrant, data.clustered(*shape), shape[2])
+    def setup(self, implementation: str, shape: tuple[int, int, int]) -> None:
+        self.call = jobs.default_fit(implementation, data.clustered(*shape), shape[2])
 
 
 class Methods(_Fit):
     param_names = ("init", "refine")
-    params = (INITS, ["none", "swap", "thorough"])
+    params = (list(SEEDERS), ["none", "swap", "thorough"])
 
     def setup(self, init: str, refine: str) -> None:
-        X, model = (
-            data.clustered(50_000, 8, 64),
-            KMeans(64, init=init, n_init=1, refine=refine, random_state=0),
-        )
+        X = data.clustered(50_000, 8, 64)
+        model = KMeans(64, init=init, n_init=1, refine=refine, random_state=0)
         self.call = lambda: model.fit(X)
 
 
-class Line(_Fit):
+class OneDimension(_Fit):
     param_names = ("n", "k")
     params = ([10_000, 1_000_000], [8, 1000])
 

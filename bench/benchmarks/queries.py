@@ -4,15 +4,15 @@ from . import data, jobs
 
 
 class Batches:
-    param_names = ("entrant", "job", "n, d, k")
+    param_names = ("implementation", "job", "n, d, k")
     params = (
         ["auto", *jobs.PEERS],
         ["predict", "transform"],
         [(500_000, 8, 64), (20_000, 384, 256)],
     )
 
-    def setup(self, entrant: str, job: str, shape: tuple[int, int, int]) -> None:
-        self.call = getattr(jobs, job)(entrant, data.clustered(*shape), shape[2])
+    def setup(self, implementation: str, job: str, shape: tuple[int, int, int]) -> None:
+        self.call = getattr(jobs, job)(implementation, data.clustered(*shape), shape[2])
 
     def time_query(self, *params: object) -> None:
         self.call()
@@ -22,11 +22,11 @@ class Batches:
 
 
 class OneRow:
-    param_names = ("entrant",)
+    param_names = ("implementation",)
     params = (["auto", *jobs.PEERS],)
 
-    def setup(self, entrant: str) -> None:
-        self.call = jobs.predict(entrant, data.uniform(1000, 16), 16, n_rows=1)
+    def setup(self, implementation: str) -> None:
+        self.call = jobs.predict(implementation, data.uniform(1000, 16), 16, n_rows=1)
 
-    def time_predict(self, entrant: str) -> None:
+    def time_predict(self, implementation: str) -> None:
         self.call()

@@ -21,7 +21,7 @@ class Separation:
         self.model.fit(self.X)
 
     def track_pairs(self, *params: object) -> float:
-        """Pairs of a candidate centre with a node or a row, in a typical iteration."""
+        """Count the pairs of a candidate centre with a node or a row, in a typical iteration."""
         history = self.model.fit(self.X).history_
         return float((history["node_pairs"] + history["distances"]).mean())
 

@@ -1,1 +1,5 @@
-"""A fit on rows that lie in parts, wherever those are kept and by whatever runs their tasks."""
+"""K-means on rows that are split into partitions, by map and reduce, on any `Executor`.
+
+Each operation is one function of a partition. Its results have a `merge` method that is exact and
+independent of order, so the reduced result has the bits that all the rows would give in memory.
+"""

@@ -1,56 +1,57 @@
-"""Questions to a fitted model whose answers need all the parts."""
+"""The methods of a fitted model that reduce over all partitions."""
 
-import operator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.view import FloatArray
-from .._distances.predictor import EUCLIDEAN
-from .partial_results import Tally
+from kmeans_core import native
+
+from .._data.view import Float64Array, FloatArray
+from .._distances.predictor import Predictor
+from .clustering import partial_costs
+from .executor import Executor, check_partitions
 from .partition import Partition
-from .partitioned_data import Runner, check_parts
-from .stats import places_of, weight_range
-
-Nearest = tuple[NDArray[np.float64], NDArray[np.int64]]  # distances and rows, [centre][rank]
+from .stats import check_weights
 
 
-def _costs(centers: FloatArray, part: Partition) -> Tally:
-    return Tally.of(EUCLIDEAN.costs(part.view, centers, part.n_threads), 0)
+def _costs(centers: FloatArray, partition: Partition) -> native.Costs:
+    return partial_costs(Predictor(centers, partition.n_threads).costs(partition.view), 0)
 
 
-def total_cost(runner: Runner, centers: FloatArray, columns: list[Any] | None) -> float:
-    check_parts(runner, columns)
-    weight_range(runner.surveys)
-    questions = dict.fromkeys(runner.surveys, partial(_costs, centers))
-    tally: Tally = runner.ask(questions, operator.add)
-    return tally.rounded().total
+def total_cost(executor: Executor, centers: FloatArray, columns: list[Any] | None) -> float:
+    """Return the inertia of all the rows at their nearest centres."""
+    check_partitions(executor, columns)
+    check_weights(executor.stats)
+    return executor.map_reduce(dict.fromkeys(executor.stats, partial(_costs, centers))).total
 
 
-def _nearest_in(centers: FloatArray, n: int, rows_before: int, part: Partition) -> Nearest:
-    n = min(n, part.view.shape[0])
-    distances, rows = EUCLIDEAN.nearest_rows(part.view, centers, part.n_threads, n)
-    return distances, rows_before + rows
+class _NearestRows(NamedTuple):
+    """Up to `n` rows for each centre, nearest first. The arrays have shape (k, at most n)."""
 
+    distances: Float64Array
+    rows: NDArray[np.int64]
+    n: int
 
-def _nearest_of(n: int, *answers: Nearest) -> Nearest:
-    distances, rows = (np.hstack(each) for each in zip(*answers, strict=True))
-    kept = np.lexsort((rows, distances))[:, :n]
-    return np.take_along_axis(distances, kept, 1), np.take_along_axis(rows, kept, 1)
+    @classmethod
+    def of(cls, centers: FloatArray, n: int, row_offset: int, partition: Partition) -> Self:
+        view, predictor = partition.view, Predictor(centers, partition.n_threads)
+        distances, rows = predictor.nearest_rows(view, min(n, view.shape[0]))
+        return cls(distances, row_offset + rows, n)
+
+    def merge(self, other: Self) -> "_NearestRows":
+        distances, rows = np.c_[self.distances, other.distances], np.c_[self.rows, other.rows]
+        kept = np.arange(len(rows))[:, None], np.lexsort((rows, distances))[:, : self.n]
+        return _NearestRows(distances[kept], rows[kept], self.n)
 
 
 def nearest_rows(
-    runner: Runner, centers: FloatArray, n: int, columns: list[Any] | None
+    executor: Executor, centers: FloatArray, n: int, columns: list[Any] | None
 ) -> NDArray[np.int64]:
-    check_parts(runner, columns)
-    places = places_of(runner.surveys)
-    if n > (n_rows := sum(place.n_rows for place in places.values())):
+    """Return the indices in X of the n rows nearest each centre, of shape (k, n)."""
+    ranges = check_partitions(executor, columns)
+    if n > (n_rows := max(rows.stop for rows in ranges.values())):
         raise ValueError(f"n={n} should be <= n_samples={n_rows}.")
-    questions = {
-        index: partial(_nearest_in, centers, n, place.rows_before)
-        for index, place in places.items()
-    }
-    nearest: Nearest = runner.ask(questions, partial(_nearest_of, n))
-    return nearest[1]
+    functions = {i: partial(_NearestRows.of, centers, n, rows.start) for i, rows in ranges.items()}
+    return executor.map_reduce(functions).rows

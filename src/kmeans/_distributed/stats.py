@@ -1,13 +1,14 @@
-"""What one pass finds out about each part, and what follows for the whole."""
+"""The statistics that one pass collects from each partition, and their totals over X."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._algorithms.fit_data import Extent
-from .._data.view import check_range
+from kmeans_core import native
+
+from .._data.values import check_range
+from .._data.view import center_dtype_for
 from .._data.weights import WeightRange
 
 
@@ -15,80 +16,74 @@ class PartitionStats(NamedTuple):
     n_rows: int
     n_positive_weight: int
     n_bytes: int
-    first_row: Any  # as a matrix of one row
-    first_weight: float
-    extents: tuple[Extent, Extent] | None  # None if a value is not finite, or too large
-    weights: WeightRange | None
+    first_row: Any  # A dense or sparse matrix of shape (1, n_features).
+    ranges: native.Ranges | None  # None if a value is not finite, or is too large.
+    weight_range: WeightRange | None  # None if no weights were given.
 
 
 class RowRange(NamedTuple):
-    """Of a part in the whole."""
+    """The rows of X that a partition holds."""
 
-    n_rows: int
-    rows_before: int
-    weighty_before: int
-
-
-def places_of(surveys: Mapping[int, PartitionStats]) -> dict[int, RowRange]:
-    places, rows, weighty = {}, 0, 0
-    for index, survey in surveys.items():
-        places[index] = RowRange(survey.n_rows, rows, weighty)
-        rows, weighty = rows + survey.n_rows, weighty + survey.n_positive_weight
-    return places
+    start: int
+    stop: int
+    n_positive_before: int  # The number of rows of positive weight in earlier partitions.
 
 
-def weight_range(surveys: Mapping[int, PartitionStats]) -> WeightRange | None:
-    """Checked, and None if every weight is 1."""
-    places = places_of(surveys)
-    spans = [
-        span._replace(lightest_row=span.lightest_row + places[index].rows_before)
-        for index, survey in surveys.items()
-        if (span := survey.weights)
+def row_ranges(stats: Mapping[int, PartitionStats]) -> dict[int, RowRange]:
+    ranges, start, n_positive = {}, 0, 0
+    for index, partition in stats.items():
+        ranges[index] = RowRange(start, start + partition.n_rows, n_positive)
+        start, n_positive = ranges[index].stop, n_positive + partition.n_positive_weight
+    return ranges
+
+
+def check_weights(stats: Mapping[int, PartitionStats]) -> WeightRange | None:
+    """Check the weights of all partitions, and return their range, or None if all are 1."""
+    ranges = [
+        weights._replace(min_row=rows.start + weights.min_row)
+        for index, rows in row_ranges(stats).items()
+        if (weights := stats[index].weight_range)
     ]
-    if not spans:
+    if not ranges:
         return None
-    whole = min(spans)._replace(
-        min_positive=min(span.min_positive for span in spans),
-        heaviest=max(span.heaviest for span in spans),
+    merged = min(ranges)._replace(
+        min_positive=min(weights.min_positive for weights in ranges),
+        max_weight=max(weights.max_weight for weights in ranges),
     )
-    whole.check()
-    return None if whole.is_all_ones else whole
+    merged.check()
+    return None if merged.is_all_ones else merged
 
 
-def _widest(extents: list[Extent]) -> Extent:
-    magnitudes, spreads, finest = zip(*extents, strict=True)
-    return max(magnitudes), max(spreads), min(finest)
+def _merge_ranges(ranges: Sequence[native.ValueRange]) -> native.ValueRange:
+    max_abs, spread, lowest_bit = zip(*ranges, strict=True)
+    return native.ValueRange(max(max_abs), max(spread), min(lowest_bit))
 
 
-@dataclass(frozen=True, slots=True)
-class GlobalStats:
+class GlobalStats(NamedTuple):
+    """The `DataInfo` of all of X, and the ranges that determine the layout of its exact sums."""
+
     shape: tuple[int, int]
     n_positive_weight: int
     center_dtype: type[np.floating[Any]]
     columns: list[Any] | None
-    extents: tuple[Extent, Extent]
+    ranges: native.Ranges
     is_weighted: bool
 
     @classmethod
-    def of(cls, surveys: Mapping[int, PartitionStats], columns: list[Any] | None) -> "GlobalStats":
-        """Of parts whose values are sound. It checks what no part can check alone."""
-        weights, parts = weight_range(surveys), surveys.values()
-        first_rows = [part.first_row for part in parts]
+    def of(cls, stats: Mapping[int, PartitionStats], columns: list[Any] | None) -> Self:
+        """Total the statistics of valid partitions, and check what none can check alone."""
+        weights, partitions = check_weights(stats), stats.values()
+        first_rows = [partition.first_row for partition in partitions]
         if len({(row.shape, isinstance(row, np.ndarray)) for row in first_rows}) > 1:
             raise ValueError("The blocks of X must have the same columns, and all be dense or not.")
-        shape = sum(part.n_rows for part in parts), first_rows[0].shape[1]
-        of_values, of_weights = zip(*(part.extents for part in parts if part.extents), strict=True)
-        extents = _widest(list(of_values)), _widest(list(of_weights))
-        spread = extents[0][1]
-        if isinstance(first_rows[0], np.ndarray):  # a part measures its spread from its own middle
+        shape = sum(partition.n_rows for partition in partitions), first_rows[0].shape[1]
+        all_ranges = [partition.ranges for partition in partitions if partition.ranges]
+        ranges = native.Ranges(*map(_merge_ranges, zip(*all_ranges, strict=True)))
+        spread = ranges.values.spread
+        if isinstance(first_rows[0], np.ndarray):
+            # A partition measures its spread from its own origin, so add that between partitions.
             spread = max(spread, np.ptp(np.concatenate(first_rows, dtype=np.float64), axis=0).max())
-        check_range(shape, float(spread), weights.heaviest if weights else 1)
-        is_narrow = all(row.dtype.char in "ef" for row in first_rows)
-        return cls(
-            shape,
-            sum(part.n_positive_weight for part in parts),
-            np.float32 if is_narrow else np.float64,
-            columns,
-            extents,
-            weights is not None,
-        )
+        check_range(shape, float(spread), weights.max_weight if weights else 1)
+        dtype = np.result_type(*{center_dtype_for(row.dtype) for row in first_rows}).type
+        n_positive_weight = sum(partition.n_positive_weight for partition in partitions)
+        return cls(shape, n_positive_weight, dtype, columns, ranges, weights is not None)

@@ -1,122 +1,109 @@
-"""Parts on the workers of a cluster, as results that the scheduler makes again if they are lost."""
+"""The executor for a `dask.distributed` cluster."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from dask.delayed import delayed
 from dask.task_spec import Task, TaskRef
 
-from ._tasks import (
-    Answer,
-    Bundle,
-    Merge,
-    Questions,
-    answer,
-    bundle,
-    grouped,
-    load,
-    merge_all,
-    merged_to_few,
-    survey_of,
-    with_rows,
-)
+from .._distributed.executor import MapFunctions, Result
+from . import _tasks
 
-# Parts leave a worker that holds more than this times its share of the rows.
-_CROWDED = 1.15
+# Partitions leave a worker that holds more than this multiple of its share of the bytes.
+_MAX_IMBALANCE = 1.15
 
 
-def moves_to_balance(
+def rebalance(
     held: dict[str, list[int]], sizes: dict[int, int], slots: dict[str, int]
 ) -> dict[int, str]:
-    """New workers for some parts or bundles, so that every slot has about as much to do."""
+    """Return new workers for some items, so that every slot has about as many bytes.
+
+    `held` lists the items on each worker, and `slots` is the number of tasks that it runs at once.
+    """
     loads = {worker: sum(sizes[index] for index in held.get(worker, ())) for worker in slots}
-    most, moves = _CROWDED * sum(loads.values()) / max(1, sum(slots.values())), {}
-    for giver in [worker for worker in slots if loads[worker] > most * slots[worker]]:
-        for index in held[giver]:
+    share, moves = sum(loads.values()) / max(1, sum(slots.values())), {}
+    for source in [w for w in slots if loads[w] > _MAX_IMBALANCE * share * slots[w]]:
+        for index in held[source]:
             size = sizes[index]
-            taker = min(slots, key=lambda worker: (loads[worker] + size) / slots[worker])
-            is_over_share = loads[giver] * _CROWDED > most * slots[giver]
-            if is_over_share and (loads[taker] + size) / slots[taker] < loads[giver] / slots[giver]:
-                loads[giver], loads[taker] = loads[giver] - size, loads[taker] + size
-                moves[index] = taker
+            target = min(slots, key=lambda worker: (loads[worker] + size) / slots[worker])
+            if loads[source] / slots[source] > max(share, (loads[target] + size) / slots[target]):
+                loads[source] -= size
+                loads[target] += size
+                moves[index] = target
     return moves
 
 
-class Cluster:
-    """The parts on each worker are tied into bundles, since every input of a task costs time."""
+class ClusterExecutor:
+    """Keeps partitions on the workers as futures, which the scheduler recomputes if they are lost.
+
+    A worker's partitions are combined into a few groups, since every input of a task costs time.
+    """
 
     def __init__(self, client: Any, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
         self._client = client
-        loads = [delayed(load)(*each, n_threads) for each in zip(blocks, weights, strict=True)]
-        parts = client.compute(loads)
-        self.surveys = with_rows(client.gather(client.map(survey_of, parts)))
+        inputs = zip(blocks, weights, strict=True)
+        partitions = client.compute([delayed(_tasks.load)(*pair, n_threads) for pair in inputs])
+        self.stats = _tasks.index_stats(client.gather(client.map(_tasks.stats_of, partitions)))
         self._slots: dict[str, int] = client.nthreads()
-        sizes = {index: survey.n_bytes for index, survey in self.surveys.items()}
-        held = self._locate({index: parts[index] for index in sizes})
-        homes = {index: worker for worker, own in held.items() for index in own}
-        shares = defaultdict(list)
-        for index, worker in (homes | moves_to_balance(held, sizes, self._slots)).items():
-            shares[worker].append(index)
-        self._members: list[list[int]] = []
-        self._bundles: list[Any] = []
-        for worker, own in shares.items():
-            for group in grouped(own, self.surveys, self._slots.get(worker, 1)):
-                self._members.append(group)
-                self._bundles.append(
-                    self._run_on(worker, bundle, group, *(parts[i] for i in group))
-                )
-        self._answers: list[Any] = []
+        sizes = {index: stats.n_bytes for index, stats in self.stats.items()}
+        held = self._locate({index: partitions[index] for index in sizes})
+        workers = {index: worker for worker, indices in held.items() for index in indices}
+        assigned = defaultdict(list)
+        for index, worker in (workers | rebalance(held, sizes, self._slots)).items():
+            assigned[worker].append(index)
+        self._indices: list[list[int]] = []  # The partitions in each group.
+        self._groups: list[Any] = []  # The future of each group.
+        for worker, indices in assigned.items():
+            for group in _tasks.group_indices(indices, self.stats, self._slots.get(worker, 1)):
+                members = [partitions[index] for index in group]
+                self._indices.append(group)
+                self._groups.append(self._submit(worker, _tasks.make_group, group, *members))
 
-    def _run_on(self, worker: str, function: Callable[..., Bundle], *arguments: Any) -> Any:
-        """Or on another, should that one be gone."""
+    def _submit(self, worker: str, function: Callable[..., _tasks.Group], *arguments: Any) -> Any:
+        """Run a task on this worker, or on another if it has gone."""
         return self._client.submit(
             function, *arguments, workers=worker, allow_other_workers=True, pure=False
         )
 
     def _locate(self, futures: dict[int, Any]) -> dict[str, list[int]]:
-        """Which of them each worker holds, once none is on its way."""
-        from distributed import wait  # there is a client, so it is installed
+        """Wait for the futures, and return the indices of those that each worker holds."""
+        from distributed import wait  # There is a client, so it is installed.
 
         wait(list(futures.values()))
         holders, held = self._client.who_has(list(futures.values())), defaultdict(list)
         for index, future in futures.items():
-            held[min(holders.get(future.key) or ["gone"])].append(index)
+            held[min(holders.get(future.key) or ["lost"])].append(index)
         return held
 
-    def _follow_the_workers(self) -> None:
-        """Dask gives no rows to a worker that joins later."""
-        slots = self._client.nthreads()
-        if slots == self._slots:
-            return
-        self._slots = slots
-        sizes = {
-            number: sum(self.surveys[index].n_bytes for index in members)
-            for number, members in enumerate(self._members)
-        }
-        held = self._locate(dict(enumerate(self._bundles)))
-        for number, worker in moves_to_balance(held, sizes, slots).items():
-            self._bundles[number] = self._run_on(worker, dict, self._bundles[number])
+    def _rebalance_groups(self) -> None:
+        """Move groups to the current workers, since Dask gives none to one that joins later."""
+        sizes = [sum(self.stats[index].n_bytes for index in group) for group in self._indices]
+        held = self._locate(dict(enumerate(self._groups)))
+        for group, worker in rebalance(held, dict(enumerate(sizes)), self._slots).items():
+            self._groups[group] = self._submit(worker, dict, self._groups[group])
 
-    def ask(self, questions: Questions[Answer], merge: Merge[Answer]) -> Answer:
-        self._follow_the_workers()
-        token = uuid4().hex
+    def map_reduce(self, functions: MapFunctions[Result]) -> Result:
+        if (slots := self._client.nthreads()) != self._slots:
+            self._slots = slots
+            self._rebalance_groups()
+        name = f"kmeans-{uuid4().hex}"
         graph: dict[tuple[str, int], Any] = {}
 
-        def add(function: Callable[..., Answer], *inputs: Any) -> Any:
-            key = f"kmeans-{token}", len(graph)
+        def add_task(function: Callable[..., Result], *inputs: Any) -> Any:
+            key = name, len(graph)
             graph[key] = Task(key, function, *inputs)
             return TaskRef(key)
 
         tasks = [
-            add(partial(answer, own, merge), parts)
-            for members, parts in zip(self._members, self._bundles, strict=True)
-            if (own := {index: questions[index] for index in members if index in questions})
+            add_task(partial(_tasks.map_reduce_group, selected), group)
+            for indices, group in zip(self._indices, self._groups, strict=True)
+            if (selected := {index: functions[index] for index in indices if index in functions})
         ]
-        last = merged_to_few(tasks, lambda some: add(partial(merge_all, merge), *some))
-        # The answers before are let go only now. The client sends a message every 10 ms at most, so
-        # word of that would hold up this question.
-        self._answers = self._client.get(graph, [task.key for task in last], sync=False)
-        return merge_all(merge, *self._client.gather(self._answers))
+        keys = [task.key for task in _tasks.tree_reduce(tasks, add_task)]
+        # The futures of the previous pass are released only now. The client sends at most one
+        # message in 10 ms, so an earlier release would delay this graph.
+        self._futures = self._client.get(graph, keys, sync=False)
+        return cast(Result, _tasks.merge(*self._client.gather(self._futures)))

@@ -9,22 +9,24 @@ from dask.base import is_dask_collection
 from numpy.typing import NDArray
 from sklearn import get_config
 
+from .._algorithms.fit_data import FitData
 from .._algorithms.progress import Callback
 from .._data.view import DataView, FloatArray, as_data_view
-from .._distances.predictor import EUCLIDEAN
+from .._distances.predictor import Predictor
 from .._distributed.partitioned_data import PartitionedData
+from .._distributed.partitioned_rows import PartitionedRows
 from .._distributed.queries import nearest_rows, total_cost
 from .._estimators import kmeans
-from .._estimators.base import Answer, feature_attributes
-from .._validation.parameters import as_count, as_n_threads, refuse
+from .._estimators.base import Output
+from .._validation.parameters import as_count, as_n_threads, raise_invalid
 from ._blocks import Blocks
-from ._runners import running, threads_for
+from ._executors import open_executor, threads_per_task
+
+Query = Callable[[Predictor, DataView], Output]
 
 
-def _put(
-    question: Callable[..., Answer], centers: FloatArray, n_threads: int, view: DataView
-) -> Answer:
-    return question(view, centers, n_threads)
+def _query_block(method: Query[Any], centers: FloatArray, n_threads: int, view: DataView) -> Any:
+    return method(Predictor(centers, n_threads), view)
 
 
 class KMeans(kmeans.KMeans):
@@ -47,7 +49,7 @@ class KMeans(kmeans.KMeans):
     Attributes
     ----------
     labels_ : dask array of shape (n_samples,)
-        Lazy, and the same as ``predict(X)``. It stands for X itself, so pickles and copies leave it
+        Lazy, and the same as ``predict(X)``. It refers to X itself, so pickles and copies leave it
         out. It computes X again, so persist a frame whose rows may change order, as after a merge.
 
     Examples
@@ -101,55 +103,60 @@ class KMeans(kmeans.KMeans):
         """
         if not is_dask_collection(X):
             return super().fit(X, y, sample_weight, callback)
-        settings, blocks = self._settings(callback), Blocks(X, sample_weight)
-        if settings.refine == "thorough":
-            allowed = "'auto', 'none' or 'swap' on Dask, where rows cannot move in turn"
-            refuse("refine", "thorough", allowed)
-        example = as_data_view(blocks.example)
-        features = feature_attributes(blocks.example, example)
-        k, n_threads = settings.k, settings.n_threads
-        with running(blocks, n_threads) as runner:
-            data = PartitionedData(runner, k, settings.algorithm, example.columns, n_threads)
-            fitted = settings.search(data, self._starts(data.whole, k))
-        labels = self._lazily(
-            EUCLIDEAN.labels, blocks, fitted["cluster_centers_"], np.empty(1, np.int32)
+        blocks = Blocks(X, sample_weight)
+        return self._fit(
+            blocks.example, as_data_view(blocks.example), callback=callback, blocks=blocks
         )
-        self._set_fitted({**fitted, **features, "labels_": labels, "algorithm_": data.algorithm})
-        return self
 
-    def _lazily(
-        self, question: Callable[..., Any], blocks: Blocks, centers: FloatArray, example: Any
-    ) -> Any:
-        n_threads = threads_for(blocks, as_n_threads(self.n_threads))
-        return blocks.map(partial(_put, question, centers.copy(), n_threads), example)
-
-    def _checked_centers(self, blocks: Blocks) -> FloatArray:
-        """The model's, once it is known to suit these columns."""
-
-        def centers_that_work(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
-            EUCLIDEAN.labels(view, centers, n_threads)
-            return centers
-
-        return super()._ask(centers_that_work, blocks.example)
-
-    def _ask(
+    def _fit_view(
         self,
-        question: Callable[[DataView, FloatArray, int], Answer],
-        X: Any,
-        sample_weight: Any = None,
-    ) -> Answer:
+        view: DataView,
+        k: int,
+        n_threads: int,
+        callback: Callback | None = None,
+        shared: FitData | None = None,
+        blocks: Blocks | None = None,
+    ) -> dict[str, Any]:
+        """Fit the `blocks` if they are given. The view is then of one row with their columns."""
+        if blocks is None:
+            return super()._fit_view(view, k, n_threads, callback, shared)
+        params = self._check_params(k, callback)
+        if params.refine == "thorough":
+            allowed = "'auto', 'none' or 'swap' on Dask, where rows cannot move one at a time"
+            raise_invalid("refine", "thorough", allowed)
+        with open_executor(blocks, n_threads) as executor:
+            partitions = PartitionedRows(executor, view.columns, k, params.algorithm)
+            data = PartitionedData(partitions, n_threads)
+            fitted = self._run(data, self._initializer(partitions.stats, k), params)
+        centers = fitted["cluster_centers_"]
+        labels = self._map_blocks(Predictor.labels, blocks, centers, np.empty(1, np.int32))
+        return {**fitted, "labels_": labels, "algorithm_": partitions.algorithm}
+
+    def _map_blocks(
+        self, method: Query[Any], blocks: Blocks, centers: FloatArray, example: Any
+    ) -> Any:
+        """Return the lazy result of a query, for which `example` is the result on one row."""
+        n_threads = threads_per_task(blocks, as_n_threads(self.n_threads))
+        return blocks.map(partial(_query_block, method, centers.copy(), n_threads), example)
+
+    def _query(self, method: Query[Output], X: Any, sample_weight: Any = None) -> Output:
         if not is_dask_collection(X):
-            return super()._ask(question, X, sample_weight)
+            return super()._query(method, X, sample_weight)
         blocks = Blocks(X)
-        centers = self._checked_centers(blocks)
-        lazy: Answer = self._lazily(
-            question, blocks, centers, question(as_data_view(blocks.example), centers, 1)
-        )
+        example = super()._query(method, blocks.example)
+        lazy: Output = self._map_blocks(method, blocks, self._float_centers(), example)
         return lazy
 
+    def _reduce(self, query: Callable[..., Output], blocks: Blocks, **arguments: Any) -> Output:
+        """Check the columns against the fitted model, and run a query over all partitions."""
+        super()._query(Predictor.labels, blocks.example)
+        columns = as_data_view(blocks.example).columns
+        with open_executor(blocks, as_n_threads(self.n_threads)) as executor:
+            return query(executor, self._float_centers(), columns=columns, **arguments)
+
     def transform(self, X: Any) -> FloatArray:
-        asked = getattr(self, "_sklearn_output_config", {})
-        output = asked.get("transform", get_config()["transform_output"])
+        config = getattr(self, "_sklearn_output_config", {})
+        output = config.get("transform", get_config()["transform_output"])
         if is_dask_collection(X) and output != "default":
             raise ValueError(
                 f"set_output(transform={output!r}) would bring all of a Dask result into memory. "
@@ -160,18 +167,12 @@ class KMeans(kmeans.KMeans):
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         if not is_dask_collection(X):
             return super().score(X, y, sample_weight)
-        blocks = Blocks(X, sample_weight)
-        centers = self._checked_centers(blocks)
-        with running(blocks, as_n_threads(self.n_threads)) as runner:
-            return -total_cost(runner, centers, as_data_view(blocks.example).columns)
+        return -self._reduce(total_cost, Blocks(X, sample_weight))
 
     def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
         if not is_dask_collection(X):
             return super().representatives(X, n)
-        blocks, n = Blocks(X), as_count("n", n)
-        centers = self._checked_centers(blocks)
-        with running(blocks, as_n_threads(self.n_threads)) as runner:
-            return nearest_rows(runner, centers, n, as_data_view(blocks.example).columns)
+        return self._reduce(nearest_rows, Blocks(X), n=as_count("n", n))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

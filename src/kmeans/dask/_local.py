@@ -1,7 +1,7 @@
-"""Parts in this process, for Dask's local scheduler."""
+"""The executor for Dask's local scheduler."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import dask
 import dask.multiprocessing
@@ -11,55 +11,42 @@ from dask.delayed import delayed
 from kmeans_core import native
 
 from .._algorithms import memory
-from ._tasks import (
-    Answer,
-    Merge,
-    Questions,
-    answer,
-    bundle,
-    grouped,
-    load,
-    merge_all,
-    merged_to_few,
-    survey_of,
-    with_rows,
-)
+from .._distributed.executor import MapFunctions, Result
+from . import _tasks
 
 
-def _load_and_survey(block: Any, weights: Any, n_threads: int, reserve: float) -> tuple[Any, Any]:
-    part = load(block, weights, n_threads)
-    return survey_of(part), part if memory.free_bytes() > reserve else None
+def _load(block: Any, weights: Any, n_threads: int, min_free_bytes: float) -> tuple[Any, Any]:
+    """Return a partition's statistics, and the partition too if there is memory to keep it."""
+    partition = _tasks.load(block, weights, n_threads)
+    return _tasks.stats_of(partition), partition if memory.free_bytes() > min_free_bytes else None
 
 
-class Local:
-    """Keeps parts in this process until half the free memory is gone, and reads the rest again for
-    each question."""
+class LocalExecutor:
+    """Keeps partitions in up to half of the free memory, and reads the rest again in each pass."""
 
     def __init__(self, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
-        inputs = list(zip(blocks, weights, strict=True))
-        reserve = memory.free_bytes() / 2
-        loaded = dask.compute(
-            *(delayed(_load_and_survey)(*each, n_threads, reserve) for each in inputs)
-        )
-        self.surveys = with_rows([survey for survey, _ in loaded])
-        self._kept = {index: part for index, (_, part) in enumerate(loaded) if part}
-        self._dropped = {
-            index: delayed(bundle)([index], delayed(load)(*inputs[index], n_threads, False))
-            for index in self.surveys.keys() - self._kept.keys()
+        inputs = [(*pair, n_threads) for pair in zip(blocks, weights, strict=True)]
+        min_free_bytes = memory.free_bytes() / 2
+        loaded = dask.compute(*(delayed(_load)(*each, min_free_bytes) for each in inputs))
+        self.stats = _tasks.index_stats(stats for stats, _ in loaded)
+        self._in_memory = {i: partition for i, (_, partition) in enumerate(loaded) if partition}
+        reload = delayed(partial(_tasks.load, persistent=False))
+        self._lazy = {
+            index: delayed(_tasks.make_group)([index], reload(*inputs[index]))
+            for index in self.stats.keys() - self._in_memory.keys()
         }
 
-    def ask(self, questions: Questions[Answer], merge: Merge[Answer]) -> Answer:
-        kept = [index for index in questions if index in self._kept]
-        tasks = [
-            delayed(partial(answer, {i: questions[i] for i in group}, merge, self._kept))()
-            for group in grouped(kept, self.surveys, 2 * native.usable_threads())
-        ]
-        tasks += [
-            delayed(partial(answer, {index: question}, merge))(self._dropped[index])
-            for index, question in questions.items()
-            if index in self._dropped
-        ]
-        tasks = merged_to_few(tasks, lambda some: delayed(partial(merge_all, merge))(*some))
-        # A pool of processes would be started, and sent the parts, for every question.
+    def map_reduce(self, functions: MapFunctions[Result]) -> Result:
+        def task(indices: list[int], *group: Any) -> Any:
+            # Dask would search the arguments of a task for collections, so they are bound here.
+            selected = {index: functions[index] for index in indices}
+            return delayed(partial(_tasks.map_reduce_group, selected, *group))
+
+        in_memory = [index for index in functions if index in self._in_memory]
+        groups = _tasks.group_indices(in_memory, self.stats, 2 * native.usable_threads())
+        tasks = [task(indices, self._in_memory)() for indices in groups]
+        tasks += [task([index])(self._lazy[index]) for index in functions if index in self._lazy]
+        tasks = _tasks.tree_reduce(tasks, lambda function, *inputs: delayed(function)(*inputs))
+        # A pool of processes would be started, and be sent the partitions, for every pass.
         scheduler = "threads" if get_scheduler() is dask.multiprocessing.get else None
-        return merge_all(merge, *dask.compute(*tasks, scheduler=scheduler))
+        return cast(Result, _tasks.merge(*dask.compute(*tasks, scheduler=scheduler)))

@@ -1,76 +1,80 @@
-"""The functions that tasks run, and how parts are grouped into tasks."""
+"""The functions that Dask tasks run, and the grouping of partitions into tasks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._algorithms import memory
+from .._distributed.executor import MapFunctions, Result
 from .._distributed.partition import Partition
 from .._distributed.stats import PartitionStats
 
-Answer = TypeVar("Answer")
-Questions = Mapping[int, Callable[[Partition], Answer]]
-Merge = Callable[[Answer, Answer], Answer]
-Bundle = dict[int, Partition]
+# The partitions that one task works on, by index.
+Group = dict[int, Partition]
 
-# Small parts share a task up to this size, since each task costs the scheduler time.
+# Small partitions share a task up to this size, since each task costs the scheduler time.
 _TASK_BYTES = 256 * memory.MEGABYTE
 
-# More answers than this are merged on the workers first.
+# No task, nor the client, merges more results than this.
 _FAN_IN = 16
 
 
 class MisalignedError(Exception):
-    """A block of weights has another length than its block of rows."""
+    """A block of weights differs in length from its block of rows."""
 
 
-def load(block: Any, weights: Any, n_threads: int, is_kept: bool = True) -> Partition | None:
+def load(block: Any, weights: Any, n_threads: int, *, persistent: bool = True) -> Partition | None:
+    """Make a partition, or return None if the block has no rows."""
     if np.ndim(weights) and len(weights) != block.shape[0]:
         raise MisalignedError
-    return Partition(block, weights, n_threads, is_kept) if block.shape[0] else None
+    return Partition(block, weights, n_threads, persistent) if block.shape[0] else None
 
 
-def survey_of(part: Partition | None) -> PartitionStats | None:
-    return part.survey() if part else None
+def stats_of(partition: Partition | None) -> PartitionStats | None:
+    return partition.stats() if partition else None
 
 
-def bundle(indices: Sequence[int], *parts: Partition) -> Bundle:
-    return dict(zip(indices, parts, strict=True))
+def index_stats(all_stats: Iterable[PartitionStats | None]) -> dict[int, PartitionStats]:
+    """Return the statistics of the partitions that have rows, by index."""
+    if indexed := {index: stats for index, stats in enumerate(all_stats) if stats}:
+        return indexed
+    raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
 
 
-def answer(questions: Questions[Answer], merge: Merge[Answer], parts: Bundle) -> Answer:
-    return reduce(merge, (ask(parts[index]) for index, ask in questions.items()))
+def make_group(indices: Sequence[int], *partitions: Partition) -> Group:
+    return dict(zip(indices, partitions, strict=True))
 
 
-def merge_all(merge: Merge[Answer], *answers: Any) -> Answer:
-    merged: Answer = reduce(merge, answers)
-    return merged
+def merge(*results: Result) -> Result:
+    return reduce(lambda merged, result: merged.merge(result), results)
 
 
-def merged_to_few(tasks: list[Any], merging: Callable[[list[Any]], Any]) -> list[Any]:
-    """The last level of a tree over the tasks. `merging` makes a task that merges some others."""
+def map_reduce_group(functions: MapFunctions[Result], group: Group) -> Result:
+    return reduce(merge, (function(group[index]) for index, function in functions.items()))
+
+
+def tree_reduce(tasks: list[Any], make_task: Callable[..., Any]) -> list[Any]:
+    """Add levels of tasks that merge results, and return the last level, for the client to merge.
+
+    `make_task(function, *inputs)` returns a new task.
+    """
     while len(tasks) > _FAN_IN:
-        tasks = [merging(tasks[first : first + _FAN_IN]) for first in range(0, len(tasks), _FAN_IN)]
+        tasks = [make_task(merge, *tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
     return tasks
 
 
-def with_rows(surveys: Sequence[PartitionStats | None]) -> dict[int, PartitionStats]:
-    found = {index: survey for index, survey in enumerate(surveys) if survey}
-    if not found:
-        raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
-    return found
-
-
-def grouped(indices: list[int], surveys: dict[int, PartitionStats], slots: int) -> list[list[int]]:
-    """Of about equal size, and as many as keep all the slots busy."""
-    total = sum(surveys[index].n_bytes for index in indices)
-    n_groups = slots * max(1, -(-total // (slots * _TASK_BYTES)))
-    groups, passed = defaultdict(list), 0
+def group_indices(
+    indices: list[int], stats: dict[int, PartitionStats], n_slots: int
+) -> list[list[int]]:
+    """Divide partitions into groups of about equal size, a whole number of them for each slot."""
+    total = sum(stats[index].n_bytes for index in indices)
+    n_groups = n_slots * max(1, -(-total // (n_slots * _TASK_BYTES)))
+    groups, offset = defaultdict(list), 0
     for index in indices:
-        size = surveys[index].n_bytes
-        groups[(passed + size // 2) * n_groups // (total + 1)].append(index)
-        passed += size
+        size = stats[index].n_bytes
+        groups[(offset + size // 2) * n_groups // (total + 1)].append(index)
+        offset += size
     return list(groups.values())

@@ -1,4 +1,4 @@
-"""Prints default fits of the family beside the packages that users have now: relatives.py [WORD].
+"""Compares default fits of the variants with other packages: compare_variants.py [WORD ...].
 
 It needs `pip install --group peers`.
 """
@@ -95,7 +95,7 @@ CASES = [
 
 def main(words: list[str]) -> None:
     warnings.simplefilter("ignore")
-    print("| job | n x d | k | time | peer | its time over ours | its cost over ours |")
+    print("| job | n x d | k | time | peer | speed-up | peer's cost / ours |")
     print("| --- | --: | --: | --: | --- | --: | --: |")
     for name, peer_name, prepare, make, (n, d, k) in CASES:
         if all(word in name for word in words):

@@ -20,7 +20,7 @@ ESTIMATORS = [
 ]
 
 
-class Family:
+class Variants:
     param_names = ("estimator", "n, d, k")
     params = (ESTIMATORS, [(2000, 4, 8), (100_000, 16, 50)])
     number, repeat, warmup_time = 1, (1, 5, 5.0), 0
