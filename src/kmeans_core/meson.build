@@ -14,7 +14,7 @@ core_args = [
   gnu + '-fno-trapping-math',
   gnu + '-fno-strict-aliasing',
 ]
-core_args += cc.get_supported_arguments('-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-psabi')
+core_args += cc.get_supported_arguments('-Wno-unused-parameter', '-Wno-psabi')
 if openmp.found() and cc.has_function('omp_pause_resource_all', dependencies: openmp)
   core_args += '-DKM_OPENMP_CAN_PAUSE'
 endif

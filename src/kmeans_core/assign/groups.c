@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* The centres are bisected recursively by a few rounds of 2-means, with whole groups on each side.
- */
+/* A few rounds of 2-means bisect the centres recursively, with whole groups on each side. */
 enum { ROUNDS = 3 };
 
 typedef struct {

@@ -34,8 +34,7 @@ double km_move_center(km_centers *centers, int j, const double *values);
 /* Moves the first centres onto the given dense rows. */
 km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *points);
 
-/* Copies `points`, to measure `rows` against. Returns KM_NOT_FINITE if a value is NaN or too large.
- */
+/* Copies `points`, to measure `rows` against. NaN or too large a value gives KM_NOT_FINITE. */
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows);
 

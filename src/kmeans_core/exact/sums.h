@@ -11,8 +11,7 @@
 
 #include <stdatomic.h>
 
-/* One cluster's record is `header` doubles, which start with these fields, and then [bin][stride].
- */
+/* A cluster's record is `header` doubles, which start with these, and then [bin][stride]. */
 enum { KM_MODIFIED, KM_ROW_COUNT, KM_WEIGHT_BINS };
 
 /* This is plain data without pointers, so it can be serialised and compared as bytes. */
@@ -22,8 +21,7 @@ typedef struct {
     int64_t d, stride, header, size;
 } km_sum_layout;
 
-/* Chooses the bins for up to n rows within these ranges. `weights` is NULL if the rows have none.
- */
+/* Chooses the bins for up to n rows within these ranges. `weights` may be NULL. */
 void km_sum_layout_init(km_sum_layout *layout, int64_t n, int64_t d, const km_value_range *values,
                         const km_value_range *weights);
 

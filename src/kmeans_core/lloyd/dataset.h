@@ -18,8 +18,7 @@ typedef struct {
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows);
 
 /* Lays out the sums for a larger dataset of n rows, of which these are a partition, so that the
-   sums of all partitions can be merged. It must be called before anything is built from the data.
- */
+   sums of all partitions can be merged. Call it before anything is built from the data. */
 void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
                                  const km_value_range *weights);
 
