@@ -11,11 +11,11 @@ typedef enum { KM_OK, KM_NO_MEMORY, KM_INTERRUPTED, KM_NOT_FINITE } km_status;
 
 #define KM_TRY(call)                                                                               \
     do {                                                                                           \
-        km_status tried = (call);                                                                  \
-        if (tried != KM_OK) return tried;                                                          \
+        km_status try_status = (call);                                                             \
+        if (try_status != KM_OK) return try_status;                                                \
     } while (0)
 
-/* For functions written once and specialised by the constants that their callers pass. */
+/* This marks a function that is specialised by the constants that its callers pass. */
 #define KM_INLINE static inline __attribute__((always_inline))
 
 /* Visits the set bits of a 32-bit mask, lowest first. */
@@ -29,8 +29,8 @@ static inline int64_t km_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b
 static inline int64_t km_round_up(int64_t a, int64_t b) { return km_ceil_div(a, b) * b; }
 static inline uint32_t km_low_bits(int64_t count) { return count >= 32 ? ~0u : (1u << count) - 1; }
 
-/* Into the first cache level, or the second. The empty asm keeps GCC from deleting a loop that does
-   nothing else. */
+/* These prefetch into the L1 or the L2 cache. The empty asm keeps GCC from deleting a loop that
+   does nothing else. */
 KM_INLINE void km_prefetch_l1(const void *address) {
     __builtin_prefetch(address, 0, 3);
     __asm__ volatile("");
@@ -41,7 +41,7 @@ KM_INLINE void km_prefetch_l2(const void *address) {
     __asm__ volatile("");
 }
 
-/* The least e with |value| < 2^e. */
+/* Returns the smallest e with |value| < 2^e. */
 static inline int km_exponent(double value) {
     int exponent;
     frexp(value, &exponent);

@@ -21,24 +21,20 @@ enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 enum { OVERREAD = 128, TAIL = 256 };
 
 /* ASan knows only malloc's bounds, so it would miss a stray access to the padding. */
-static void forbid(const void *begin, const void *end) {
+static void poison(const void *begin, const void *end) {
     ASAN_POISON_MEMORY_REGION(begin, (const char *)end - (const char *)begin);
 }
 
-static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
+static void *allocate(km_pool *pool, int64_t count, size_t size, bool zeroed) {
     size_t bytes;
-    if (pool->failed || __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2) {
-        pool->failed = true;
-        return NULL;
-    }
+    pool->failed |= __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2;
+    if (pool->failed) return NULL;
     /* Faulting in small pages would cost more than a pass over the data. */
     size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
     size_t total = sizeof(void *) + alignment + bytes + TAIL;
-    void **block = zeros ? calloc(1, total) : malloc(total);
-    if (!block) {
-        pool->failed = true;
-        return NULL;
-    }
+    void **block = zeroed ? calloc(1, total) : malloc(total);
+    pool->failed = !block;
+    if (!block) return NULL;
     *block = pool->last;
     pool->last = block;
     char *start = (char *)(block + 1);
@@ -47,17 +43,17 @@ static void *take(km_pool *pool, int64_t count, size_t size, bool zeros) {
     if (alignment == HUGE_PAGE) madvise(start, bytes, MADV_HUGEPAGE);
 #endif
     memset(start + bytes, 0, TAIL);
-    forbid(block + 1, start);
-    forbid(start + bytes + OVERREAD, (char *)block + total);
+    poison(block + 1, start);
+    poison(start + bytes + OVERREAD, (char *)block + total);
     return start;
 }
 
 void *km_pool_alloc(km_pool *pool, int64_t count, size_t size) {
-    return take(pool, count, size, false);
+    return allocate(pool, count, size, false);
 }
 
 void *km_pool_alloc_zeros(km_pool *pool, int64_t count, size_t size) {
-    return take(pool, count, size, true);
+    return allocate(pool, count, size, true);
 }
 
 void km_pool_free(km_pool *pool) {

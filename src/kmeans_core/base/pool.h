@@ -8,7 +8,8 @@ typedef struct {
     bool failed;
 } km_pool;
 
-/* Uninitialised, cache-line aligned, and safe to read 128 bytes past the end. NULL on failure. */
+/* Returns uninitialised memory that is aligned to a cache line and safe to read 128 bytes past its
+   end, or NULL on failure. */
 void *km_pool_alloc(km_pool *pool, int64_t count, size_t size);
 void *km_pool_alloc_zeros(km_pool *pool, int64_t count, size_t size);
 void km_pool_free(km_pool *pool);

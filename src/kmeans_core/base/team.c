@@ -10,10 +10,12 @@ static int omp_get_max_threads(void) { return 1; }
 static int omp_get_num_procs(void) { return 1; }
 #endif
 
-static const double POLL_SECONDS = 0.04;
+/* An interrupt is noticed within a poll and a task, which is too soon for a person to feel. */
+static const double POLL_SECONDS = 0.04, MAX_TASK_CYCLES = 3e7;
 static const double CYCLES_BETWEEN_CLOCK_READS = 1e5;
-static const double CYCLES_WORTH_A_THREAD = 1.5e4;
-static const double LONGEST_TASK_CYCLES = 3e7;
+
+/* Waking a thread costs about this much. */
+static const double MIN_CYCLES_PER_THREAD = 1.5e4;
 
 static double seconds_now(void) {
     struct timespec clock;
@@ -33,41 +35,42 @@ km_status km_poll(km_team *team) {
 /* Where other processes hold the cores, a loop waits a whole time slice for a thread that is not
    running. After such a stall, loops shorter than it run on one thread for a while, and for twice
    as long each time that it recurs at once. */
-static const double MIN_STALL_SECONDS = 5e-4, LONGEST_RETREAT_SECONDS = 0.25;
+static const double MIN_STALL_SECONDS = 5e-4, MAX_BACKOFF_SECONDS = 0.25;
 static const double CYCLES_PER_SECOND = 3e9;
 
 static _Thread_local struct {
     double stall, length, end;
 } backoff;
 
-static bool is_in_retreat(double cycles) {
+static bool is_backing_off(double cycles) {
     if (cycles >= backoff.stall * CYCLES_PER_SECOND) return false;
-    if (fabs(backoff.end - seconds_now()) > LONGEST_RETREAT_SECONDS) backoff.stall = 0;
+    if (fabs(backoff.end - seconds_now()) > MAX_BACKOFF_SECONDS) backoff.stall = 0;
     return backoff.stall > 0 && seconds_now() < backoff.end;
 }
 
-static void note_overhead(double since, double work) {
+static void update_backoff(double since, double work) {
     double now = seconds_now(), wait = now - since - work;
     if (wait < MIN_STALL_SECONDS) return;
     double length = since < backoff.end + backoff.length ? 2 * backoff.length : 2 * wait;
-    backoff.stall = wait, backoff.length = fmin(length, LONGEST_RETREAT_SECONDS);
+    backoff.stall = wait;
+    backoff.length = fmin(length, MAX_BACKOFF_SECONDS);
     backoff.end = now + backoff.length;
 }
 
-/* Each thread starts on a share of its own, which keeps the same rows in the same core's cache
-   from pass to pass, and then helps with the others' shares. */
+/* This is work stealing. Each thread starts on its own queue, which keeps the same rows in the same
+   core's cache from pass to pass, and then takes tasks from the other queues. */
 typedef struct {
     _Alignas(64) atomic_llong next;
     int64_t end;
-} share;
+} task_queue;
 
-enum { MAX_SHARES = 64 };
+enum { MAX_QUEUES = 64 };
 
 typedef struct {
-    share shares[MAX_SHARES];
-    int n_shares;
+    task_queue queues[MAX_QUEUES];
+    int n_queues;
     atomic_bool stopped;
-    _Atomic double busiest; /* the longest that a thread worked, in seconds */
+    _Atomic double max_work_seconds; /* the longest that a thread worked, in seconds */
     km_team *team;
     int64_t tasks_per_poll;
     km_task *run;
@@ -76,8 +79,8 @@ typedef struct {
 
 static void work(job *self, int thread) {
     int64_t until_poll = self->tasks_per_poll;
-    for (int turn = 0; turn < self->n_shares; turn++) {
-        share *tasks = &self->shares[(thread + turn) % self->n_shares];
+    for (int offset = 0; offset < self->n_queues; offset++) {
+        task_queue *tasks = &self->queues[(thread + offset) % self->n_queues];
         int64_t task;
         while ((task = atomic_fetch_add(&tasks->next, 1)) < tasks->end) {
             if (atomic_load(&self->stopped)) return;
@@ -90,23 +93,24 @@ static void work(job *self, int thread) {
     }
 }
 
-static void work_in_team(job *self, int thread) {
-    double began = seconds_now();
+static void timed_work(job *self, int thread) {
+    double start = seconds_now();
     work(self, thread);
-    double taken = seconds_now() - began, most = 0;
-    while (most < taken && !atomic_compare_exchange_weak(&self->busiest, &most, taken)) {
+    double elapsed = seconds_now() - start, longest = 0;
+    while (longest < elapsed &&
+           !atomic_compare_exchange_weak(&self->max_work_seconds, &longest, elapsed)) {
     }
 }
 
 km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context) {
-    /* All threads or one: OpenMP runtimes rebuild their pool when the size of a team changes. */
-    bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * CYCLES_WORTH_A_THREAD &&
-                    !is_in_retreat(cycles);
+    /* A loop uses all threads or one, since OpenMP runtimes rebuild their pool for a new size. */
+    bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * MIN_CYCLES_PER_THREAD &&
+                    !is_backing_off(cycles);
     job self;
-    self.n_shares = parallel ? (int)km_min(team->threads, MAX_SHARES) : 1;
-    for (int s = 0; s < self.n_shares; s++) {
-        atomic_init(&self.shares[s].next, count * s / self.n_shares);
-        self.shares[s].end = count * (s + 1) / self.n_shares;
+    self.n_queues = parallel ? (int)km_min(team->threads, MAX_QUEUES) : 1;
+    for (int s = 0; s < self.n_queues; s++) {
+        atomic_init(&self.queues[s].next, count * s / self.n_queues);
+        self.queues[s].end = count * (s + 1) / self.n_queues;
     }
     atomic_init(&self.stopped, false);
     self.team = team;
@@ -114,24 +118,24 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
     self.run = run;
     self.context = context;
     if (parallel) {
-        atomic_init(&self.busiest, 0);
-        double began = seconds_now();
+        atomic_init(&self.max_work_seconds, 0);
+        double start = seconds_now();
 #ifdef _OPENMP
 #pragma omp parallel num_threads(team->threads)
 #endif
-        work_in_team(&self, omp_get_thread_num());
-        note_overhead(began, atomic_load(&self.busiest));
+        timed_work(&self, omp_get_thread_num());
+        update_backoff(start, atomic_load(&self.max_work_seconds));
     } else {
         work(&self, 0);
     }
     return atomic_load(&self.stopped) ? KM_INTERRUPTED : KM_OK;
 }
 
-int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int most) {
+int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int max_rows) {
     int64_t balanced = team->threads > 1 ? n / (8 * team->threads) : n;
-    int64_t worthwhile = (int64_t)(CYCLES_WORTH_A_THREAD / cycles_per_row);
-    int64_t interruptible = (int64_t)(LONGEST_TASK_CYCLES / cycles_per_row);
-    int64_t rows = km_min(km_min(km_max(balanced, worthwhile), interruptible), km_min(most, n));
+    int64_t worthwhile = (int64_t)(MIN_CYCLES_PER_THREAD / cycles_per_row);
+    int64_t interruptible = (int64_t)(MAX_TASK_CYCLES / cycles_per_row);
+    int64_t rows = km_min(km_min(km_max(balanced, worthwhile), interruptible), km_min(max_rows, n));
     return (int)km_round_up(km_max(rows, 1), 32);
 }
 

@@ -14,17 +14,17 @@ typedef void km_task(void *context, int64_t task, int thread);
 /* Runs tasks 0..count-1 in any order. `cycles`, a rough total, keeps small jobs on one thread. */
 km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context);
 
-/* For long serial loops. km_for polls by itself. */
+/* Checks for an interrupt in a long serial loop. km_for polls by itself. */
 km_status km_poll(km_team *team);
 
-/* Rows a task should take: enough tasks to balance, each short enough to interrupt. */
-int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int most);
+/* Returns the rows for each task: few enough to balance the threads and to allow interrupts. */
+int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int max_rows);
 
-/* Within CPU affinity, OMP_NUM_THREADS and omp_set_num_threads. */
+/* Returns the threads that CPU affinity, OMP_NUM_THREADS and omp_set_num_threads allow. */
 int km_openmp_threads(void);
 bool km_has_openmp(void);
 
-/* A child of fork() would wait for ever on the threads of its parent. */
+/* Stops the idle threads before a fork(), whose child would otherwise wait for them for ever. */
 void km_release_threads(void);
 
 /* The rows of one task. */
@@ -34,5 +34,6 @@ typedef struct {
 } km_span;
 
 static inline km_span km_block(int64_t task, int block_rows, int64_t n) {
-    return (km_span){task * block_rows, (int)km_min(block_rows, n - task * block_rows)};
+    int64_t first = task * block_rows;
+    return (km_span){.first = first, .count = (int)km_min(block_rows, n - first)};
 }

@@ -5,15 +5,19 @@
 #define EIGHT(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
 const int32_t km_consecutive[KM_TILE] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24)};
 
-/* Rows stored by column share their cache lines, so many are gathered in one sweep over the
-   columns. A sweep covers a window of rows, and ahead of plain passes takes less, to stay in cache.
- */
-enum { WINDOW = 4096, SWEEP_BYTES = 2 << 20, READ_AHEAD_BYTES = 384 << 10, COLUMNS_AHEAD = 4 };
+/* Rows stored by column share their cache lines, so a window of them is staged in one sweep over
+   the columns. Windows of consecutive rows are smaller, to stay in the L2 cache. */
+enum {
+    MAX_WINDOW_ROWS = 4096,
+    MAX_STAGING_BYTES = 2 << 20,
+    READ_AHEAD_BYTES = 384 << 10,
+    COLUMNS_AHEAD = 4
+};
 
 enum { PADDING_BYTES = 64 };
 
 static int64_t staged_row_bytes(const km_rows *rows) {
-    int64_t bytes = rows->d * (rows->is_float64 ? 8 : 4);
+    int64_t bytes = rows->d * km_value_bytes(rows);
     return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
 }
 
@@ -25,19 +29,19 @@ static bool is_by_column(const km_rows *rows) {
 km_reader km_reader_for(const km_rows *rows, km_pool *pool) {
     km_reader reader = {.rows = rows};
     if (km_is_sparse(rows)) {
-        reader.staging = km_pool_alloc(pool, rows->longest, sizeof(double));
-        KM_ALLOC(pool, reader.columns, rows->longest);
+        reader.staging = km_pool_alloc(pool, rows->max_row_entries, sizeof(double));
+        KM_ALLOC(pool, reader.columns, rows->max_row_entries);
         return reader;
     }
-    reader.room = KM_TILE;
+    reader.capacity = KM_TILE;
     if (is_by_column(rows) && rows->n > KM_TILE) {
-        reader.room = (int)km_max(
-            KM_TILE, km_min(km_min(rows->n, WINDOW), SWEEP_BYTES / staged_row_bytes(rows)));
-        KM_ALLOC(pool, reader.slots, WINDOW);
-        KM_ALLOC(pool, reader.swept, WINDOW + 1);
+        reader.capacity = (int)km_max(KM_TILE, km_min(km_min(rows->n, MAX_WINDOW_ROWS),
+                                                      MAX_STAGING_BYTES / staged_row_bytes(rows)));
+        KM_ALLOC(pool, reader.slots, MAX_WINDOW_ROWS);
+        KM_ALLOC(pool, reader.staged_rows, MAX_WINDOW_ROWS + 1);
     }
     reader.staging =
-        km_pool_alloc(pool, reader.room * staged_row_bytes(rows) + PADDING_BYTES * 4, 1);
+        km_pool_alloc(pool, reader.capacity * staged_row_bytes(rows) + PADDING_BYTES * 4, 1);
     return reader;
 }
 
@@ -52,57 +56,60 @@ static inline int32_t id_at(const int32_t *ids, int64_t i) {
     return ids == km_consecutive ? (int32_t)i : ids[i];
 }
 
-/* Stages rows first + ids[0..count), which ascend if `ahead`, one column at a time. */
+/* Stages rows first + ids[0..count), which ascend if `prefetch`, one column at a time. */
 static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids, int count,
-                            bool ahead) {
+                            bool prefetch) {
     const km_rows *rows = reader->rows;
     const char *column = rows->values + first * rows->row_stride;
-    int64_t size = rows->is_float64 ? 8 : 4, stride = staged_row_bytes(rows) / size;
+    int64_t size = km_value_bytes(rows), stride = staged_row_bytes(rows) / size;
     int64_t rows_per_line = km_max(1, 64 / km_max(1, abs_stride(rows->row_stride)));
-    bool is_thick = count * rows_per_line > ids[count - 1] - ids[0];
+    bool is_dense_list = count * rows_per_line > ids[count - 1] - ids[0];
     for (int64_t j = 0; j < rows->d; j++, column += rows->column_stride) {
-        if (ahead && j + COLUMNS_AHEAD < rows->d) {
-            const char *later = column + COLUMNS_AHEAD * rows->column_stride;
-            for (int64_t id = ids[0]; is_thick && id < ids[count - 1] + rows_per_line;
+        if (prefetch && j + COLUMNS_AHEAD < rows->d) {
+            const char *upcoming = column + COLUMNS_AHEAD * rows->column_stride;
+            for (int64_t id = ids[0]; is_dense_list && id < ids[count - 1] + rows_per_line;
                  id += rows_per_line) {
-                km_prefetch_l1(later + id * rows->row_stride);
+                km_prefetch_l1(upcoming + id * rows->row_stride);
             }
-            for (int i = 0; !is_thick && i < count; i++)
-                km_prefetch_l1(later + ids[i] * rows->row_stride);
+            for (int i = 0; !is_dense_list && i < count; i++)
+                km_prefetch_l1(upcoming + ids[i] * rows->row_stride);
         }
         convert(rows->dtype, column, rows->row_stride, ids, count, reader->staging + j * size,
                 stride, false);
     }
 }
 
-/* Stages as many of the listed rows as fit. False if the first tile of them does not. */
-static bool sweep(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed) {
-    int64_t room = reader->room, count = 0, lowest = INT32_MAX, highest = 0;
+/* Stages as many of the listed rows as fit. Returns false if the first tile of them does not. */
+static bool stage_window(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed) {
+    int64_t capacity = reader->capacity, count = 0, lowest = INT32_MAX, highest = 0;
     if (ids == km_consecutive)
-        room = km_min(room, km_max(2, READ_AHEAD_BYTES / staged_row_bytes(reader->rows) / KM_TILE) *
-                                KM_TILE);
-    if (n_listed > room) n_listed = room - room % KM_TILE;
+        capacity = km_min(capacity,
+                          km_max(2, READ_AHEAD_BYTES / staged_row_bytes(reader->rows) / KM_TILE) *
+                              KM_TILE);
+    if (n_listed > capacity) n_listed = capacity - capacity % KM_TILE;
     for (; count < n_listed; count++) {
         int64_t low = km_min(lowest, id_at(ids, count)), high = km_max(highest, id_at(ids, count));
-        if (high - low >= WINDOW) break;
-        lowest = low, highest = high;
+        if (high - low >= MAX_WINDOW_ROWS) break;
+        lowest = low;
+        highest = high;
     }
     if (count == 0 || count < km_min(n_listed, KM_TILE)) return false;
-    reader->window = first + lowest, reader->window_rows = highest - lowest + 1;
-    int32_t *slots = reader->slots, n_swept = 0;
+    reader->window = first + lowest;
+    reader->window_rows = highest - lowest + 1;
+    int32_t *slots = reader->slots, n_staged = 0;
     memset(slots, 0, reader->window_rows * sizeof *slots);
     for (int64_t i = 0; i < count; i++) slots[id_at(ids, i) - lowest] = 1;
     for (int32_t row = 0; row < reader->window_rows; row++) {
-        reader->swept[n_swept] = row;
-        n_swept += slots[row];
-        slots[row] *= n_swept;
+        reader->staged_rows[n_staged] = row;
+        n_staged += slots[row];
+        slots[row] *= n_staged;
     }
-    stage_by_column(reader, reader->window, reader->swept, n_swept, true);
+    stage_by_column(reader, reader->window, reader->staged_rows, n_staged, true);
     return true;
 }
 
-static bool find_swept(const km_reader *reader, int64_t first, const int32_t *ids,
-                       km_batch *batch) {
+static bool find_staged(const km_reader *reader, int64_t first, const int32_t *ids,
+                        km_batch *batch) {
     int64_t row_bytes = staged_row_bytes(reader->rows);
     for (int r = 0; r < batch->count; r++) {
         uint64_t at = first + ids[r] - reader->window;
@@ -115,9 +122,9 @@ static bool find_swept(const km_reader *reader, int64_t first, const int32_t *id
 static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
                   km_batch *batch) {
     const km_rows *rows = reader->rows;
-    if (reader->slots && find_swept(reader, first, ids, batch)) return;
-    if (reader->slots && sweep(reader, first, ids, n_listed)) {
-        find_swept(reader, first, ids, batch);
+    if (reader->slots && find_staged(reader, first, ids, batch)) return;
+    if (reader->slots && stage_window(reader, first, ids, n_listed)) {
+        find_staged(reader, first, ids, batch);
         return;
     }
     reader->window_rows = 0;
@@ -135,8 +142,7 @@ static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
         last = km_max(last, first + ids[r]);
     }
     if (by_column || !is_packed) return;
-    /* Whole vectors convert quickest. The excess comes from rows that follow, and is written over.
-     */
+    /* Whole vectors convert fastest. The excess comes from later rows, and is overwritten. */
     bool may_pad = (rows->n - 1 - last) * rows->row_stride >= PADDING_BYTES;
     km_simd->convert_packed(rows->dtype, from, batch->count,
                             may_pad ? km_round_up(rows->d, PADDING_BYTES / rows->column_stride)
@@ -147,12 +153,12 @@ static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
 static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
                        km_batch *batch) {
     const km_rows *rows = reader->rows;
-    bool is_run = ids == km_consecutive;
+    bool is_consecutive = ids == km_consecutive;
     for (int r = 0; r < batch->count; r++) {
         int64_t stored = km_stored_row(rows, first + ids[r]);
         const char *from = rows->values + stored * rows->row_stride;
         batch->row[r] = from;
-        if (is_run && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
+        if (is_consecutive && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
         if (stored >= rows->direct_begin && stored < rows->direct_end) continue;
         char *to = reader->staging + r * staged_row_bytes(rows);
         read_run(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
@@ -169,7 +175,9 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         lowest = ids[r] < lowest ? ids[r] : lowest;
         highest = ids[r] > highest ? ids[r] : highest;
     }
-    batch->count = count, batch->is_float64 = rows->is_float64, batch->ahead = 0;
+    batch->count = count;
+    batch->is_float64 = rows->is_float64;
+    batch->prefetch_offset = 0;
     if (km_is_view(rows)) {
         fetch_view(reader, first, ids, n_listed, batch);
     } else if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
@@ -177,7 +185,7 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         const char *base = rows->values + first * stride;
         if (ids == km_consecutive) {
             for (int r = 0; r < count; r++) batch->row[r] = base + r * stride;
-            batch->ahead = km_max(KM_TILE * stride, 2048);
+            batch->prefetch_offset = km_max(KM_TILE * stride, 2048);
         } else {
             for (int r = 0; r < count; r++) batch->row[r] = base + ids[r] * stride;
         }
@@ -198,9 +206,9 @@ void km_prefetch_batch(const km_batch *batch, int64_t d) {
 
 void km_prefetch_sparse_row(const km_rows *rows, int64_t row) {
     row = km_stored_row(rows, row);
-    int64_t begin = index_at(rows->starts, rows->long_indices, row);
-    int64_t end = km_min(index_at(rows->starts, rows->long_indices, row + 1), begin + 128);
-    ptrdiff_t size = item_size(rows->dtype), index_size = rows->long_indices ? 8 : 4;
+    int64_t begin = index_at(rows->starts, rows->has_int64_indices, row);
+    int64_t end = km_min(index_at(rows->starts, rows->has_int64_indices, row + 1), begin + 128);
+    ptrdiff_t size = item_size(rows->dtype), index_size = rows->has_int64_indices ? 8 : 4;
     for (int64_t at = begin * size & -64; at < end * size + 32; at += 64)
         km_prefetch_l1(rows->values + at);
     for (int64_t at = begin * index_size & -64; at < end * index_size + 32; at += 64)
@@ -210,16 +218,16 @@ void km_prefetch_sparse_row(const km_rows *rows, int64_t row) {
 km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
     const km_rows *rows = reader->rows;
     row = km_stored_row(rows, row);
-    int64_t begin = index_at(rows->starts, rows->long_indices, row);
-    int64_t count = index_at(rows->starts, rows->long_indices, row + 1) - begin;
+    int64_t begin = index_at(rows->starts, rows->has_int64_indices, row);
+    int64_t count = index_at(rows->starts, rows->has_int64_indices, row + 1) - begin;
     ptrdiff_t size = item_size(rows->dtype);
     double *values = (double *)reader->staging;
     read_run(rows, row, rows->values + begin * size, size, count, values, true);
-    if (!rows->long_indices)
-        return (km_sparse_row){count, (const int32_t *)rows->columns + begin, values};
-    for (int64_t e = 0; e < count; e++)
+    const int32_t *columns =
+        rows->has_int64_indices ? reader->columns : (const int32_t *)rows->columns + begin;
+    for (int64_t e = 0; rows->has_int64_indices && e < count; e++)
         reader->columns[e] = (int32_t)index_at(rows->columns, true, begin + e);
-    return (km_sparse_row){count, reader->columns, values};
+    return (km_sparse_row){.count = count, .column = columns, .value = values};
 }
 
 void km_copy_row(km_reader *reader, int64_t row, double *out) {

@@ -3,34 +3,33 @@
 
 #include "rows/rows.h"
 
-/* One thread's room for rows that cannot be read in place. */
+/* One thread's buffer for rows that cannot be read in place. */
 typedef struct {
     _Alignas(64) const km_rows *rows;
     char *staging;
     int32_t *columns; /* of a sparse row */
 
-    /* For rows stored by column: row window + i is staged in place slots[i] - 1, unless that is -1
-     */
+    /* For rows stored by column, row window + i is staged at slots[i] - 1, unless slots[i] is 0. */
     int64_t window, window_rows;
-    int32_t *slots, *swept;
-    int room;
+    int32_t *slots, *staged_rows;
+    int capacity;
 } km_reader;
 
 km_reader km_reader_for(const km_rows *rows, km_pool *pool);
 km_reader *km_readers_for(const km_rows *rows, int threads, km_pool *pool);
 
-/* 0, 1, ..., KM_TILE - 1. To km_fetch it stands for a list of any length. */
+/* This holds 0, 1, ..., KM_TILE - 1. km_fetch takes it for consecutive rows of any number. */
 extern const int32_t km_consecutive[KM_TILE];
 
-/* The first tile of the dense rows first + ids[0..n_listed). They last until the reader's next
- * call. */
+/* Fetches the first tile of the dense rows first + ids[0..n_listed). They stay valid until the
+   reader's next call. */
 void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_listed,
               km_batch *batch);
 
-/* Asks for the start of each row early, where the hardware could not guess it. */
+/* Prefetches the start of each row, where the hardware could not predict it. */
 void km_prefetch_batch(const km_batch *batch, int64_t d);
 
-/* The same, for a row that will be fetched in a while. */
+/* Prefetches a dense row that will be fetched soon. */
 static inline void km_prefetch_row(const km_rows *rows, int64_t row) {
     row = km_stored_row(rows, row);
     if (row < rows->direct_begin || row >= rows->direct_end) return;
@@ -42,7 +41,7 @@ static inline void km_prefetch_row(const km_rows *rows, int64_t row) {
 
 void km_prefetch_sparse_row(const km_rows *rows, int64_t row);
 
-/* Where an entry of a dense row lies, to ask for it early. */
+/* Returns the address of an entry of a dense row, for prefetching. */
 static inline const char *km_address_of(const km_rows *rows, int64_t row, int64_t column) {
     return rows->values + km_stored_row(rows, row) * rows->row_stride +
            column * rows->column_stride;

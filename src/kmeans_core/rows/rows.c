@@ -5,29 +5,33 @@
 void km_convert_swapped(km_dtype dtype, const char *from, ptrdiff_t stride, const int32_t *ids,
                         int64_t count, void *to, int64_t to_stride, bool to_float64) {
     enum { RUN = 128 };
-    char turned[RUN * 8];
+    char swapped[RUN * 8];
     ptrdiff_t size = item_size(dtype), to_size = to_float64 || dtype >= KM_FLOAT64 ? 8 : 4;
     for (int64_t first = 0; first < count; first += RUN) {
         int64_t length = km_min(RUN, count - first);
-#define TURN(bits)                                                                                 \
+#define SWAP_BYTES(bits)                                                                           \
     for (int64_t i = 0; size * 8 == bits && i < length; i++) {                                     \
         uint##bits##_t value;                                                                      \
         memcpy(&value, from + stride * (ids ? ids[first + i] : first + i), sizeof value);          \
         value = __builtin_bswap##bits(value);                                                      \
-        memcpy(turned + i * sizeof value, &value, sizeof value);                                   \
+        memcpy(swapped + i * sizeof value, &value, sizeof value);                                  \
     }
-        TURN(16)
-        TURN(32)
-        TURN(64)
-        convert(dtype, turned, size, NULL, length, (char *)to + first * to_stride * to_size,
+        SWAP_BYTES(16)
+        SWAP_BYTES(32)
+        SWAP_BYTES(64)
+        convert(dtype, swapped, size, NULL, length, (char *)to + first * to_stride * to_size,
                 to_stride, to_float64);
     }
 }
 
+static km_rows rows_of(const void *values, km_dtype dtype, int64_t n, int64_t d) {
+    bool is_float64 = native_dtype(dtype) >= KM_FLOAT64;
+    return (km_rows){.n = n, .d = d, .values = values, .dtype = dtype, .is_float64 = is_float64};
+}
+
 km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                       ptrdiff_t row_stride, ptrdiff_t column_stride) {
-    km_rows rows = {
-        .n = n, .d = d, .values = values, .dtype = dtype, .is_float64 = plain(dtype) >= KM_FLOAT64};
+    km_rows rows = rows_of(values, dtype, n, d);
     rows.row_stride = row_stride;
     rows.column_stride = d == 1 ? item_size(dtype) : column_stride;
     bool is_float = dtype == KM_FLOAT32 || dtype == KM_FLOAT64;
@@ -35,51 +39,55 @@ km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
         is_float && row_stride == item_size(dtype) && rows.column_stride % row_stride == 0;
     if (is_float && rows.column_stride == item_size(dtype) && row_stride != 0) {
         /* Reading past the end of a row is safe while more rows follow it in memory. */
-        int64_t last_few = km_min(n, km_ceil_div(KM_OVERREAD, abs_stride(row_stride)));
-        rows.direct_begin = row_stride > 0 ? 0 : last_few;
-        rows.direct_end = row_stride > 0 ? n - last_few : n;
+        int64_t n_unsafe = km_min(n, km_ceil_div(KM_OVERREAD, abs_stride(row_stride)));
+        rows.direct_begin = row_stride > 0 ? 0 : n_unsafe;
+        rows.direct_end = row_stride > 0 ? n - n_unsafe : n;
     }
     return rows;
 }
 
 km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n, int64_t d,
-                            const void *starts, const void *columns, bool long_indices,
+                            const void *starts, const void *columns, bool has_int64_indices,
                             int64_t n_entries) {
-    *rows = (km_rows){
-        .n = n, .d = d, .values = values, .dtype = dtype, .is_float64 = plain(dtype) >= KM_FLOAT64};
-    rows->starts = starts, rows->columns = columns, rows->long_indices = long_indices;
-    bool unsorted = false, corrupt = index_at(starts, long_indices, 0) != 0;
+    *rows = rows_of(values, dtype, n, d);
+    rows->starts = starts;
+    rows->columns = columns;
+    rows->has_int64_indices = has_int64_indices;
+    bool unsorted = false, corrupt = index_at(starts, has_int64_indices, 0) != 0;
     for (int64_t row = 0; row < n && !corrupt; row++) {
-        int64_t begin = index_at(starts, long_indices, row), previous = -1;
-        int64_t end = index_at(starts, long_indices, row + 1);
+        int64_t begin = index_at(starts, has_int64_indices, row), previous = -1;
+        int64_t end = index_at(starts, has_int64_indices, row + 1);
         if (end < begin || end > n_entries) return KM_CSR_CORRUPT;
-        rows->longest = km_max(rows->longest, end - begin);
+        rows->max_row_entries = km_max(rows->max_row_entries, end - begin);
         for (int64_t e = begin; e < end; e++) {
-            int64_t column = index_at(columns, long_indices, e);
+            int64_t column = index_at(columns, has_int64_indices, e);
             corrupt |= (uint64_t)column >= (uint64_t)d;
             unsorted |= column <= previous;
             previous = column;
         }
     }
-    rows->n_entries = index_at(starts, long_indices, n);
+    rows->n_entries = index_at(starts, has_int64_indices, n);
     return corrupt ? KM_CSR_CORRUPT : unsorted ? KM_CSR_UNSORTED : KM_CSR_VALID;
 }
 
 bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count) {
-    rows->row_indices = row_indices, rows->n = count, rows->n_entries = 0;
+    rows->row_indices = row_indices;
+    rows->n = count;
+    rows->n_entries = 0;
     rows->has_direct_columns = false;
     for (const int64_t *row = row_indices; row < row_indices + count; row++) {
         if ((uint64_t)*row >= (uint64_t)n_stored) return false;
         if (km_is_sparse(rows))
-            rows->n_entries += index_at(rows->starts, rows->long_indices, *row + 1) -
-                               index_at(rows->starts, rows->long_indices, *row);
+            rows->n_entries += index_at(rows->starts, rows->has_int64_indices, *row + 1) -
+                               index_at(rows->starts, rows->has_int64_indices, *row);
     }
     return true;
 }
 
 void km_scale_rows(km_rows *rows, const double *scales) {
     rows->scales = scales;
-    rows->is_float64 = plain(rows->dtype) != KM_FLOAT32 && plain(rows->dtype) != KM_FLOAT16;
+    rows->is_float64 =
+        native_dtype(rows->dtype) != KM_FLOAT32 && native_dtype(rows->dtype) != KM_FLOAT16;
     rows->direct_begin = rows->direct_end = 0;
     rows->has_direct_columns = false;
 }
@@ -102,7 +110,7 @@ void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int coun
     for (int i = 0; i < count; i++) {
         int64_t stored = km_stored_row(rows, first + i);
         read_run(rows, stored, from + stored * rows->row_stride, 0, 1,
-                 (char *)out + i * (rows->is_float64 ? 8 : 4), rows->is_float64);
+                 (char *)out + i * km_value_bytes(rows), rows->is_float64);
     }
 }
 

@@ -1,8 +1,8 @@
-/* The caller's data, read where it lies. The only layer that knows its layouts. */
+/* A view of the caller's data, without a copy. This is the only layer that knows its layouts. */
 #pragma once
 
 #include "base/pool.h"
-#include "simd/kernels.h"
+#include "simd/batch.h"
 
 typedef struct {
     int64_t n, d;
@@ -22,8 +22,8 @@ typedef struct {
 
     /* CSR */
     const void *starts, *columns;
-    bool long_indices;
-    int64_t longest, n_entries; /* in a row, at most, and in all rows */
+    bool has_int64_indices;
+    int64_t max_row_entries, n_entries; /* of the longest row, and of all rows */
 } km_rows;
 
 km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
@@ -31,14 +31,18 @@ km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
 
 typedef enum { KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT } km_csr_state;
 
-/* Checks every index. Only sound rows, with ascending columns, may be used. */
+/* Checks every index. Only valid rows, with ascending columns, may be used. */
 km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n, int64_t d,
-                            const void *starts, const void *columns, bool long_indices,
+                            const void *starts, const void *columns, bool has_int64_indices,
                             int64_t n_entries);
+
+/* Returns the size of a value as kernels read it. */
+static inline int km_value_bytes(const km_rows *rows) { return rows->is_float64 ? 8 : 4; }
 
 static inline bool km_is_sparse(const km_rows *rows) { return rows->starts != NULL; }
 
-/* Narrows a view to some of the stored rows, in any order. False if one is not among `n_stored`. */
+/* Narrows a view to some of the stored rows, in any order. Returns false if one is not among
+   `n_stored`. */
 bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count);
 
 /* Scaled rows are rounded to floats if they are stored as float32 or float16. */
@@ -54,19 +58,20 @@ static inline double km_weight(const km_rows *rows, int64_t row) {
     return rows->weights ? rows->weights[row] : 1;
 }
 
-/* The rows from `first` on, for rows that have direct columns. */
+/* Returns the rows from `first` on, for rows that have direct columns. */
 static inline km_columns km_columns_from(const km_rows *rows, int64_t first) {
-    return (km_columns){rows->values + first * rows->row_stride,
-                        rows->column_stride >> (rows->is_float64 ? 3 : 2), rows->d,
-                        rows->is_float64};
+    return (km_columns){.values = rows->values + first * rows->row_stride,
+                        .stride = rows->column_stride >> (rows->is_float64 ? 3 : 2),
+                        .d = rows->d,
+                        .is_float64 = rows->is_float64};
 }
 
 int64_t km_stored_values(const km_rows *rows);
 
-/* Values that a pass reads in a typical row, for estimates of work. */
+/* Returns the values that a pass reads in a typical row, for estimates of work. */
 double km_row_length(const km_rows *rows);
 
-/* Writes `count` values of a dense column, as doubles or floats according to rows->wide. */
+/* Writes `count` values of a dense column, as doubles or floats according to `is_float64`. */
 void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out);
 
 /* Writes the given columns of a dense row that has no scale. */

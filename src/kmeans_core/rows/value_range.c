@@ -1,5 +1,7 @@
 #include "rows/value_range.h"
 
+#include "simd/kernels.h"
+
 enum { MAX_LEVELS = 4, MAX_AVERAGED = 1024, MIN_AVERAGED = 64, RUN = 256 };
 
 /* The remedian (Rousseeuw and Bassett, 1990): medians of three, over evenly spaced rows. */
@@ -27,32 +29,30 @@ static double squared_distance_to(km_reader *reader, int64_t row, const double *
     return km_squared_distance(values, point, reader->rows->d);
 }
 
-/* Moves a median to the mean of the sampled rows that are no outliers. The 8-bit screen's error
+/* Moves a median to the mean of the sampled rows that are not outliers. The 8-bit screen's error
    grows with the centres' distance from here, and on diffuse data they crowd around the mean. */
-static void move_to_mean(km_reader *reader, int64_t sample, double *middle, double *scratch) {
+static void move_to_mean(km_reader *reader, int64_t sample, double *center, double *scratch) {
     int64_t d = reader->rows->d, step = reader->rows->n / sample, count = 1;
-    double *values = scratch, *sum = scratch + d, usual = INFINITY;
+    double *values = scratch, *sum = scratch + d, typical = INFINITY;
     for (int group = 0; group < 3; group++) {
-        double greatest = 0;
-        for (int i = 0; i < 3; i++) {
-            greatest =
-                fmax(greatest, squared_distance_to(reader, (3 * i + group) * (sample / 9) * step,
-                                                   middle, values));
-        }
-        usual = fmin(usual, greatest);
+        double largest = 0;
+        for (int64_t i = 0, gap = sample / 9 * step; i < 3; i++)
+            largest =
+                fmax(largest, squared_distance_to(reader, (3 * i + group) * gap, center, values));
+        typical = fmin(typical, largest);
     }
     memset(sum, 0, d * sizeof *sum);
     for (int64_t i = 0; i < sample; i++) {
-        if (!(squared_distance_to(reader, i * step, middle, values) < 16 * usual)) continue;
-        for (int64_t j = 0; j < d; j++) sum[j] += values[j] - middle[j];
+        if (!(squared_distance_to(reader, i * step, center, values) < 16 * typical)) continue;
+        for (int64_t j = 0; j < d; j++) sum[j] += values[j] - center[j];
         count++;
     }
-    for (int64_t j = 0; j < d; j++) middle[j] += sum[j] / (double)count;
+    for (int64_t j = 0; j < d; j++) center[j] += sum[j] / (double)count;
 }
 
-km_status km_robust_center(const km_rows *rows, double *middle) {
+km_status km_robust_center(const km_rows *rows, int min_rows_to_average, double *center) {
     if (km_is_sparse(rows)) {
-        memset(middle, 0, rows->d * sizeof *middle);
+        memset(center, 0, rows->d * sizeof *center);
         return KM_OK;
     }
     int levels = rows->n >= 3;
@@ -61,10 +61,10 @@ km_status km_robust_center(const km_rows *rows, double *middle) {
     km_reader reader = {.rows = rows};
     double *scratch;
     if (KM_ALLOC(&pool, scratch, 2 * levels * rows->d)) {
-        remedian(&reader, 0, rows->n, levels, middle, scratch);
+        remedian(&reader, 0, rows->n, levels, center, scratch);
         int64_t sample = km_min(MAX_AVERAGED, km_max(MIN_AVERAGED, rows->n / 96));
-        if (rows->n >= 16 * MIN_AVERAGED && rows->d >= 16)
-            move_to_mean(&reader, sample, middle, scratch);
+        if (rows->n >= km_max(9, min_rows_to_average) && rows->d >= 16)
+            move_to_mean(&reader, km_min(sample, rows->n), center, scratch);
     }
     km_pool_free(&pool);
     return scratch ? KM_OK : KM_NO_MEMORY;
@@ -78,49 +78,52 @@ typedef struct {
     km_value_range *by_thread;
 } job;
 
-static const km_value_range NOTHING = {0, 0, INFINITY};
+static const km_value_range EMPTY_RANGE = {.lowest_bit = INFINITY};
 
-static void include(km_value_range *whole, km_value_range part) {
+static void merge_range(km_value_range *whole, km_value_range part) {
     if (isnan(part.max_abs) || part.max_abs > whole->max_abs) whole->max_abs = part.max_abs;
     if (part.spread > whole->spread) whole->spread = part.spread;
     if (part.lowest_bit < whole->lowest_bit) whole->lowest_bit = part.lowest_bit;
 }
 
-static void survey_block(void *context, int64_t task, int thread) {
+static void measure_block(void *context, int64_t task, int thread) {
     job *self = context;
     km_span block = km_block(task, self->block_rows, self->rows->n);
-    km_value_range range = NOTHING;
+    km_value_range range = EMPTY_RANGE;
     km_reader *reader = &self->readers[thread];
     km_batch batch = {.count = 1, .is_float64 = true};
     for (int at = 0; at < block.count; at += batch.count) {
         int64_t length = self->rows->d;
         if (km_is_sparse(self->rows)) {
             km_sparse_row row = km_fetch_sparse(reader, block.first + at);
-            batch.row[0] = row.value, length = row.count;
+            batch.row[0] = row.value;
+            length = row.count;
         } else {
             km_fetch(reader, block.first + at, km_consecutive, block.count - at, &batch);
         }
-        include(&range, km_simd->value_range(&batch, length, self->origin));
+        merge_range(&range, km_simd->value_range(&batch, length, self->origin));
     }
-    include(&self->by_thread[thread], range);
+    merge_range(&self->by_thread[thread], range);
 }
 
-static km_status survey_rows(km_team *team, km_rows rows, const double *origin,
-                             km_value_range *range) {
+static km_status measure_rows(km_team *team, km_rows rows, const double *origin,
+                              km_value_range *range) {
     if (rows.n == 0) return KM_OK;
     km_pool pool = {0};
     double cycles = 4 + 0.5 * km_row_length(&rows), *zeros;
-    job self = {&rows, origin, km_block_rows(team, rows.n, cycles, 4096), NULL, NULL};
+    job self = {.rows = &rows, .origin = origin};
+    self.block_rows = km_block_rows(team, rows.n, cycles, 4096);
     if (!origin)
-        self.origin = KM_ALLOC_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.longest : rows.d);
+        self.origin =
+            KM_ALLOC_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.max_row_entries : rows.d);
     self.readers = km_readers_for(&rows, team->threads, &pool);
     KM_ALLOC(&pool, self.by_thread, team->threads);
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
-        for (int t = 0; t < team->threads; t++) self.by_thread[t] = NOTHING;
-        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, survey_block,
+        for (int t = 0; t < team->threads; t++) self.by_thread[t] = EMPTY_RANGE;
+        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, measure_block,
                         &self);
-        for (int t = 0; t < team->threads; t++) include(range, self.by_thread[t]);
+        for (int t = 0; t < team->threads; t++) merge_range(range, self.by_thread[t]);
     }
     km_pool_free(&pool);
     return status;
@@ -128,21 +131,23 @@ static km_status survey_rows(km_team *team, km_rows rows, const double *origin,
 
 km_status km_measure_range(km_team *team, const km_rows *rows, const double *origin,
                            km_value_range *range) {
-    *range = NOTHING;
+    *range = EMPTY_RANGE;
     km_rows rest = *rows;
-    int64_t joined = RUN / rest.d;
-    bool is_flat =
+    int64_t rows_per_run = RUN / rest.d;
+    bool is_contiguous =
         !km_is_sparse(rows) && !km_is_view(rows) && rest.row_stride == rest.d * rest.column_stride;
-    if (joined >= 8 && rest.n >= 4 * RUN && is_flat) {
+    if (rows_per_run >= 8 && rest.n >= 4 * RUN && is_contiguous) {
         /* Short rows that lie end to end fill the vectors better as one long row. */
         double repeated[RUN + 8] = {0};
-        for (int64_t j = 0; origin && j < joined * rest.d; j++) repeated[j] = origin[j % rest.d];
-        km_rows runs = km_dense_rows(rest.values, rest.dtype, rest.n / joined, joined * rest.d,
-                                     joined * rest.row_stride, rest.column_stride);
-        KM_TRY(survey_rows(team, runs, repeated, range));
-        rest = km_dense_rows(rest.values + runs.n * runs.row_stride, rest.dtype, rest.n % joined,
-                             rest.d, rest.row_stride, rest.column_stride);
+        for (int64_t j = 0; origin && j < rows_per_run * rest.d; j++)
+            repeated[j] = origin[j % rest.d];
+        km_rows runs =
+            km_dense_rows(rest.values, rest.dtype, rest.n / rows_per_run, rows_per_run * rest.d,
+                          rows_per_run * rest.row_stride, rest.column_stride);
+        KM_TRY(measure_rows(team, runs, repeated, range));
+        rest = km_dense_rows(rest.values + runs.n * runs.row_stride, rest.dtype,
+                             rest.n % rows_per_run, rest.d, rest.row_stride, rest.column_stride);
     }
-    KM_TRY(survey_rows(team, rest, km_is_sparse(rows) ? NULL : origin, range));
+    KM_TRY(measure_rows(team, rest, km_is_sparse(rows) ? NULL : origin, range));
     return isnan(range->max_abs) ? KM_NOT_FINITE : KM_OK;
 }

@@ -4,9 +4,13 @@
 #include "base/team.h"
 #include "rows/reader.h"
 
-/* A point amid the rows that outliers cannot drag away. The origin itself, for sparse rows. */
-km_status km_robust_center(const km_rows *rows, double *middle);
+/* With fewer rows, averaging a sample would add noticeably to the cost of a fit. */
+enum { KM_MIN_ROWS_TO_AVERAGE = 1024 };
 
-/* `origin` is taken as zero if it is NULL or the rows are sparse. */
+/* Finds a central point that outliers cannot move far: a median, refined to a trimmed mean if there
+   are at least `min_rows_to_average` rows. It is zero for sparse rows. */
+km_status km_robust_center(const km_rows *rows, int min_rows_to_average, double *center);
+
+/* Measures the rows about `origin`, which is taken as zero if it is NULL or they are sparse. */
 km_status km_measure_range(km_team *team, const km_rows *rows, const double *origin,
                            km_value_range *range);

@@ -1,47 +1,41 @@
-/* Stand-ins for the centres, and their scores against a tile of rows. */
+/* A screen holds float32 and int8 approximations of the centres. Their scores against a tile of
+   rows rule out most centres, so that few exact distances are needed (docs/exactness.md). */
 #pragma once
 
 #include "exact/centers.h"
-#include "screen/screen_data.h"
+#include "screen/cost_model.h"
 
 typedef struct {
-    km_screen_data *screen_data;
+    km_frame frame;
     const km_centers *centers;
-    int32_t *order;                /* the centre at each place; scores come in this order */
-    km_tile *tiles[2];             /* floats, and bytes where they may be used */
+    km_screen_data *screen_data;   /* the rows being searched; NULL if there are none yet */
+    int32_t *order;                /* the centre at each position; scores come in this order */
+    km_tile *tiles[2];             /* by km_scoring; the int8 tiles may be NULL */
     km_error_model error_model[3]; /* by km_scoring */
     km_dot_error_model dot_error;
-    bool is_new;
+    bool is_new; /* whether the next refresh must redo every centre */
 
-    /* For sparse rows, in place of tiles */
-    float *by_feature, *half_norms;
+    /* Sparse rows use these in place of tiles. */
+    float *by_feature, *half_norms; /* [feature][stride] and [position] */
     int64_t stride;
-    bool *is_stale;
+    bool *is_stale; /* [tile] */
 } km_screen;
 
-/* `order` starts as the identity. After changing it, set `is_new`. */
+/* Allocates a screen of the centres alone. It supports float32 scores, and `scoring` as well.
+   `order` starts as the identity; after changing it, set `is_new`. */
+void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *frame,
+                             const km_centers *centers, km_scoring scoring);
+
+/* Allocates a screen for one set of rows, in their frame. */
 void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_data,
                     const km_centers *centers);
 
-/* Catches up with the centres that have drift. */
+/* Recomputes the approximations of the centres that have moved. */
 km_status km_screen_refresh(km_team *team, km_screen *screen);
 
-/* Scores the loader's tile against places first..first+count-1, at most a panel. */
+/* Returns a shallow copy of a refreshed screen, to search other rows that are in its frame. */
+km_screen km_screen_for_rows(const km_screen *screen, km_screen_data *screen_data);
+
+/* Scores the loader's tile against positions first..first+count-1, which are at most a panel. */
 void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
               int first, int count, km_candidates *candidates);
-
-/* Rough cycles for each row: to score one centre, to load the row, and more to pick it from a list.
- */
-double km_score_cycles(const km_screen_data *screen_data, bool bytes);
-double km_load_cycles(const km_screen_data *screen_data, bool bytes);
-double km_gather_cycles(const km_screen_data *screen_data, bool bytes);
-
-/* Whether the 8-bit screen is saving more than its extra exact distances cost. One per thread. */
-typedef struct {
-    bool bytes;
-    double credit;
-} km_int8_policy;
-
-km_int8_policy km_int8_policy_for(const km_screen_data *screen_data);
-void km_int8_policy_update(km_int8_policy *int8_policy, const km_screen_data *screen_data,
-                           int64_t rows_loaded, int64_t scores, int64_t exact_distances);

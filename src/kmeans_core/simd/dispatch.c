@@ -61,21 +61,21 @@ const km_kernels *km_simd_level(int index, bool *runs_here) {
         const km_kernels *kernels;
         bool runs;
     } levels[] = {
-        {&km_kernels_baseline, true},
+        {.kernels = &km_kernels_baseline, .runs = true},
 #ifdef KM_HAS_avx2
-        {&km_kernels_avx2, find_features().avx2},
+        {.kernels = &km_kernels_avx2, .runs = find_features().avx2},
 #endif
 #ifdef KM_HAS_avx2vnni
-        {&km_kernels_avx2vnni, find_features().avx2vnni},
+        {.kernels = &km_kernels_avx2vnni, .runs = find_features().avx2vnni},
 #endif
 #ifdef KM_HAS_avx512
-        {&km_kernels_avx512, find_features().avx512},
+        {.kernels = &km_kernels_avx512, .runs = find_features().avx512},
 #endif
 #ifdef KM_HAS_avx512vnni
-        {&km_kernels_avx512vnni, find_features().avx512vnni},
+        {.kernels = &km_kernels_avx512vnni, .runs = find_features().avx512vnni},
 #endif
 #ifdef KM_HAS_neondot
-        {&km_kernels_neondot, has_dot_product()},
+        {.kernels = &km_kernels_neondot, .runs = has_dot_product()},
 #endif
     };
     if (index >= (int)(sizeof levels / sizeof *levels)) return NULL;

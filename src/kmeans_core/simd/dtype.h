@@ -23,10 +23,10 @@ static inline float km_from_half(uint16_t half) {
     /* Moves the exponent's bias; a subnormal gets an implicit one, which is then taken off. */
     uint32_t exponent = half & 0x7c00, bits = ((uint32_t)(half & 0x7fff) << 13) + (112u << 23);
     bits += exponent == 0x7c00 ? 112u << 23 : exponent == 0 ? 1u << 23 : 0;
-    float size;
-    memcpy(&size, &bits, sizeof size);
-    size -= exponent == 0 ? 0x1p-14f : 0;
-    return half & 0x8000 ? -size : size;
+    float magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    magnitude -= exponent == 0 ? 0x1p-14f : 0;
+    return half & 0x8000 ? -magnitude : magnitude;
 }
 
 #define KM_EACH_DTYPE(DO)                                                                          \

@@ -11,7 +11,7 @@ static const double LN_2 = 0x1.62e42fefa39efp-1, HALF_PI = 0x1.921fb54442d18p0;
 /* Added to a small number, it leaves the nearest integer in the low bits. */
 static const double INTEGER_SHIFT = 0x1.8p52;
 
-/* For normal x > 0. */
+/* Returns log2(x) for normal x > 0, by the series of artanh. */
 KM_INLINE vdouble binary_log(vdouble x) {
     vlong exponent = ((vlong)x - (vlong)doubles(0x1.6a09e667f3bcdp-1)) >> 52;
     vdouble near_one = (vdouble)((vlong)x - exponent * (1ll << 52));
@@ -20,7 +20,7 @@ KM_INLINE vdouble binary_log(vdouble x) {
     return ((vdouble)(exponent + (vlong)doubles(INTEGER_SHIFT)) - INTEGER_SHIFT) + s * series;
 }
 
-/* Saturates at 0 and at 2^1023. */
+/* Returns 2^y, which saturates at 0 and at 2^1023. */
 KM_INLINE vdouble binary_exp(vdouble y) {
     y = min_doubles(max_doubles(y, doubles(-1023)), doubles(1023));
     vdouble shifted = y + INTEGER_SHIFT, rest = (y - (shifted - INTEGER_SHIFT)) * LN_2,
@@ -31,8 +31,8 @@ KM_INLINE vdouble binary_exp(vdouble y) {
     return series * (vdouble)(((vlong)shifted - (vlong)doubles(INTEGER_SHIFT) + 1023) << 52);
 }
 
-/* For x >= 0, to within 1 + |log2 of the result| ulps. A subnormal x counts as 0, and then the
-   exponent must not be negative. */
+/* Returns x^exponent for x >= 0, to within 1 + |log2 of the result| ulps. A subnormal x counts as
+   0, and then the exponent must not be negative. */
 KM_INLINE vdouble power_of(vdouble x, double exponent) {
     if (exponent == 0) return doubles(1);
     if (exponent == 1) return x;
@@ -43,7 +43,7 @@ KM_INLINE vdouble power_of(vdouble x, double exponent) {
     return keep_lanes((vlong)(x >= 0x1p-1022), binary_exp(exponent * binary_log(x)));
 }
 
-/* For 0 <= x <= 1. Above a half, asin x = pi/2 - 2 asin sqrt((1 - x) / 2). */
+/* Returns asin x for 0 <= x <= 1. Above a half, asin x = pi/2 - 2 asin sqrt((1 - x) / 2). */
 KM_INLINE vdouble arcsine(vdouble x) {
     enum { TERMS = 24 };
     vlong is_high = (vlong)(x > 0.5);

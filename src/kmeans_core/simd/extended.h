@@ -11,29 +11,32 @@ typedef struct {
     vdouble high, low;
 } vextended;
 
-KM_INLINE vextended exact_sum(vdouble a, vdouble b) {
+/* Returns a + b and its rounding error, exactly (Knuth's TwoSum). */
+KM_INLINE vextended two_sum(vdouble a, vdouble b) {
     vdouble sum = a + b, from_b = sum - a;
-    return (vextended){sum, (a - (sum - from_b)) + (b - from_b)};
+    return (vextended){.high = sum, .low = (a - (sum - from_b)) + (b - from_b)};
 }
 
 KM_INLINE vextended add_extended(vextended sum, vdouble term) {
-    vextended next = exact_sum(sum.high, term);
-    return (vextended){next.high, sum.low + next.low};
+    vextended next = two_sum(sum.high, term);
+    return (vextended){.high = next.high, .low = sum.low + next.low};
 }
 
-KM_INLINE vextended halves(vdouble value) {
-    vdouble spread = value * (0x1p27 + 1), high = spread - (spread - value);
-    return (vextended){high, value - high};
+KM_INLINE vextended veltkamp_split(vdouble value) {
+    vdouble scaled = value * (0x1p27 + 1), high = scaled - (scaled - value);
+    return (vextended){.high = high, .low = value - high};
 }
 
-KM_INLINE vextended exact_product(vdouble a, vdouble b) {
-    vextended x = halves(a), y = halves(b);
+/* Returns a * b and its rounding error, exactly unless they underflow. */
+KM_INLINE vextended two_product(vdouble a, vdouble b) {
+    vextended x = veltkamp_split(a), y = veltkamp_split(b);
     vdouble product = a * b;
-    return (vextended){product,
-                       x.high * y.high - product + x.high * y.low + x.low * y.high + x.low * y.low};
+    vdouble error = x.high * y.high - product + x.high * y.low + x.low * y.high + x.low * y.low;
+    return (vextended){.high = product, .low = error};
 }
 
 KM_INLINE vextended extended_product(vextended a, vextended b) {
-    vextended product = exact_product(a.high, b.high);
-    return (vextended){product.high, product.low + (a.high * b.low + a.low * b.high)};
+    vextended product = two_product(a.high, b.high);
+    product.low += a.high * b.low + a.low * b.high;
+    return product;
 }

@@ -63,8 +63,8 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .update_bounds = update_bounds,
     .failing_groups = failing_groups,
     .list_lanes = list_lanes,
-    .list_within_reach = list_within_reach,
-    .differing = differing,
+    .list_unpruned_rows = list_unpruned_rows,
+    .mark_differences = mark_differences,
 };
 
 const km_kernels TABLE(KM_LEVEL) = {

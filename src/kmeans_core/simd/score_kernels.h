@@ -1,16 +1,17 @@
-/* The products of the screen: |c|^2 / 2 - x.c for the stand-ins of a tile of rows and a panel of
-   centres. Lanes run over rows, so one kernel serves every k and d with no horizontal step. */
+/* These kernels compute the scores |c|^2 / 2 - x.c for the approximations of a tile of rows and a
+   panel of centres. Lanes run over rows, so one kernel serves every k and d with no horizontal
+   step. */
 #pragma once
 
 #include "simd/pack_kernels.h"
 
 enum { STRIP_VECTORS = 2, STRIP = STRIP_VECTORS * FLOATS };
 
-/* A strip of rows against `count` centres from `slot` of one tile, all in registers. */
+/* Scores a strip of rows against `count` centres from `slot` of one tile, all in registers. */
 KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers, int slot,
                            int count, int64_t n_words, km_scoring scoring, float (*scores)[KM_TILE],
-                           vfloat least[STRIP_VECTORS], vfloat threshold_score[STRIP_VECTORS]) {
-    bool bytes = scoring != KM_SCORE_FLOAT32;
+                           vfloat min_score[STRIP_VECTORS], vfloat threshold_score[STRIP_VECTORS]) {
+    bool is_int8 = scoring != KM_SCORE_FLOAT32;
     vfloat sum[CENTERS_AT_ONCE][STRIP_VECTORS];
     vint dot[CENTERS_AT_ONCE][STRIP_VECTORS];
     UNROLL for (int c = 0; c < count; c++) {
@@ -27,14 +28,15 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
             memcpy(&four_bytes, center_words + c, 4);
             UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
                 vfloat x = load_vfloat(row_words + v * FLOATS);
-                if (bytes) {
+                if (is_int8) {
                     dot[c][v] = add_byte_products(dot[c][v], (vint)x, ints(four_bytes));
                 } else {
                     sum[c][v] = sub_product(sum[c][v], x, floats(center_words[c]));
                 }
             }
         }
-        row_words += KM_TILE, center_words += KM_TILE;
+        row_words += KM_TILE;
+        center_words += KM_TILE;
     } while (row_words != end);
     UNROLL for (int c = 0; c < count; c++) {
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
@@ -45,13 +47,14 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
                                         to_floats(dot[c][v]) * row_step, step);
             } else if (scoring == KM_SCORE_INT8_DOT_ERROR) {
                 vfloat dot_error = load_vfloat(rows->dot_error + lane + v * FLOATS);
-                vfloat most = add_product(dot_error, to_floats(dot[c][v]), row_step);
-                sum[c][v] = sub_product(floats(centers->float_half_norm[slot + c]), most, step);
+                vfloat max_product = add_product(dot_error, to_floats(dot[c][v]), row_step);
+                sum[c][v] =
+                    sub_product(floats(centers->float_half_norm[slot + c]), max_product, step);
                 threshold_score[v] = min_floats(add_product(sum[c][v], dot_error + dot_error, step),
                                                 threshold_score[v]);
             }
             store_vfloat(scores[c] + lane + v * FLOATS, sum[c][v]);
-            least[v] = min_floats(sum[c][v], least[v]);
+            min_score[v] = min_floats(sum[c][v], min_score[v]);
         }
     }
 }
@@ -59,26 +62,28 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
 KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers, int first,
                         int count, int64_t n_words, km_candidates *candidates, km_scoring scoring) {
     for (int lane = 0; lane < n_rows; lane += STRIP) {
-        vfloat least[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
+        vfloat min_score[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         vfloat threshold_score[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         unsigned done = 0;
         /* Panels start at a multiple of their greatest block, so no block spans two tiles. One that
-           runs past the last centre meets copies of it. */
+           runs past the last centre reads copies of it. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
             for (; done + block / 2 < (unsigned)count; done += block) {
                 score_block(rows, lane, centers + (first + done) / KM_TILE,
                             (first + done) % KM_TILE, block, n_words, scoring,
-                            candidates->score + done, least, threshold_score);
+                            candidates->score + done, min_score, threshold_score);
             }
         }
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
-            store_vfloat(candidates->least + lane + v * FLOATS, least[v]);
+            store_vfloat(candidates->min_score + lane + v * FLOATS, min_score[v]);
             store_vfloat(candidates->threshold_score + lane + v * FLOATS,
-                         scoring == KM_SCORE_INT8_DOT_ERROR ? threshold_score[v] : least[v]);
+                         scoring == KM_SCORE_INT8_DOT_ERROR ? threshold_score[v] : min_score[v]);
         }
     }
 }
 
+/* Scores the rows against centres first..first+count-1, and sets `min_score` and `threshold_score`
+   of each lane. Products of int8 values are summed exactly. */
 static void score(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
                   int64_t n_words, km_scoring scoring, km_candidates *candidates) {
     if (scoring == KM_SCORE_FLOAT32 || CENTER_BYTE_LIMIT == 0) {
@@ -90,8 +95,9 @@ static void score(const km_tile *rows, int n_rows, const km_tile *centers, int f
     }
 }
 
-/* By Cauchy-Schwarz, a product of bytes is within (row's loss)(centre's length) + (row's length)
-   (centre's loss) of the product of the floats. The tile then stands for those floats. */
+/* Prepares an int8 tile for KM_SCORE_INT8_DOT_ERROR. By Cauchy-Schwarz, an int8 product is within
+   (row's error)(centre's length) + (row's length)(centre's error) of the float32 product. The tile
+   then takes the norms and error bounds of the floats, and keeps any NaN. */
 static void dot_error(km_tile *rows, const km_dot_error_model *dot_error) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         vfloat half_norm = load_vfloat(rows->float_half_norm + lane),
@@ -101,7 +107,7 @@ static void dot_error(km_tile *rows, const km_dot_error_model *dot_error) {
                      error_bound * dot_error->length + length * dot_error->error_bound);
         store_vfloat(rows->half_norm + lane, half_norm);
         store_vfloat(rows->error_bound + lane,
-                     float_loss(half_norm, dot_error->margin) + (error_bound - error_bound));
+                     float32_error(half_norm, dot_error->margin) + (error_bound - error_bound));
     }
 }
 
@@ -119,8 +125,8 @@ KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *c
     UNROLL for (int v = 0; v < n_vectors; v++) store_vfloat(scores + v * FLOATS, sum[v]);
 }
 
-/* Sparse rows share no features, so here lanes run over centres, which are stored
-   [feature][stride], and the scores are transposed afterwards. */
+/* Does what `score` does, for sparse rows. They share no features, so lanes run over centres, which
+   are stored [feature][stride], and the scores are transposed afterwards. */
 static void score_sparse(const km_entries *rows, const float *centers, int64_t stride,
                          const float *half_norms, int count, km_candidates *candidates) {
     int n_vectors = (int)km_ceil_div(count, FLOATS);
@@ -138,16 +144,16 @@ static void score_sparse(const km_entries *rows, const float *centers, int64_t s
                 }
             }
         }
-        vfloat least = floats(INFINITY);
+        vfloat min_score = floats(INFINITY);
         for (int c = 0; c < count; c += 4) {
             vfloat word[4];
             load_transposed(row, c, NULL, word);
             UNROLL for (int i = 0; i < 4; i++) {
                 store_vfloat(candidates->score[c + i] + lane, word[i]);
-                if (c + i < count) least = min_floats(word[i], least);
+                if (c + i < count) min_score = min_floats(word[i], min_score);
             }
         }
-        store_vfloat(candidates->least + lane, least);
-        store_vfloat(candidates->threshold_score + lane, least);
+        store_vfloat(candidates->min_score + lane, min_score);
+        store_vfloat(candidates->threshold_score + lane, min_score);
     }
 }

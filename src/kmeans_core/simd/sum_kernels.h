@@ -5,21 +5,24 @@
 #include "simd/extended.h"
 #include "simd/sums.h"
 
+/* Adds a value to the bins, largest first (Demmel and Nguyen, 2013). Each piece is a multiple of
+   its bin's unit, and each bin has spare bits for every row, so no addition rounds. */
 KM_INLINE void deposit(vdouble value, const km_bins *bins, int n_bins, int64_t stride,
                        double *sums) {
-    for (int b = 0; b < n_bins - 1; b++, sums += stride) {
+    for (int b = 0; b < n_bins - 1; b++) {
         vdouble piece = (value + bins->rounder[b]) - bins->rounder[b];
         store_vdouble(sums, load_vdouble(sums) + piece);
         value -= piece;
+        sums += stride;
     }
     store_vdouble(sums, load_vdouble(sums) + value);
 }
 
-/* Unless `weighted`, the product is taken to be exact. */
+/* Adds x * factor exactly. Unless `weighted`, the product is known not to round. */
 KM_INLINE void deposit_product(vdouble x, vdouble factor, bool weighted, const km_bins *bins,
                                int n_bins, int64_t stride, double *sums) {
     deposit(x * factor, bins, n_bins, stride, sums);
-    if (weighted) deposit(exact_product(x, factor).low, bins, n_bins, stride, sums);
+    if (weighted) deposit(two_product(x, factor).low, bins, n_bins, stride, sums);
 }
 
 KM_INLINE void accumulate_as(const km_batch *rows, int64_t d, const double *factors,
@@ -68,36 +71,38 @@ static void sum_column(const void *column, bool is_float64, int64_t count, const
         if (weights) factor *= keep_lanes(lanes, load_vdouble(weights + i));
         deposit_product(x, factor, weights, bins, bins->count, DOUBLES, (double *)by_lane);
     }
-    for (int b = 0; b < bins->count; b++) sums[b * stride] = fold_lanes(by_lane[b]);
+    for (int b = 0; b < bins->count; b++) sums[b * stride] = sum_lanes(by_lane[b]);
 }
 
-/* Sums over weight[0] + weight[1]: a quotient, corrected by its remainder. Fills whole vectors. */
+/* Divides binned sums by weight[0] + weight[1]. The quotient is corrected by its exact remainder,
+   which brings it within an ulp. It fills whole vectors of `out`. */
 static void mean(const double *sums, int n_bins, int64_t stride, int64_t d, const double weight[2],
                  bool round_to_float, double *out) {
     vdouble divisor = doubles(weight[0]), inverse = 1 / divisor;
     for (int64_t j = 0; j < d; j += DOUBLES) {
-        vextended sum = {load_vdouble(sums + j), {0}};
+        vextended sum = {.high = load_vdouble(sums + j)};
         for (int b = 1; b < n_bins; b++)
             sum = add_extended(sum, load_vdouble(sums + b * stride + j));
-        sum = exact_sum(sum.high, sum.low);
+        sum = two_sum(sum.high, sum.low);
         vdouble quotient = sum.high * inverse;
-        vextended back = exact_product(quotient, divisor);
-        quotient += (sum.high - back.high - back.low + sum.low - quotient * weight[1]) * inverse;
+        vextended product = two_product(quotient, divisor);
+        quotient +=
+            (sum.high - product.high - product.low + sum.low - quotient * weight[1]) * inverse;
         store_vdouble(out + j, round_to_float ? widen(narrow(quotient)) : quotient);
     }
 }
 
-/* The sum of the rounded squares, or sizes, as norm[0] + norm[1]. Returns how many values are not
- * zero. */
+/* Sums the rounded squares, or the absolute values, into norm[0] + norm[1], in an order that is the
+   same at every vector width. Returns how many values are not zero. */
 static int64_t extended_norm(const double *point, int64_t d, bool absolute, double norm[2]) {
-    vextended partial[PARTIAL_VECTORS] = {{{0}, {0}}}, total = {{0}, {0}};
+    vextended partial[PARTIAL_VECTORS] = {0}, total = {0};
     vlong nonzeros = {0};
     for (int64_t j = 0; j < d; j += PARTIALS) {
         UNROLL for (int v = 0; v < PARTIAL_VECTORS; v++) {
             int64_t at = j + v * DOUBLES;
             if (at >= d) break;
             vdouble x = keep_lanes(first_lanes(km_min(d - at, DOUBLES)), load_vdouble(point + at));
-            partial[v] = add_extended(partial[v], term_of(x, absolute));
+            partial[v] = add_extended(partial[v], distance_term(x, absolute));
             nonzeros -= (vlong)(x != 0);
         }
     }

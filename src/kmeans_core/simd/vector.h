@@ -40,7 +40,7 @@ typedef double vdouble __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vlong __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vfloat_half __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef float quad __attribute__((vector_size(16)));
-typedef double wide_quad __attribute__((vector_size(32)));
+typedef double double_quad __attribute__((vector_size(32)));
 
 #define UNROLL _Pragma("GCC unroll 16")
 
@@ -67,15 +67,15 @@ KM_INLINE vfloat to_floats(vint value) { return __builtin_convertvector(value, v
 KM_INLINE vfloat abs_floats(vfloat value) { return (vfloat)((vint)value & INT32_MAX); }
 KM_INLINE vdouble abs_doubles(vdouble value) { return (vdouble)((vlong)value & INT64_MAX); }
 
-KM_INLINE vfloat choose_floats(vint where, vfloat yes, vfloat no) {
-    return (vfloat)((where & (vint)yes) | (~where & (vint)no));
+KM_INLINE vfloat choose_floats(vint where, vfloat if_true, vfloat if_false) {
+    return (vfloat)((where & (vint)if_true) | (~where & (vint)if_false));
 }
 
-KM_INLINE vdouble choose_doubles(vlong where, vdouble yes, vdouble no) {
-    return (vdouble)((where & (vlong)yes) | (~where & (vlong)no));
+KM_INLINE vdouble choose_doubles(vlong where, vdouble if_true, vdouble if_false) {
+    return (vdouble)((where & (vlong)if_true) | (~where & (vlong)if_false));
 }
 
-/* All ones in the first `count` lanes, for 0 <= count <= DOUBLES. */
+/* Returns all ones in the first `count` lanes, for 0 <= count <= DOUBLES. */
 KM_INLINE vlong first_lanes(int64_t count) {
     static const int64_t ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
     return load_vlong(ramp + 8 - count);
@@ -115,7 +115,7 @@ KM_INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) { return sum + a * 
 KM_INLINE vfloat sub_product(vfloat sum, vfloat a, vfloat b) { return sum - a * b; }
 #endif
 
-/* Exactly a - b. Where adders and multipliers are separate, it evens out their load. */
+/* Returns exactly a - b. Where adders and multipliers are separate, it evens out their load. */
 KM_INLINE vdouble subtract_on_multiplier(vdouble a, vdouble b) {
 #if defined(X86) && VECTOR_BYTES > 16
     vdouble one = doubles(1);
@@ -138,14 +138,14 @@ KM_INLINE vdouble widen(vfloat_half value) {
 
 KM_INLINE vfloat_half narrow(vdouble value) { return __builtin_convertvector(value, vfloat_half); }
 
-/* Elements j, j+1, ... of an array of doubles (`is_float64`) or floats. */
+/* Loads elements j, j+1, ... of an array of doubles (`is_float64`) or floats. */
 KM_INLINE vdouble load_as_doubles(const void *values, int64_t j, bool is_float64) {
     const char *bytes = values;
     return is_float64 ? load_vdouble(bytes + 8 * j) : widen(load_vfloat_half(bytes + 4 * j));
 }
 
 /* Adds the upper half of the lanes to the lower, until one is left. */
-KM_INLINE double fold_lanes(vdouble value) {
+KM_INLINE double sum_lanes(vdouble value) {
 #if VECTOR_BYTES == 64
     __m256d four = _mm512_castpd512_pd256(value) + _mm512_extractf64x4_pd(value, 1);
 #elif VECTOR_BYTES == 32
@@ -163,17 +163,17 @@ KM_INLINE double min_lane(vdouble value) {
 #if VECTOR_BYTES == 64
     return _mm512_reduce_min_pd(value);
 #else
-    double least = value[0];
-    UNROLL for (int lane = 1; lane < DOUBLES; lane++) {
-        least = value[lane] < least ? value[lane] : least;
-    }
-    return least;
+    double minimum = value[0];
+    UNROLL for (int lane = 1; lane < DOUBLES; lane++) minimum =
+        value[lane] < minimum ? value[lane] : minimum;
+    return minimum;
 #endif
 }
 
 KM_INLINE double max_lane(vdouble value) { return -min_lane(-value); }
 
-/* A short table is read whole. Otherwise by scalar loads: gathers are slower on many processors. */
+/* Returns table[indices]. A short table is permuted in registers. A long one takes scalar loads,
+   because gathers are slower on many processors. */
 KM_INLINE vfloat look_up(const float *table, int size, const int32_t *indices) {
 #if VECTOR_BYTES == 64
     if (size <= 2 * FLOATS) {
@@ -199,8 +199,8 @@ KM_INLINE uint32_t mask_bits(vmask mask) { return mask; }
 KM_INLINE vint or_where(vmask mask, vint a, vint b) {
     return (vint)_mm512_mask_or_epi32((__m512i)a, mask, (__m512i)a, (__m512i)b);
 }
-KM_INLINE vfloat min_where_above(vfloat least, vfloat a, vfloat limit) {
-    return _mm512_mask_min_ps(least, _mm512_cmp_ps_mask(a, limit, _CMP_GT_OQ), least, a);
+KM_INLINE vfloat min_where_above(vfloat minimum, vfloat a, vfloat limit) {
+    return _mm512_mask_min_ps(minimum, _mm512_cmp_ps_mask(a, limit, _CMP_GT_OQ), minimum, a);
 }
 KM_INLINE uint32_t bits_not_above(vdouble a, vdouble b) {
     return _mm512_cmp_pd_mask(a, b, _CMP_NGT_UQ);
@@ -210,8 +210,8 @@ typedef vint vmask;
 KM_INLINE vmask not_above(vfloat a, vfloat b) { return ~(a > b); }
 KM_INLINE vmask unequal(vint a, vint b) { return a != b; }
 KM_INLINE vint or_where(vmask mask, vint a, vint b) { return a | (mask & b); }
-KM_INLINE vfloat min_where_above(vfloat least, vfloat a, vfloat limit) {
-    return min_floats((vfloat)((vint)a | not_above(a, limit)), least); /* all ones is a NaN */
+KM_INLINE vfloat min_where_above(vfloat minimum, vfloat a, vfloat limit) {
+    return min_floats((vfloat)((vint)a | not_above(a, limit)), minimum); /* all ones is a NaN */
 }
 #ifdef X86
 KM_INLINE uint32_t mask_bits(vmask mask) { return X86(movemask_ps)((vfloat)mask); }
@@ -266,14 +266,15 @@ KM_INLINE void transpose_quads(vfloat v[4]) {
     v[2] = X86(shuffle_ps)(high01, high23, 0x44);
     v[3] = X86(shuffle_ps)(high01, high23, 0xee);
 #else
-    vfloat was[4] = {v[0], v[1], v[2], v[3]};
-    UNROLL for (int c = 0; c < 4; c++) v[c] = (vfloat){was[0][c], was[1][c], was[2][c], was[3][c]};
+    vfloat original[4] = {v[0], v[1], v[2], v[3]};
+    UNROLL for (int c = 0; c < 4; c++) v[c] =
+        (vfloat){original[0][c], original[1][c], original[2][c], original[3][c]};
 #endif
 }
 
-/* ---- 8-bit dot products ----
-   add_byte_products adds, in each lane, four row bytes times four signed centre bytes. Row bytes
-   carry ROW_BYTE_BIAS; centre bytes lie within CENTER_BYTE_LIMIT, which is 0 where none pay. */
+/* ---- 8-bit dot products ---- add_byte_products adds, in each lane, four row bytes times four
+   signed centre bytes. Row bytes carry ROW_BYTE_BIAS; centre bytes lie within CENTER_BYTE_LIMIT,
+   which is 0 where int8 is no faster. */
 
 #if defined(__AVX512VNNI__)
 enum { ROW_BYTE_BIAS = 128, CENTER_BYTE_LIMIT = 127 };

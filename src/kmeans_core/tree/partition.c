@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     km_tree *tree;
-    km_partition_buffers room;
+    km_partition_buffers buffers;
     km_span positions;
     int chunk_rows, n_axes, n_cells;
     axis axes[KM_MAX_CUTS];
@@ -23,42 +23,47 @@ typedef struct {
 
 static km_span chunk_of(const job *self, int64_t chunk) {
     km_span span = km_block(chunk, self->chunk_rows, self->positions.count);
-    return (km_span){self->positions.first + span.first, span.count};
+    span.first += self->positions.first;
+    return span;
 }
 
 void km_bounding_box(const km_tree *tree, km_span positions, double *box) {
     for (int64_t j = 0; j < tree->rows.d; j++) {
-        box[2 * j] = INFINITY, box[2 * j + 1] = -INFINITY;
+        box[2 * j] = INFINITY;
+        box[2 * j + 1] = -INFINITY;
         km_simd->tree->column_range(km_tree_column(tree, j, positions.first), tree->rows.is_float64,
                                     positions.count, box + 2 * j);
     }
 }
 
-static void cover_chunk(void *context, int64_t chunk, int thread) {
+static void bound_chunk(void *context, int64_t chunk, int thread) {
     job *self = context;
     km_bounding_box(self->tree, chunk_of(self, chunk),
                     self->boxes + 2 * chunk * self->tree->rows.d);
 }
 
-/* Each cut halves the feature in which cells are widest. Gives the key of each cell. */
+/* Each cut halves the feature in which cells are widest. Also sets the key of each cell. */
 static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MAX_CELLS]) {
     int n_cuts = 0, axis_of_cut[KM_MAX_CUTS];
     while (n_cuts < KM_MAX_CUTS && ROWS_PER_CELL << (n_cuts + 1) <= self->positions.count) {
         int widest = 0;
         int64_t feature = -1;
-        double greatest = 0x1p-1000;
+        double max_width = 0x1p-1000;
         for (int64_t j = 0; j < self->tree->rows.d; j++) {
             int a = 0;
             while (a < self->n_axes && self->axes[a].feature != j) a++;
             double width =
                 (box[2 * j + 1] - box[2 * j]) / (1 << (a < self->n_axes ? self->axes[a].bits : 0));
-            if (width > greatest) greatest = width, feature = j, widest = a;
+            if (!(width > max_width)) continue;
+            max_width = width;
+            feature = j;
+            widest = a;
         }
         if (feature < 0) break;
         if (widest == self->n_axes)
             self->axes[self->n_axes++] = (axis){.feature = feature, .low = box[2 * feature]};
         self->axes[widest].bits++;
-        self->axes[widest].scale = 2 / greatest;
+        self->axes[widest].scale = 2 / max_width;
         axis_of_cut[n_cuts++] = widest;
     }
     int next_bit[KM_MAX_CUTS];
@@ -78,7 +83,7 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
     memset(counts, 0, self->n_cells * sizeof *counts);
     for (int at = 0; at < span.count; at += KEYS_AT_ONCE) {
         int count = (int)km_min(KEYS_AT_ONCE, span.count - at);
-        int32_t *keys = self->room.destination + span.first + at;
+        int32_t *keys = self->buffers.destination + span.first + at;
         memset(keys, 0, count * sizeof *keys);
         for (const axis *a = self->axes; a < self->axes + self->n_axes; a++) {
             km_simd->tree->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at),
@@ -89,38 +94,37 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
     }
 }
 
-static void address_chunk(void *context, int64_t chunk, int thread) {
+static void set_destinations(void *context, int64_t chunk, int thread) {
     job *self = context;
     km_span span = chunk_of(self, chunk);
     int32_t *cursors = self->cursors + chunk * self->n_cells,
-            *keys = self->room.destination + span.first;
+            *keys = self->buffers.destination + span.first;
     for (int i = 0; i < span.count; i++) keys[i] = cursors[keys[i]]++;
 }
 
-/* A node's part of the room starts where its widest values would. */
-static char *room_of(const job *self) {
-    return self->room.values + self->positions.first * (self->tree->rows.row_stride - self->size);
+/* A node's part of the buffer starts where its widest values would, so that nodes never overlap. */
+static char *scratch_of(const job *self) {
+    return self->buffers.values +
+           self->positions.first * (self->tree->rows.row_stride - self->size);
 }
 
-KM_INLINE void scatter(char *to, const char *from, const int32_t *destination, km_span span,
-                       int64_t size) {
+KM_INLINE void scatter(const job *self, km_span span, int64_t size) {
+    char *to = scratch_of(self), *from = self->array;
+    const int32_t *destination = self->buffers.destination;
     for (int64_t i = span.first; i < span.first + span.count; i++)
         memcpy(to + destination[i] * size, from + i * size, size);
 }
 
 static void scatter_chunk(void *context, int64_t chunk, int thread) {
     job *self = context;
-    if (self->size == 8) {
-        scatter(room_of(self), self->array, self->room.destination, chunk_of(self, chunk), 8);
-    } else {
-        scatter(room_of(self), self->array, self->room.destination, chunk_of(self, chunk), 4);
-    }
+    if (self->size == 8) scatter(self, chunk_of(self, chunk), 8);
+    if (self->size == 4) scatter(self, chunk_of(self, chunk), 4);
 }
 
 static void copy_chunk_back(void *context, int64_t chunk, int thread) {
     job *self = context;
     km_span span = chunk_of(self, chunk);
-    memcpy(self->array + span.first * self->size, room_of(self) + span.first * self->size,
+    memcpy(self->array + span.first * self->size, scratch_of(self) + span.first * self->size,
            (size_t)span.count * self->size);
 }
 
@@ -129,7 +133,7 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
     km_tree *tree = self->tree;
     int64_t d = tree->rows.d;
     double cycles = 2.0 * self->positions.count;
-    KM_TRY(km_for(team, n_chunks, cycles, cover_chunk, self));
+    KM_TRY(km_for(team, n_chunks, cycles, bound_chunk, self));
     for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
         box[i] = self->boxes[i];
         for (int64_t c = 1; c < n_chunks; c++)
@@ -149,7 +153,7 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
         }
     }
     starts[self->n_cells] = next;
-    KM_TRY(km_for(team, n_chunks, cycles, address_chunk, self));
+    KM_TRY(km_for(team, n_chunks, cycles, set_destinations, self));
     for (int64_t j = 0; j <= d; j++) {
         self->array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at;
         self->size = j < d ? (int)tree->rows.row_stride : 4;
@@ -159,13 +163,15 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
     return KM_OK;
 }
 
-km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers room, int32_t node,
+km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffers, int32_t node,
                        int32_t starts[KM_MAX_CELLS + 1], int *n_cells) {
-    km_span positions = {tree->nodes[node].begin, tree->nodes[node].count};
+    km_span positions = {.first = tree->nodes[node].begin, .count = tree->nodes[node].count};
     int32_t cursors[KM_MAX_CELLS];
-    job self = {tree, room, positions, .boxes = km_box(tree, node), .cursors = cursors};
-    int64_t share = km_ceil_div(positions.count, team->threads > 1 ? 2 * team->threads : 1);
-    self.chunk_rows = (int)km_max(MIN_CHUNK_ROWS, km_min(share, MAX_CHUNK_ROWS));
+    double *box = km_box(tree, node);
+    job self = {
+        .tree = tree, .buffers = buffers, .positions = positions, .boxes = box, .cursors = cursors};
+    int64_t rows_per_task = km_ceil_div(positions.count, team->threads > 1 ? 2 * team->threads : 1);
+    self.chunk_rows = (int)km_max(MIN_CHUNK_ROWS, km_min(rows_per_task, MAX_CHUNK_ROWS));
     int64_t n_chunks = km_ceil_div(positions.count, self.chunk_rows);
     km_pool pool = {0};
     if (n_chunks > 1) {
@@ -173,8 +179,7 @@ km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers room, 
         KM_ALLOC(&pool, self.cursors, n_chunks * KM_MAX_CELLS);
     }
     km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = sort_into_cells(team, &self, n_chunks, km_box(tree, node), starts);
+    if (status == KM_OK) status = sort_into_cells(team, &self, n_chunks, box, starts);
     *n_cells = self.n_cells;
     km_pool_free(&pool);
     return status;

@@ -5,8 +5,8 @@
 enum {
     LEAF_ROWS = 64,
     MAX_DEPTH = 120,   /* deeper nodes stay leaves, whatever their size */
-    ROWS_PER_NODE = 8, /* and so do all nodes once there are this many */
-    BRANCH_ROWS = 1 << 16,
+    ROWS_PER_NODE = 8, /* sets the capacity; when it is reached, nodes stay leaves */
+    MAX_SUBTREE_ROWS = 1 << 16,
     COPY_ROWS = 4096,
 };
 
@@ -14,10 +14,10 @@ typedef struct {
     km_tree *tree;
     const km_rows *source;
     const km_sum_layout *layout;
-    km_partition_buffers room;
+    km_partition_buffers buffers;
     double *weights;
     atomic_int n_nodes;
-    int32_t capacity, branch_rows;
+    int32_t capacity, subtree_rows;
     uint8_t *depth_of;
     atomic_bool failed;
 } builder;
@@ -25,15 +25,14 @@ typedef struct {
 static void copy_block(void *context, int64_t task, int thread) {
     builder *self = context;
     km_span span = km_block(task, COPY_ROWS, self->source->n);
-    for (int64_t j = 0; j < self->source->d; j++) {
+    for (int64_t j = 0; j < self->source->d; j++)
         km_copy_column(self->source, j, span.first, span.count,
                        km_tree_column(self->tree, j, span.first));
-    }
     for (int32_t i = 0; i < span.count; i++)
         self->tree->row_at[span.first + i] = (int32_t)span.first + i;
 }
 
-/* Skips cuts that leave one side empty. False if the cells make a leaf. */
+/* Skips cuts that leave one side empty. Returns false if the cells make a leaf. */
 static bool find_cut(const int32_t **starts, int *n_cells) {
     while (*n_cells > 1 && (*starts)[*n_cells] - (*starts)[0] > LEAF_ROWS) {
         int half = *n_cells / 2;
@@ -58,10 +57,12 @@ static void add_descendants(builder *self, int32_t node, const int32_t *starts, 
     if (!find_cut(&starts, &n_cells)) return;
     int32_t left = self->tree->nodes[node].left = *next;
     *next += 2;
-    for (int side = 0, half = n_cells / 2; side < 2; side++, starts += half) {
-        self->tree->nodes[left + side] = (km_node){starts[0], starts[half] - starts[0], 0};
+    for (int side = 0, half = n_cells / 2; side < 2; side++) {
+        self->tree->nodes[left + side] =
+            (km_node){.begin = starts[0], .count = starts[half] - starts[0]};
         self->depth_of[left + side] = self->depth_of[node] + 1;
         add_descendants(self, left + side, starts, half, next);
+        starts += half;
     }
 }
 
@@ -71,36 +72,35 @@ static km_status split(builder *self, km_team *team, int32_t node) {
     if (at->left || at->count <= LEAF_ROWS || self->depth_of[node] >= MAX_DEPTH) return KM_OK;
     int32_t starts[KM_MAX_CELLS + 1];
     int n_cells;
-    KM_TRY(km_partition(team, self->tree, self->room, node, starts, &n_cells));
-    int32_t wanted = count_descendants(starts, n_cells);
+    KM_TRY(km_partition(team, self->tree, self->buffers, node, starts, &n_cells));
+    int32_t n_new = count_descendants(starts, n_cells);
     int next = atomic_load(&self->n_nodes);
     do {
-        if (wanted > self->capacity - next) return KM_OK;
-    } while (!atomic_compare_exchange_weak(&self->n_nodes, &next, next + wanted));
+        if (n_new > self->capacity - next) return KM_OK;
+    } while (!atomic_compare_exchange_weak(&self->n_nodes, &next, next + n_new));
     add_descendants(self, node, starts, n_cells, &next);
     return KM_OK;
 }
 
-/* The whole team splits each large node; what hangs below them are the branches. */
-static km_status grow_trunk(builder *self, km_team *team, int32_t node) {
+/* All threads split each large node together. The nodes below are the subtrees, one to a task. */
+static km_status split_top_levels(builder *self, km_team *team, int32_t node) {
     km_tree *tree = self->tree;
-    bool is_large = tree->nodes[node].count > self->branch_rows;
+    bool is_large = tree->nodes[node].count > self->subtree_rows;
     if (is_large) KM_TRY(split(self, team, node));
     if (!is_large || !tree->nodes[node].left) {
-        tree->branches[tree->n_branches++] = node;
+        tree->subtrees[tree->n_subtrees++] = node;
         return KM_OK;
     }
-    KM_TRY(grow_trunk(self, team, tree->nodes[node].left));
-    return grow_trunk(self, team, tree->nodes[node].left + 1);
+    KM_TRY(split_top_levels(self, team, tree->nodes[node].left));
+    return split_top_levels(self, team, tree->nodes[node].left + 1);
 }
 
 static void summarize_leaf(builder *self, int32_t node) {
     km_tree *tree = self->tree;
     km_node at = tree->nodes[node];
-    km_bounding_box(tree, (km_span){at.begin, at.count}, km_box(tree, node));
-    for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++) {
+    km_bounding_box(tree, (km_span){.first = at.begin, .count = at.count}, km_box(tree, node));
+    for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++)
         self->weights[i] = self->source->weights[tree->row_at[i]];
-    }
     km_sum_node_columns(self->layout, &tree->rows, at.begin, at.count, km_node_sums(tree, node));
 }
 
@@ -112,35 +112,34 @@ static void summarize_children(km_tree *tree, int32_t node) {
         box[i] = a[i] < b[i] ? a[i] : b[i];
         box[i + 1] = a[i + 1] > b[i + 1] ? a[i + 1] : b[i + 1];
     }
-    a = km_node_sums(tree, left), b = km_node_sums(tree, left + 1);
-    for (int64_t i = 0; i < tree->node_sums_size; i++) node_sums[i] = a[i] + b[i];
+    const double *left_sums = km_node_sums(tree, left), *right_sums = km_node_sums(tree, left + 1);
+    for (int64_t i = 0; i < tree->node_sums_size; i++) node_sums[i] = left_sums[i] + right_sums[i];
 }
 
-static void grow(builder *self, int32_t node) {
+static void build_subtree(builder *self, int32_t node) {
     km_tree *tree = self->tree;
-    if (tree->nodes[node].count <= self->branch_rows &&
-        split(self, &(km_team){.threads = 1}, node) != KM_OK) {
+    bool is_small = tree->nodes[node].count <= self->subtree_rows;
+    if (is_small && split(self, &(km_team){.threads = 1}, node) != KM_OK)
         atomic_store(&self->failed, true);
-    }
     if (!tree->nodes[node].left) {
         summarize_leaf(self, node);
         return;
     }
-    grow(self, tree->nodes[node].left);
-    grow(self, tree->nodes[node].left + 1);
+    build_subtree(self, tree->nodes[node].left);
+    build_subtree(self, tree->nodes[node].left + 1);
     summarize_children(tree, node);
 }
 
-static void grow_branch(void *context, int64_t branch, int thread) {
+static void build_subtree_task(void *context, int64_t subtree, int thread) {
     builder *self = context;
-    grow(self, self->tree->branches[branch]);
+    build_subtree(self, self->tree->subtrees[subtree]);
 }
 
-static void summarize_trunk(builder *self, int32_t node) {
+static void summarize_top_levels(builder *self, int32_t node) {
     const km_node *at = &self->tree->nodes[node];
-    if (at->count <= self->branch_rows || !at->left) return;
-    summarize_trunk(self, at->left);
-    summarize_trunk(self, at->left + 1);
+    if (at->count <= self->subtree_rows || !at->left) return;
+    summarize_top_levels(self, at->left);
+    summarize_top_levels(self, at->left + 1);
     summarize_children(self->tree, node);
 }
 
@@ -148,13 +147,13 @@ static km_status build(builder *self, km_team *team) {
     km_tree *tree = self->tree;
     int64_t n = tree->rows.n;
     double cycles = (double)n * tree->rows.d;
-    tree->nodes[0] = (km_node){0, (int32_t)n, 0};
+    tree->nodes[0] = (km_node){.count = (int32_t)n};
     self->depth_of[0] = 0;
     KM_TRY(km_for(team, km_ceil_div(n, COPY_ROWS), 2 * cycles, copy_block, self));
-    KM_TRY(grow_trunk(self, team, 0));
-    KM_TRY(km_for(team, tree->n_branches, 10 * cycles, grow_branch, self));
+    KM_TRY(split_top_levels(self, team, 0));
+    KM_TRY(km_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, self));
     if (atomic_load(&self->failed)) return KM_NO_MEMORY;
-    summarize_trunk(self, 0);
+    summarize_top_levels(self, 0);
     tree->n_nodes = atomic_load(&self->n_nodes);
     for (int32_t node = 0; node < tree->n_nodes; node++)
         tree->depth = (int32_t)km_max(tree->depth, self->depth_of[node]);
@@ -163,11 +162,12 @@ static km_status build(builder *self, km_team *team) {
 
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout) {
-    int64_t n = rows->n, d = rows->d, size = rows->is_float64 ? 8 : 4;
+    int64_t n = rows->n, d = rows->d, size = km_value_bytes(rows);
     /* An odd number of cache lines between columns keeps them out of each other's cache sets. */
     int64_t column_bytes = km_round_up(n * size, 128) + 64;
-    builder self = {tree, rows, layout, .n_nodes = 1, .capacity = (int32_t)(n / ROWS_PER_NODE + 1)};
-    self.branch_rows = (int32_t)km_max(512, km_min(BRANCH_ROWS, n / (8 * team->threads)));
+    builder self = {.tree = tree, .source = rows, .layout = layout, .n_nodes = 1};
+    self.capacity = (int32_t)(n / ROWS_PER_NODE + 1);
+    self.subtree_rows = (int32_t)km_max(512, km_min(MAX_SUBTREE_ROWS, n / (8 * team->threads)));
     *tree = (km_tree){.node_sums_size = km_node_sums_size(layout)};
     tree->rows =
         km_dense_rows(km_pool_alloc(pool, d, column_bytes),
@@ -177,15 +177,24 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
     KM_ALLOC(pool, tree->nodes, self.capacity);
     KM_ALLOC(pool, tree->boxes, 2 * d * self.capacity);
     KM_ALLOC(pool, tree->node_sums, tree->node_sums_size * self.capacity);
-    KM_ALLOC(pool, tree->branches,
-             km_min(self.capacity, (n / self.branch_rows + 1) * (MAX_DEPTH + KM_MAX_CUTS) + 1));
+    KM_ALLOC(pool, tree->subtrees,
+             km_min(self.capacity, (n / self.subtree_rows + 1) * (MAX_DEPTH + KM_MAX_CUTS) + 1));
     KM_TRY(km_pool_status(pool));
 
     km_pool scratch = {0};
-    KM_ALLOC(&scratch, self.room.destination, n);
-    KM_ALLOC(&scratch, self.room.values, n * size);
+    KM_ALLOC(&scratch, self.buffers.destination, n);
+    KM_ALLOC(&scratch, self.buffers.values, n * size);
     KM_ALLOC(&scratch, self.depth_of, self.capacity);
     km_status status = scratch.failed ? KM_NO_MEMORY : build(&self, team);
     km_pool_free(&scratch);
     return status;
+}
+
+/* A row has its values, a scratch value, its weight, and three indices: row_at, its destination in
+   a partition, and its label. Typical data has a node for every 16 rows, and sums of three bins, or
+   five with weights. */
+double km_tree_bytes(int64_t n, int64_t d, int64_t item_bytes, bool is_weighted) {
+    double row = km_max(item_bytes, 4) * (d + 1) + 8 * is_weighted + 3 * sizeof(int32_t);
+    double node = sizeof(km_node) + sizeof(double) * (2 * d + 2 + d * (is_weighted ? 5 : 3));
+    return n * (row + node / 16);
 }

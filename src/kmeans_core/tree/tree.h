@@ -22,11 +22,14 @@ typedef struct {
     double *node_sums; /* [node] */
     int64_t node_sums_size;
     int32_t n_nodes, depth;
-    int32_t *branches, n_branches; /* disjoint subtrees that cover the rows: one task each */
+    int32_t *subtrees, n_subtrees; /* disjoint subtrees that cover the rows: one task each */
 } km_tree;
 
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout);
+
+/* Estimates the peak bytes of a tree over n rows of d features, stored in `item_bytes` each. */
+double km_tree_bytes(int64_t n, int64_t d, int64_t item_bytes, bool is_weighted);
 
 static inline double *km_box(const km_tree *tree, int64_t node) {
     return tree->boxes + 2 * node * tree->rows.d;

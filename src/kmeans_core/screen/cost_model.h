@@ -1,0 +1,31 @@
+/* What screening costs, and whether int8 pays. These estimates affect speed, never a result. */
+#pragma once
+
+#include "screen/screen_data.h"
+
+/* These give rough cycles for each row: to score one centre, to load the row, and the extra cost of
+   loading it from a list with gaps. */
+double km_score_cycles(const km_screen_data *screen_data, bool use_int8);
+double km_load_cycles(const km_screen_data *screen_data, bool use_int8);
+double km_gather_cycles(const km_screen_data *screen_data, bool use_int8);
+
+/* A search of n rows of d features among k centres. */
+typedef struct {
+    int64_t n, d, k, item_bytes;
+    bool is_sparse;
+    bool is_read_in_place; /* whether kernels read the rows without converting them */
+    bool is_cached;        /* whether rows are quantised once for many passes */
+} km_int8_problem;
+
+/* Predicts whether the int8 screen is faster than the float32 one. */
+bool km_int8_pays(km_int8_problem problem);
+
+/* One thread's running check of that prediction, which depends on the data as well. */
+typedef struct {
+    bool use_int8;
+    double credit; /* cycles saved by int8, less those of the exact distances that it needed */
+} km_int8_policy;
+
+km_int8_policy km_int8_policy_for(const km_screen_data *screen_data);
+void km_int8_policy_update(km_int8_policy *policy, const km_screen_data *screen_data,
+                           int64_t rows_loaded, int64_t scores, int64_t exact_distances);
