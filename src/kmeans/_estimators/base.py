@@ -135,6 +135,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _float_centers(self) -> FloatArray:
         """Return `cluster_centers_` as an array of floats, since the user may have replaced it."""
+        if "cluster_centers_" not in vars(self):
+            check_is_fitted(self, "cluster_centers_")
         centers = self.cluster_centers_
         is_matrix = isinstance(centers, np.ndarray) and centers.ndim == 2 and centers.size
         if is_matrix and centers.dtype in (np.float32, np.float64):
@@ -148,13 +150,14 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _query(
         self, method: Callable[[Predictor, DataView], Output], X: Any, sample_weight: Any = None
     ) -> Output:
-        """Check X against the fitted model, and return `method(predictor, view)`."""
-        if "cluster_centers_" not in vars(self):
-            check_is_fitted(self, "cluster_centers_")
-        X = self._as_2d(X)
+        """Check X against the fitted model, and return `method(predictor, view)`.
+
+        Dask sends `method` to its workers, so it should not refer to the model.
+        """
+        centers, X = self._float_centers(), self._as_2d(X)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        view, centers = as_data_view(X, sample_weight), self._float_centers()
+        view = as_data_view(X, sample_weight)
         if view.matrix.shape[1] != centers.shape[1]:
             raise ValueError(
                 f"X has {view.matrix.shape[1]} features, but {type(self).__name__} is expecting "
@@ -197,9 +200,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         distances : ndarray of shape (n_samples, n_clusters)
             float32 if X and the centres are, else float64. Exactly 0 at a centre.
         """
+        centers = self._float_centers()
 
         def distances(predictor: Predictor, view: DataView) -> FloatArray:
-            return predictor.distances(view, dtype=result_dtype(view, self._float_centers()))
+            return predictor.distances(view, dtype=result_dtype(view, centers))
 
         return self._query(distances, X)
 
@@ -218,11 +222,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         indices : ndarray of shape (n_samples, n)
             Ties go to the lowest index.
         """
+        centers = self._float_centers()
+        if as_count("n", n) > len(centers):
+            raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
 
         def search(predictor: Predictor, view: DataView) -> tuple[FloatArray, NDArray[np.int32]]:
-            centers = self._float_centers()
-            if as_count("n", n) > len(centers):
-                raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
             distances, indices = predictor.search(view, n)
             return distances.astype(result_dtype(view, centers), copy=False), indices
 
