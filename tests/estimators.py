@@ -1,4 +1,4 @@
-"""The estimators, and what of a fit to compare."""
+"""Lists of the estimators, and helpers that build them and compare their fits."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def rows_for(cls, X):
 
 
 def make(cls, k, n_rows, **params):
-    """With settings that reach each one's sampling or limits on a few thousand rows."""
+    """Build an estimator whose sampling or limits take effect on a few thousand rows."""
     own = {
         kmeans.MiniBatchKMeans: {"batch_size": 700, "init_size": 500, "max_iter": 6},
         kmeans.KMedoids: {"sample_size": 600},
@@ -34,6 +34,7 @@ def make(cls, k, n_rows, **params):
     return cls(k, **{"random_state": 0, **own.get(cls, {}), **params})
 
 
-def bits(model, *left_out):
+def bits(model, *excluded):
+    """Return the bytes of each public fitted attribute."""
     names = {name for name in vars(model) if name.endswith("_") and name[0] != "_"}
-    return {name: np.asarray(getattr(model, name)).tobytes() for name in names - set(left_out)}
+    return {name: np.asarray(getattr(model, name)).tobytes() for name in names - set(excluded)}

@@ -31,10 +31,10 @@ def test_it_is_the_reference(strategy, d):
         rows = leaves[at][1]
         centers = reference.lloyd(X[rows], X[rows[[0, -1]]], 5, weights[rows])
         squared = reference.squared_distances(X[rows], centers)
-        merit = weights[rows] * (squared.min(axis=1) if strategy == "biggest_inertia" else 1)
+        priority = weights[rows] * (squared.min(axis=1) if strategy == "biggest_inertia" else 1)
         sides = [squared.argmin(axis=1) == j for j in (0, 1)]
         leaves[at : at + 1] = [
-            (merit[side].sum(), rows[side], center)
+            (priority[side].sum(), rows[side], center)
             for side, center in zip(sides, centers, strict=True)
         ]
     assert_allclose(model.cluster_centers_, [leaf[2] for leaf in leaves], rtol=1e-15)
@@ -76,7 +76,7 @@ def test_a_cut_of_the_tree_is_the_fit_with_fewer_clusters(strategy):
 
 @strategies
 @pytest.mark.parametrize("copies", [500, 50_000])
-def test_a_cluster_of_equal_rows_is_passed_over(strategy, copies):
+def test_a_cluster_of_equal_rows_is_skipped(strategy, copies):
     X = np.vstack([np.full((copies, 2), 0.1), np.random.default_rng(0).normal(9, 1, (30, 2))])
     assert (
         BisectingKMeans(6, bisecting_strategy=strategy, random_state=0).fit(X).cluster_sizes_.all()
@@ -84,8 +84,13 @@ def test_a_cluster_of_equal_rows_is_passed_over(strategy, copies):
 
 
 @pytest.mark.parametrize("children", [[0, 1], [1, 99], [-1, 2]])
-def test_a_tree_spoilt_by_hand_gives_an_error(children):
+def test_a_corrupted_tree_gives_an_error(children):
     model = BisectingKMeans(2, random_state=0).fit([[0], [1]])
     model.tree_.children[0] = children
     with pytest.raises(ValueError, match="corrupt"):
         model.predict([[0]])
+
+
+def test_centres_alone_do_not_make_a_model():
+    with pytest.raises(TypeError, match="centres do not suffice"):
+        BisectingKMeans.from_centers([[0], [1]])

@@ -1,6 +1,7 @@
-"""What every estimator of the family promises."""
+"""What every variant of k-means promises."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,23 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 import kmeans
 from kmeans_core import native
 
-pytestmark = pytest.mark.parametrize("cls", VARIANTS)
 
+def variants_except(*excluded):
+    return pytest.mark.parametrize("cls", [cls for cls in VARIANTS if cls not in excluded])
+
+
+def variants_with_methods(*shared):
+    """Pair every variant with each of the shared methods, and add those of single variants."""
+    own = [
+        (kmeans.FuzzyCMeans, "predict_proba"),
+        (kmeans.KHarmonicMeans, "predict_proba"),
+        (kmeans.MiniBatchKMeans, "partial_fit"),
+        (kmeans.ConstrainedKMeans, "allocate"),
+    ]
+    return pytest.mark.parametrize(("cls", "method"), [*product(VARIANTS, shared), *own])
+
+
+variants = variants_except()
 overlapping = pytest.mark.filterwarnings("ignore:.*run together", "ignore:Number of distinct")
 
 
@@ -31,6 +47,7 @@ overlapping = pytest.mark.filterwarnings("ignore:.*run together", "ignore:Number
         (1500, 60, 9, "f8", True, True),
     ],
 )
+@variants
 def test_the_same_bits_on_any_threads_and_simd_level(cls, n, d, k, dtype, weighted, sparse):
     rng = np.random.default_rng(d)
     X = samples.blobs(rng, n, d, sd=3).astype(dtype)
@@ -61,7 +78,8 @@ LAYOUTS = {
 
 @overlapping
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_data_as_users_hold_it(cls, layout):
+@variants
+def test_every_layout_gives_the_same_bits(cls, layout):
     X = (samples.blobs(np.random.default_rng(1), 1200, 9) * 8 + 120).round()
     X.flags.writeable = False
     held = LAYOUTS[layout](X)
@@ -72,6 +90,7 @@ def test_data_as_users_hold_it(cls, layout):
 
 
 @overlapping
+@variants
 def test_sparse_rows_give_the_result_of_dense_ones(cls):
     rng = np.random.default_rng(2)
     X = samples.blobs(rng, 500, 20, 5) * (rng.random((500, 20)) < 0.8)
@@ -83,7 +102,8 @@ def test_sparse_rows_give_the_result_of_dense_ones(cls):
 
 
 @overlapping
-def test_a_row_of_weight_zero_is_no_row(cls):
+@variants
+def test_a_row_of_weight_zero_has_no_effect(cls):
     rng = np.random.default_rng(3)
     X, weights = samples.blobs(rng, 6000, 4, sd=2), rng.integers(0, 4, 6000).astype("f8")
     X[weights == 0] *= 100
@@ -101,10 +121,15 @@ def test_a_row_of_weight_zero_is_no_row(cls):
     assert_array_equal(model.labels_[kept], expected.labels_)
 
 
-def test_attributes_agree_with_each_other(cls):
+def weighted_fit(cls):
     rng = np.random.default_rng(4)
     X, weights = samples.blobs(rng, 3000, 5).astype("f4"), rng.random(3000)
-    model = make(cls, 12, 3000).fit(X, sample_weight=weights)
+    return make(cls, 12, 3000).fit(X, sample_weight=weights), X, weights
+
+
+@variants
+def test_attributes_agree_with_each_other(cls):
+    model, X, weights = weighted_fit(cls)
     kept = model.labels_ >= 0
     labels, distances = model.labels_[kept], model.transform(X.astype("f8"))[kept]
     power = 1 if cls in (kmeans.SphericalKMeans, kmeans.KMedians, kmeans.KMedoids) else 2
@@ -114,12 +139,21 @@ def test_attributes_agree_with_each_other(cls):
     assert_allclose(model.cluster_weights_, np.bincount(labels, weights[kept]))
     assert_allclose(model.cluster_inertia_, np.bincount(labels, costs), rtol=1e-5)
     assert model.inertia_ == pytest.approx(costs.sum(), rel=1e-5)
-    if cls is not kmeans.ConstrainedKMeans:
-        assert_array_equal(model.predict(X), model.labels_)
-    if cls not in (kmeans.ConstrainedKMeans, kmeans.BisectingKMeans):
-        assert model.score(X, sample_weight=weights) == -model.inertia_
 
 
+@variants_except(kmeans.ConstrainedKMeans)
+def test_predict_gives_the_training_labels(cls):
+    model, X, _ = weighted_fit(cls)
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@variants_except(kmeans.ConstrainedKMeans, kmeans.BisectingKMeans)
+def test_the_training_score_is_minus_the_inertia(cls):
+    model, X, weights = weighted_fit(cls)
+    assert model.score(X, sample_weight=weights) == -model.inertia_
+
+
+@variants
 def test_queries_agree_with_transform(cls):
     X = samples.lattice(np.random.default_rng(5), 900, 3) + 1
     model = make(cls, 40, 900).fit(X)
@@ -135,6 +169,7 @@ def test_queries_agree_with_transform(cls):
     ("scale", "offset", "dtype"),
     [(1, 1.7e9, "f8"), (1e20, 0, "f4"), (1e-25, 0, "f4"), (1e-100, 0, "f8"), (1e100, 0, "f8")],
 )
+@variants
 def test_units_and_offsets_do_not_hide_the_clusters(cls, scale, offset, dtype):
     rng = np.random.default_rng(6)
     truth = 10 * np.eye(6)
@@ -146,6 +181,7 @@ def test_units_and_offsets_do_not_hide_the_clusters(cls, scale, offset, dtype):
     assert reference.squared_distances(truth, centers).min(axis=1).max() < 0.5
 
 
+@variants
 def test_fewer_distinct_rows_than_clusters_give_one_warning(cls):
     X = np.eye(5)[np.arange(200) % 5]
     with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(5\)") as caught:
@@ -155,12 +191,14 @@ def test_fewer_distinct_rows_than_clusters_give_one_warning(cls):
     assert model.cluster_centers_.shape == (8, 5)
 
 
+@variants
 def test_as_many_distinct_rows_as_clusters_are_all_found(cls):
     X = np.eye(3)[[0] * 9000 + [1] * 3 + [2]]
     params = {"trim": 0} if cls is kmeans.TrimmedKMeans else {}
     assert sorted(cls(3, random_state=0, **params).fit(X).cluster_sizes_) == [1, 3, 9000]
 
 
+@variants
 def test_one_cluster_and_one_row(cls):
     assert cls(1).fit([[3.0, 4.0]]).labels_.tolist() == [0]
     model = cls(1, random_state=0).fit([[3, 4], [3, 4], [3, 4]])
@@ -171,28 +209,18 @@ def test_one_cluster_and_one_row(cls):
 
 @pytest.mark.parametrize(("value", "named"), [(np.nan, "NaN"), (np.inf, "infinity")])
 @pytest.mark.parametrize("container", [np.array, sp.csr_array])
-def test_a_bad_value_is_named(cls, value, named, container):
+@variants_with_methods("fit", "predict", "transform", "score", "score_samples", "representatives")
+def test_a_bad_value_is_named(cls, method, value, named, container):
     X = samples.blobs(np.random.default_rng(7), 900, 3, 3)
     model = make(cls, 3, 900).fit(X)
     before = bits(model)
     X[811, 2] = value
-    methods = [
-        "fit",
-        "predict",
-        "transform",
-        "score",
-        "score_samples",
-        "representatives",
-        "predict_proba",
-        "partial_fit",
-        "allocate",
-    ]
-    for method in (getattr(model, name) for name in methods if hasattr(model, name)):
-        with pytest.raises(ValueError, match=f"{named}.* row 811, column 2"):
-            method(container(X))
+    with pytest.raises(ValueError, match=f"{named}.* row 811, column 2"):
+        getattr(model, method)(container(X))
     assert bits(model) == before
 
 
+@variants
 def test_every_parameter_is_checked(cls):
     X = samples.blobs(np.random.default_rng(8), 50, 2)
     for name in cls().get_params().keys() - ({"p"} if cls is kmeans.KMedoids else set()):
@@ -204,14 +232,17 @@ def test_every_parameter_is_checked(cls):
         cls().predict(X)
 
 
-def test_saved_centres_predict_as_the_model_did(cls):
+@variants
+def test_a_pickled_model_predicts_as_the_original(cls):
     X = samples.blobs(np.random.default_rng(9), 900, 4, 5).astype("f4")
     model = make(cls, 5, 900).fit(X)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
-    if cls is kmeans.BisectingKMeans:
-        with pytest.raises(TypeError, match="centres do not suffice"):
-            cls.from_centers(model.cluster_centers_)
-        return
+
+
+@variants_except(kmeans.BisectingKMeans)
+def test_saved_centres_predict_as_the_model_did(cls):
+    X = samples.blobs(np.random.default_rng(9), 900, 4, 5).astype("f4")
+    model = make(cls, 5, 900).fit(X)
     more = {"threshold": model.threshold_} if cls is kmeans.TrimmedKMeans else {}
     saved = cls.from_centers(model.cluster_centers_, **more)
     assert_array_equal(saved.predict(X), model.predict(X))
@@ -221,25 +252,16 @@ def test_saved_centres_predict_as_the_model_did(cls):
 @pytest.mark.parametrize(
     "centers", [np.full((3, 4), np.nan), np.zeros((3, 2)), np.zeros((0, 4)), "text", None]
 )
-def test_centres_spoilt_by_hand_give_an_error(cls, centers):
+@variants_with_methods("transform", "score", "nearest_centers")
+def test_corrupted_centres_give_an_error(cls, method, centers):
     X = samples.blobs(np.random.default_rng(10), 300, 4, 3)
     model = make(cls, 3, 300).fit(X)
     model.cluster_centers_ = centers
-    for name in [
-        "transform",
-        "score",
-        "nearest_centers",
-        "predict_proba",
-        "partial_fit",
-        "allocate",
-    ]:
-        if hasattr(model, name):
-            with pytest.raises(ValueError, match=r"cluster_centers_|features"):
-                getattr(model, name)(X)
+    with pytest.raises(ValueError, match=r"cluster_centers_|features"):
+        getattr(model, method)(X)
 
 
+@variants_except(kmeans.KMedoids)  # It has no `verbose`: its search is one call to the core.
 def test_verbose_shows_progress(cls, capsys):
-    if cls is kmeans.KMedoids:
-        pytest.skip("its search is one call to the core")
     make(cls, 3, 300, verbose=1).fit(samples.blobs(np.random.default_rng(11), 300, 4, 3))
     assert "/s" in capsys.readouterr().err

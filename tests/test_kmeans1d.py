@@ -42,27 +42,27 @@ def test_it_equals_brute_force(kind, seed):
     weights = samples.some_weights(rng, len(x)) if seed % 2 else np.ones(len(x))
     for k in {1, 2, *rng.integers(1, 1 + np.count_nonzero(weights), 4)}:
         model = KMeans1D(k).fit(x, sample_weight=weights)
-        least = reference.least_inertia_on_a_line(x, weights, k)
-        assert model.inertia_ == pytest.approx(least, rel=1e-9, abs=0), k
+        optimum = reference.optimal_inertia_1d(x, weights, k)
+        assert model.inertia_ == pytest.approx(optimum, rel=1e-9, abs=0), k
 
 
-def least_by_dynamic_programming(x, k):
+def optimum_by_dynamic_programming(x, k):
     x = np.sort(x) - x.mean()
     sums, squares = (np.concatenate([[0], np.cumsum(terms)]) for terms in (x, x * x))
     sizes = np.arange(len(sums)) - np.arange(len(sums))[:, None]
     costs = squares - squares[:, None] - (sums - sums[:, None]) ** 2 / np.maximum(sizes, 1)
     costs[sizes < 1] = np.inf
-    least = costs[0]
+    optimum = costs[0]
     for _ in range(k - 1):
-        least = (least[:, None] + costs).min(axis=0)
-    return least[-1]
+        optimum = (optimum[:, None] + costs).min(axis=0)
+    return optimum[-1]
 
 
 @pytest.mark.parametrize("k", [5, 60])
 def test_it_equals_the_quadratic_programme(k):
     x = np.random.default_rng(k).lognormal(size=1200)
     assert KMeans1D(k).fit(x).inertia_ == pytest.approx(
-        least_by_dynamic_programming(x, k), rel=1e-9
+        optimum_by_dynamic_programming(x, k), rel=1e-9
     )
 
 

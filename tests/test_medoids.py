@@ -1,7 +1,5 @@
 """KMedoids and its metrics."""
 
-import json
-
 import numpy as np
 import pytest
 import samples
@@ -15,7 +13,7 @@ from kmeans import KMedoids
 from kmeans._algorithms import memory
 
 
-def odd_metric(a, b):
+def root_manhattan(a, b):
     return np.abs(a - b).sum() ** 0.5
 
 
@@ -27,12 +25,12 @@ METRICS = {
     "chebyshev": ({}, lambda a, b: cdist(a, b, "chebyshev")),
     "cosine": ({}, lambda a, b: cdist(a, b, "cosine")),
     "haversine": ({}, haversine_distances),
-    odd_metric: ({}, lambda a, b: cdist(a, b, "cityblock") ** 0.5),
+    root_manhattan: ({}, lambda a, b: cdist(a, b, "cityblock") ** 0.5),
 }
 
 
 def best_swap_cost(distances, medoids, weights):
-    """The least cost after any one swap."""
+    """Return the lowest cost after any one swap."""
     return min(
         (
             weights
@@ -91,15 +89,16 @@ def test_keeping_the_matrix_changes_no_bit(monkeypatch):
     assert bits(KMedoids(7, n_init=1, random_state=0).fit(X)) == bits(expected)
 
 
-@pytest.mark.parametrize("k", [3, 4, 5])
+@pytest.mark.parametrize(
+    ("medoids", "mean_distance"),
+    [([17, 32, 52], 21.59293), ([10, 32, 52, 70], 11.48637), ([10, 32, 47, 52, 70], 10.39579)],
+)
 @pytest.mark.parametrize("seed", range(10))
-def test_ruspini_is_as_in_r(k, seed):
-    published = json.loads(samples.published("reference_values.json").read_text())["pam_ruspini"][
-        str(k)
-    ]
-    model = KMedoids(k, random_state=seed).fit(np.load(samples.published("ruspini.npz"))["X"])
-    assert (model.medoid_indices_ + 1).tolist() == sorted(published["medoids_1based"])
-    assert model.inertia_ / 75 == pytest.approx(published["mean_distance"], abs=1e-5)
+def test_ruspini_is_as_in_r(medoids, mean_distance, seed):
+    """The expected values are the output of R's cluster::pam 2.1.8, which counts rows from 1."""
+    model = KMedoids(len(medoids), random_state=seed).fit(samples.r_dataset("cluster", "ruspini"))
+    assert (model.medoid_indices_ + 1).tolist() == medoids
+    assert model.inertia_ / 75 == pytest.approx(mean_distance, abs=1e-5)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -165,7 +164,7 @@ def test_bad_input_is_refused(params, X, message):
         KMedoids(2, **params).fit(X)
 
 
-def test_medoid_indices_spoilt_by_hand_give_an_error():
+def test_corrupted_medoid_indices_give_an_error():
     model = KMedoids(2, metric="precomputed").fit(SQUARE)
     model.medoid_indices_ = np.array([0, 99])
     with pytest.raises(IndexError):
@@ -185,7 +184,7 @@ def test_distances_that_are_negative_by_rounding_count_as_zero():
 
 
 @pytest.mark.parametrize("indices", [[], [0, 1, 2], [0, 99], [-1, 0]])
-def test_medoids_spoilt_by_hand_give_an_error(indices):
+def test_corrupted_medoids_give_an_error(indices):
     model = KMedoids(2, metric="precomputed").fit(SQUARE)
     model.medoid_indices_ = indices
     with pytest.raises((ValueError, IndexError), match=r"medoid_indices_|not among"):

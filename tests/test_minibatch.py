@@ -18,7 +18,7 @@ seeds = pytest.mark.parametrize("seed", range(10))
 
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("d", [2, 19])
-def test_without_revival_partial_fit_is_sculley_s_running_mean(container, d):
+def test_without_reassignment_partial_fit_is_sculley_s_running_mean(container, d):
     rng = np.random.default_rng(d)
     X, weights = samples.blobs(rng, 900, d, sd=3), rng.integers(0, 4, 900) + 0.5
     centers, totals = X[:5].copy(), np.zeros(5)
@@ -33,7 +33,7 @@ def test_without_revival_partial_fit_is_sculley_s_running_mean(container, d):
     assert model.n_steps_ == 5
 
 
-def test_without_revival_whole_batches_are_lloyd_s_iterations():
+def test_without_reassignment_whole_batches_are_lloyd_s_iterations():
     X = samples.uniform(np.random.default_rng(0), 500, 3)
     model = MiniBatchKMeans(6, init=X[:6], max_iter=5, reassignment_ratio=0).fit(X)
     assert_allclose(model.cluster_centers_, reference.lloyd(X, X[:6], 5), rtol=1e-13)
@@ -107,7 +107,7 @@ def test_a_stream_sorted_by_cluster(seed, batch_rows, d):
     assert cdist(truth, model.cluster_centers_).min(axis=1).max() < 0.7
 
 
-def test_a_stream_goes_on_from_a_fit_or_a_pickle():
+def test_a_stream_continues_from_a_fit_or_a_pickle():
     X = samples.blobs(np.random.default_rng(0), 9000, 3).astype("f4")
     model = MiniBatchKMeans(12, random_state=0).fit(X[:6000])
     before, copy = model.cluster_centers_.copy(), pickle.loads(pickle.dumps(model))
@@ -139,7 +139,7 @@ def test_tol_ends_the_averaging():
     assert model.n_iter_ < 30
 
 
-def test_a_useless_start_is_mended_unless_revival_is_off():
+def test_a_useless_start_is_repaired_unless_reassignment_is_off():
     X = samples.blobs(np.random.default_rng(0), 9000, 3)
     init = np.vstack([X[:11], [[1e4] * 3]])
     assert MiniBatchKMeans(12, init=init, random_state=0).fit(X).cluster_sizes_.all()

@@ -20,7 +20,9 @@ from kmeans import (
     SphericalKMeans,
     TrimmedKMeans,
 )
+from kmeans._algorithms import memory
 from kmeans._algorithms.seeding import SEEDERS
+from kmeans_core import native
 
 shapes = pytest.mark.parametrize(("d", "k"), [(1, 3), (2, 17), (5, 2), (19, 33), (70, 5)])
 containers = pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
@@ -54,12 +56,15 @@ def test_spherical_is_the_reference(d, k, container):
 
 
 @containers
-@pytest.mark.parametrize(("dtype", "reach"), [("f4", 100), ("f8", 900)])
-def test_the_length_of_a_row_has_no_effect(dtype, reach, container):
+@pytest.mark.parametrize(("dtype", "max_exponent"), [("f4", 100), ("f8", 900)])
+def test_the_length_of_a_row_has_no_effect(dtype, max_exponent, container):
     rng = np.random.default_rng(0)
     X = samples.blobs(rng, 3000, 24, sd=4).astype(dtype)
     expected = SphericalKMeans(12, random_state=0).fit(container(X))
-    for factors in 2.0 ** rng.integers(-reach, reach, (3000, 1)), rng.lognormal(0, 5, (3000, 1)):
+    for factors in (
+        2.0 ** rng.integers(-max_exponent, max_exponent, (3000, 1)),
+        rng.lognormal(0, 5, (3000, 1)),
+    ):
         model = SphericalKMeans(12, random_state=0).fit(container((X * factors).astype(dtype)))
         assert_array_equal(model.labels_, expected.labels_)
         assert_allclose(
@@ -128,8 +133,8 @@ def test_fuzzy_is_the_reference(d, k, m, container):
         container(X), sample_weight=weights
     )
     for _ in range(4):
-        forces = fuzzy_memberships(X, centers, m) ** m * weights[:, None]
-        centers = forces.T @ X / forces.sum(axis=0)[:, None]
+        update_weights = fuzzy_memberships(X, centers, m) ** m * weights[:, None]
+        centers = update_weights.T @ X / update_weights.sum(axis=0)[:, None]
     memberships = fuzzy_memberships(X, centers, m)
     assert_allclose(model.cluster_centers_, centers, atol=1e-9)
     assert_allclose(model.predict_proba(container(X)), memberships, atol=1e-7)
@@ -147,8 +152,12 @@ def test_harmonic_is_the_reference(d, k, p):
     model = KHarmonicMeans(k, p=p, init=centers, max_iter=4, tol=0).fit(X, sample_weight=weights)
     for _ in range(4):
         distances = cdist(X, centers)
-        forces = distances ** (-p - 2) * (weights / (distances**-p).sum(axis=1) ** 2)[:, None]
-        centers = centers + 2 / p * (forces.T @ X / forces.sum(axis=0)[:, None] - centers)
+        update_weights = (
+            distances ** (-p - 2) * (weights / (distances**-p).sum(axis=1) ** 2)[:, None]
+        )
+        centers = centers + 2 / p * (
+            update_weights.T @ X / update_weights.sum(axis=0)[:, None] - centers
+        )
     distances = cdist(X, centers)
     assert_allclose(model.cluster_centers_, centers, atol=1e-9)
     assert model.objective_ == pytest.approx(weights @ (k / (distances**-p).sum(axis=1)))
@@ -199,7 +208,7 @@ def test_a_fuzzifier_out_of_range_is_refused(m):
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct")
-def test_centres_that_run_together_are_pointed_out():
+def test_centres_that_coincide_give_a_warning():
     with pytest.warns(ConvergenceWarning, match="run together.*Lower m"):
         FuzzyCMeans(4, random_state=0).fit(np.random.default_rng(0).normal(size=(500, 40)))
 
@@ -258,11 +267,11 @@ def test_trimming_nothing_is_k_means():
     )
 
 
-def least_cost(costs, least, most):
-    """By linear programming."""
+def optimal_cost(costs, size_min, size_max):
+    """Solve the assignment as a linear programme."""
     n, k = costs.shape
     of_row, of_cluster = sp.kron(sp.eye(n), np.ones((1, k))), sp.kron(np.ones((1, n)), sp.eye(k))
-    limits = np.concatenate([np.broadcast_to(most, k), -np.broadcast_to(least, k)])
+    limits = np.concatenate([np.broadcast_to(size_max, k), -np.broadcast_to(size_min, k)])
     return linprog(
         costs.ravel(), sp.vstack([of_cluster, -of_cluster]), limits, of_row, np.ones(n)
     ).fun
@@ -273,28 +282,28 @@ def test_constrained_labels_are_the_cheapest_within_the_limits(seed):
     rng = np.random.default_rng(seed)
     n, d, k = rng.integers(20, 500), rng.choice([1, 2, 20]), rng.integers(2, 12)
     X = rng.choice([samples.blobs, samples.lattice, samples.duplicates, samples.uniform])(rng, n, d)
-    least = rng.choice([0, n // k, n // k // 2]) if seed % 4 else rng.integers(0, n // k + 1, k)
-    most = (
+    size_min = rng.choice([0, n // k, n // k // 2]) if seed % 4 else rng.integers(0, n // k + 1, k)
+    size_max = (
         rng.choice([n, -(-n // k), 2 * n // k]) if seed % 3 else rng.integers(-(-n // k), n + 1, k)
     )
     weights = rng.integers(0, 5, n) + (np.arange(n) < k) if seed % 2 else np.ones(n)
-    held = sp.csr_array(X) if seed % 5 == 0 else X
+    matrix = sp.csr_array(X) if seed % 5 == 0 else X
     model = ConstrainedKMeans(
         k,
-        size_min=least,
-        size_max=most,
+        size_min=size_min,
+        size_max=size_max,
         init="random",
         n_init=1,
         max_iter=1 + seed % 6,
         random_state=seed,
     )
-    model.fit(held, sample_weight=weights)
+    model.fit(matrix, sample_weight=weights)
     costs = weights[:, None] * reference.squared_distances(X, model.cluster_centers_)
-    for labels in model.labels_, model.allocate(held, weights):
+    for labels in model.labels_, model.allocate(matrix, weights):
         sizes = np.bincount(labels, minlength=k)
-        assert ((least <= sizes) & (sizes <= most)).all()
+        assert ((size_min <= sizes) & (sizes <= size_max)).all()
         assert costs[np.arange(n), labels].sum() == pytest.approx(
-            least_cost(costs, least, most), rel=1e-9, abs=1e-9
+            optimal_cost(costs, size_min, size_max), rel=1e-9, abs=1e-9
         )
 
 
@@ -344,6 +353,20 @@ def test_impossible_limits_are_refused(limits, message):
         ConstrainedKMeans(3, **limits).fit(np.arange(10)[:, None])
 
 
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_the_memory_guard_counts_what_the_flow_allocates(n_threads, monkeypatch):
+    X = samples.uniform(np.random.default_rng(0), 400, 2)
+    model = ConstrainedKMeans(200, size_min=2, init=X[:200], max_iter=1, n_threads=n_threads)
+    needed = native.min_cost_flow_bytes(400, 2, 200, n_threads)
+    assert needed > 8 * n_threads * 200**2
+    monkeypatch.setattr(memory, "ALWAYS_FREE", 0)
+    monkeypatch.setattr(memory, "free_bytes", lambda: needed - 1)
+    with pytest.raises(MemoryError, match="Limiting the sizes of 200 clusters"):
+        model.fit(X)
+    monkeypatch.setattr(memory, "free_bytes", lambda: needed)
+    assert_array_equal(model.fit(X).cluster_sizes_, 2)
+
+
 THREE = np.array([[0.0, 0], [20, 0], [0, 20]])
 
 
@@ -382,7 +405,7 @@ def test_each_limit_goes_to_the_group_that_it_suits(seed, limits):
     assert np.abs(model.cluster_centers_ - THREE[[2, 0, 1]]).max() < 0.3
 
 
-def test_a_threshold_spoilt_by_hand_gives_an_error():
+def test_a_corrupted_threshold_gives_an_error():
     model = TrimmedKMeans.from_centers(THREE)
     model.threshold_ = np.nan
     with pytest.raises(ValueError, match="threshold_"):

@@ -1,7 +1,7 @@
 """The BisectingKMeans estimator."""
 
 import math
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,67 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from kmeans_core import native
 
-from .._algorithms.fit_data import FitData
-from .._algorithms.initializer import Initializer, check_enough_rows
-from .._algorithms.lloyd import StoppingCriteria
-from .._algorithms.plan import ALGORITHMS, ProblemShape, choose_plan
-from .._algorithms.progress import counting
-from .._algorithms.variants.bisecting import STRATEGIES, Bisector, Node
-from .._data.view import DataView, FloatArray, as_centers
-from .._validation.parameters import (
-    as_count,
-    as_flag,
-    as_n_threads,
-    as_nonnegative,
-    as_option,
-    as_verbose,
-    refuse,
-)
-from .attributes import warn_of_too_few
+from .._algorithms.initializer import check_enough_rows
+from .._algorithms.plan import ALGORITHMS
+from .._algorithms.variants.bisecting import STRATEGIES, SplitTree, fit_bisecting
+from .._data.view import DataView, as_centers
+from .._distances.predictor import Predictor
+from .._validation.parameters import as_flag, as_option, as_verbose, raise_invalid
+from .attributes import warn_too_few_clusters
 from .base import CenterModel
-
-
-class SplitTree(NamedTuple):
-    """Node 0 is all the rows, and split i made nodes 2i + 1 and 2i + 2. Each array is by node."""
-
-    centers: FloatArray
-    children: NDArray[np.int32]  # of shape (n_nodes, 2), and -1 for a leaf
-    labels: NDArray[np.int32]  # the cluster that a leaf is, and -1 for other nodes
-    sizes: NDArray[np.int64]
-    weights: NDArray[np.float64]
-    inertia: NDArray[np.float64]
-
-    def cut(self, n_clusters: int) -> NDArray[np.int32]:
-        """What each cluster was part of when there were `n_clusters`.
-
-        ``tree.cut(3)[labels]`` are the labels that a fit with three clusters gives.
-        """
-        if as_count("n_clusters", n_clusters) > (n_leaves := (len(self.children) + 1) // 2):
-            raise ValueError(
-                f"n_clusters={n_clusters} should be <= the {n_leaves} leaves of the tree."
-            )
-        groups, group = np.empty(n_leaves, np.int32), -1
-        waiting = [0]
-        while waiting:
-            node = waiting.pop()
-            last_node, (left, right) = 2 * n_clusters - 2, self.children[node].tolist()
-            group += node <= last_node and not 0 < right <= last_node
-            if left < 0:
-                groups[self.labels[node]] = group
-            else:
-                waiting += [right, left]
-        return groups
-
-
-def _leaves_in_order(nodes: list[Node]) -> list[int]:
-    leaves, waiting = [], [0]
-    while waiting:
-        node = waiting.pop()
-        if nodes[node].rows is None:
-            waiting += nodes[node].children[::-1]
-        else:
-            leaves.append(node)
-    return leaves
 
 
 class BisectingKMeans(CenterModel):
@@ -88,7 +35,7 @@ class BisectingKMeans(CenterModel):
         first tried several times on a sample.
     bisecting_strategy : {"biggest_inertia", "largest_cluster"}, default="biggest_inertia"
         Which cluster is split next; the largest is the one of most weight. A cluster whose rows are
-        all equal is passed over.
+        all equal is skipped.
 
     Attributes
     ----------
@@ -136,7 +83,7 @@ class BisectingKMeans(CenterModel):
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> NoReturn:
-        """Not for this estimator, whose labels come from its tree."""
+        """Raise `TypeError`, since this estimator's labels come from its tree."""
         raise TypeError(
             "BisectingKMeans predicts by its tree, so centres do not suffice. Pickle the model, "
             "or use KMeans.from_centers."
@@ -147,43 +94,34 @@ class BisectingKMeans(CenterModel):
         check_is_fitted(self, "_tree_")
         return SplitTree(**self._tree_)
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
-        criteria = StoppingCriteria(
-            as_count("max_iter", self.max_iter), as_nonnegative("tol", self.tol)
-        )
-        algorithm = as_option("algorithm", self.algorithm, ALGORITHMS)
-        priority = STRATEGIES[as_option("bisecting_strategy", self.bisecting_strategy, STRATEGIES)]
-        verbose = as_verbose(self.verbose)
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
         as_flag("copy_x", self.copy_x)
         if not (isinstance(self.init, str) or callable(self.init)):
-            refuse(
-                "init",
-                self.init,
-                "the name of a method or a callable, since each split needs its own start",
-            )
-        view, features = self._table_to_fit(X, sample_weight)
+            expected = "the name of a method or a callable, since each split needs its own start"
+            raise_invalid("init", self.init, expected)
         check_enough_rows(view, k)
-        starts = Initializer(view, min(k, 2), self.init, self.n_init, self.random_state)
-
-        def source_of(rows: DataView, is_sample: bool) -> FitData:
-            return FitData(
-                rows, choose_plan(ProblemShape.of(rows, 2), algorithm), n_threads, is_sample
-            )
-
-        bisector = Bisector(
-            source_of(view, False),
-            lambda rows: source_of(view.subset(rows), True),
-            starts.each,
-            criteria,
-            starts.random,
-            starts.is_named,
+        tree, leaves, labels, n_iter = fit_bisecting(
+            view,
+            k,
+            self._initializer(view, min(k, 2)),
+            self._stopping_criteria(),
+            strategy=as_option("bisecting_strategy", self.bisecting_strategy, STRATEGIES),
+            algorithm=as_option("algorithm", self.algorithm, ALGORITHMS),
+            n_threads=n_threads,
+            verbose=as_verbose(self.verbose),
         )
-        with counting("bisecting", "splits", k - 1, verbose) as on_split:
-            nodes = bisector.grow(k, priority, on_split)
-        self._set_fitted({**_describe(nodes, k, view.shape[0]), **features})
-        return self
+        warn_too_few_clusters(len(leaves), k)
+        padding = (0, k - len(leaves))  # Missing clusters repeat the last centre, and have no rows.
+        return {
+            "cluster_centers_": tree.centers[np.pad(leaves, padding, "edge")],
+            "labels_": labels,
+            "inertia_": math.fsum(tree.inertia[leaves]),
+            "cluster_sizes_": np.pad(tree.sizes[leaves], padding),
+            "cluster_weights_": np.pad(tree.weights[leaves], padding),
+            "cluster_inertia_": np.pad(tree.inertia[leaves], padding),
+            "n_iter_": n_iter,
+            "_tree_": tree._asdict(),
+        }
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Take each row down the tree, to the nearer centre of every split.
@@ -197,42 +135,13 @@ class BisectingKMeans(CenterModel):
         labels : ndarray of shape (n_samples,)
         """
 
-        def labels(view: DataView, _: FloatArray, n_threads: int) -> NDArray[np.int32]:
-            tree = self.tree_
+        def labels(predictor: Predictor, view: DataView) -> NDArray[np.int32]:
+            tree, n_threads = self.tree_, predictor.n_threads
             try:
-                return tree.labels[
-                    native.descend(view.rows, tree.centers, tree.children, n_threads)
-                ]
+                leaves = native.find_leaves(view.rows, tree.centers, tree.children, n_threads)
             except native.NotFiniteError:
-                as_centers(tree.centers, "tree_.centers")
+                as_centers(tree.centers, "tree_.centers")  # raises if the tree is at fault
                 raise
+            return tree.labels[leaves]
 
-        return self._ask(labels, X)
-
-
-def _describe(nodes: list[Node], k: int, n_rows: int) -> dict[str, Any]:
-    leaves = _leaves_in_order(nodes)
-    warn_of_too_few(len(leaves), k)
-    tree = SplitTree(
-        np.array([node.center for node in nodes]),
-        np.array([node.children for node in nodes], np.int32),
-        np.full(len(nodes), -1, np.int32),
-        np.array([node.size for node in nodes], np.int64),
-        np.array([node.weight for node in nodes]),
-        np.array([node.inertia for node in nodes]),
-    )
-    tree.labels[leaves] = range(len(leaves))
-    labels = np.empty(n_rows, np.int32)
-    for label, leaf in enumerate(leaves):
-        labels[nodes[leaf].rows] = label
-    spare = (0, k - len(leaves))  # these repeat the last centre, and have no rows
-    return {
-        "cluster_centers_": tree.centers[np.pad(leaves, spare, "edge")],
-        "labels_": labels,
-        "inertia_": math.fsum(tree.inertia[leaves]),
-        "cluster_sizes_": np.pad(tree.sizes[leaves], spare),
-        "cluster_weights_": np.pad(tree.weights[leaves], spare),
-        "cluster_inertia_": np.pad(tree.inertia[leaves], spare),
-        "n_iter_": max(1, *(node.n_iter for node in nodes)),
-        "_tree_": tree._asdict(),
-    }
+        return self._query(labels, X)

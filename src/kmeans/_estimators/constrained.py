@@ -1,15 +1,14 @@
 """The ConstrainedKMeans estimator."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._algorithms.fit_data import FitData
-from .._algorithms.variants.base import VariantClustering
-from .._algorithms.variants.constrained import Constrained, SizeLimits
-from .._data.view import DataView, FloatArray
+from .._algorithms.variants.constrained import ConstrainedClustering, SizeLimits
+from .._data.view import DataView
+from .._distances.predictor import Predictor
 from .._validation.parameters import as_count
 from .variant import Variant
 
@@ -17,11 +16,12 @@ _NO_LIMIT = 1 << 62
 
 
 class ConstrainedKMeans(Variant):
-    """K-means with least and greatest cluster sizes.
+    """K-means with minimum and maximum cluster sizes.
 
     Every assignment is the one of least inertia among those that keep to the limits. Unless `init`
     gives the centres, some are then moved from where rows are scarce to where they are crowded, if
-    that lowers the inertia.
+    that lowers the inertia. That step is skipped once ``n_samples * (n_clusters + 100)`` passes 19
+    million.
 
     Parameters
     ----------
@@ -65,20 +65,19 @@ class ConstrainedKMeans(Variant):
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.size_min, self.size_max = size_min, size_max
 
-    def _limits(self, k: int, n_rows: int) -> SizeLimits:
+    def _limits(self, view: DataView, k: int, n_threads: int) -> SizeLimits:
         limits = SizeLimits(
             _as_sizes("size_min", self.size_min, k, 0),
             _as_sizes("size_max", self.size_max, k, _NO_LIMIT),
         )
-        limits.check(n_rows)
+        limits.check(view, n_threads)
         return limits
 
-    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
-        limits = self._limits(k, view.shape[0])
-        return lambda data: Constrained(data, limits)
+    def _clustering(self, data: FitData, k: int) -> ConstrainedClustering:
+        return ConstrainedClustering(data, self._limits(data.view, k, data.n_threads))
 
     def allocate(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
-        """Give the rows the centres, at the least inertia that `size_min` and `size_max` allow.
+        """Assign rows to the centres, at the least inertia that `size_min` and `size_max` allow.
 
         Parameters
         ----------
@@ -90,10 +89,11 @@ class ConstrainedKMeans(Variant):
         labels : ndarray of shape (n_samples,)
         """
 
-        def labels(view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int32]:
-            return self._limits(len(centers), view.shape[0]).allocate(view, centers, n_threads)[0]
+        def allocate(predictor: Predictor, view: DataView) -> NDArray[np.int32]:
+            centers, n_threads = self._float_centers(), predictor.n_threads
+            return self._limits(view, len(centers), n_threads).allocate(view, centers, n_threads)[0]
 
-        return self._ask(labels, X, sample_weight)
+        return self._query(allocate, X, sample_weight)
 
 
 def _as_sizes(name: str, sizes: Any, k: int, default: int) -> NDArray[np.int64]:

@@ -7,18 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from kmeans_core import native
-
 from .._algorithms.fit_data import FitData
 from .._algorithms.initializer import check_enough_rows
-from .._algorithms.lloyd import StoppingCriteria, result_of, run_lloyd
-from .._data.view import DataView, FloatArray, as_data_view
-from .._validation.parameters import as_count, as_n_threads, check_seed
-from .attributes import describe_clusters
+from .._algorithms.kmeans1d import fit_kmeans1d
+from .._data.view import DataView, as_data_view
+from .._validation.parameters import check_seed
+from .attributes import cluster_attributes, warn_if_empty_clusters
 from .base import CenterModel
-
-# From the optimum, only rows that rounding leaves on a boundary can still move.
-_TIDYING = StoppingCriteria(max_iter=20, tol=0)
 
 
 class KMeans1D(CenterModel):
@@ -27,6 +22,8 @@ class KMeans1D(CenterModel):
     It sorts the values and takes a few passes over them, in memory linear in their number at any k.
     Costs come from sums with about 30 digits. That covers offsets and outliers of any size, but
     weights that span more than about 1e16, less with a large offset, can hide the optimum.
+
+    Every method takes X of shape (n_samples,) or (n_samples, 1).
 
     Parameters
     ----------
@@ -63,7 +60,7 @@ class KMeans1D(CenterModel):
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
         """Make a model that predicts from saved centres, which must ascend."""
-        model = super().from_centers(cls._shaped(centers), **params)
+        model = super().from_centers(cls._as_2d(centers), **params)
         if model.n_features_in_ != 1 or (np.diff(model.cluster_centers_[:, 0]) < 0).any():
             raise ValueError("KMeans1D takes centres of one feature, in ascending order.")
         return model
@@ -76,36 +73,17 @@ class KMeans1D(CenterModel):
         middle = np.where(middle - low > high - middle, np.nextafter(middle, low), middle)
         return np.where(low < centers[-1], middle, np.inf)  # spare centres repeat the last
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the values.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples,) or (n_samples, 1)
-        y : ignored
-        sample_weight : array-like of shape (n_samples,), default=None
-
-        Returns
-        -------
-        self : KMeans1D
-        """
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
         check_seed(self.random_state)
-        view, features = self._table_to_fit(X, sample_weight)
-        if view.matrix.shape[1] != 1:
-            raise ValueError(
-                f"KMeans1D takes one feature, and X has {view.matrix.shape[1]}. Use KMeans."
-            )
+        if view.shape[1] != 1:
+            raise ValueError(f"KMeans1D takes one feature, and X has {view.shape[1]}. Use KMeans.")
         check_enough_rows(view, k)
-        data = FitData.automatic(view, k, n_threads)
-
-        clustering = data.clustering(k, 0)
-        run_info = run_lloyd(clustering, _optimal_centers(data, k), _TIDYING)
-        self._set_fitted({**describe_clusters(result_of(clustering, run_info), 0), **features})
-        return self
+        result = fit_kmeans1d(FitData.from_input(view, k, n_threads), k)
+        warn_if_empty_clusters(result)
+        return cluster_attributes(result)
 
     @staticmethod
-    def _shaped(X: Any) -> Any:
+    def _as_2d(X: Any) -> Any:
         if nw.dependencies.is_into_series(X):
             column = nw.from_native(X, series_only=True)
             frame = column.to_frame().to_native()
@@ -116,28 +94,3 @@ class KMeans1D(CenterModel):
         tags = super().__sklearn_tags__()
         tags.input_tags.one_d_array = True
         return tags
-
-
-def _distinct_values(
-    view: DataView, weighty: Any
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Those with weight, ascending, and their total weights."""
-    column = view.matrix.toarray() if view.is_sparse else view.matrix
-    values = column[weighty, 0].astype(np.float64, copy=False)
-    if view.weights is None:
-        distinct, counts = np.unique(values, return_counts=True)
-        return distinct, counts.astype(np.float64)
-    distinct, places = np.unique(values, return_inverse=True)
-    return distinct, np.bincount(places, view.weights[weighty]).astype(np.float64, copy=False)
-
-
-def _optimal_centers(data: FitData, k: int) -> FloatArray:
-    values, weights = _distinct_values(data.view, data.weighty)
-    n_groups = min(k, len(values))
-    starts = native.optimal_groups(values, weights, n_groups)
-    groups = np.repeat(np.arange(n_groups, dtype=np.int32), starts[1:] - starts[:-1])
-    means = native.Dataset(native.Rows(values[:, None], weights), data.n_threads).partition_means(
-        groups, n_groups
-    )
-    # Centres beyond the distinct values repeat the last, and so get no rows.
-    return means[np.minimum(np.arange(k), n_groups - 1)].astype(data.center_dtype)

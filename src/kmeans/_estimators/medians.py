@@ -1,15 +1,10 @@
 """The KMedians estimator."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._algorithms.fit_data import FitData
-from .._algorithms.initializer import Initializer
-from .._algorithms.seeding import Seeder
-from .._algorithms.variants.base import VariantClustering
-from .._algorithms.variants.medians import Medians, by_better_of_two
-from .._data.view import DataView
-from .._distances.predictor import MANHATTAN, Geometry
+from .._algorithms.variants.medians import MEDIAN_SEEDERS, MedianClustering
+from .._distances.metric import MANHATTAN
 from .variant import Variant
 
 
@@ -45,6 +40,9 @@ class KMedians(Variant):
     [[2.0], [52.0]]
     """
 
+    _metric = MANHATTAN
+    _seeders = MEDIAN_SEEDERS
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -59,12 +57,5 @@ class KMedians(Variant):
     ) -> None:
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
 
-    @property
-    def _geometry(self) -> Geometry:
-        return MANHATTAN
-
-    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
-        return Medians
-
-    def _starts(self, view: DataView, k: int, seeders: Mapping[str, Seeder]) -> Initializer:
-        return super()._starts(view, k, {"auto": by_better_of_two, **seeders})
+    def _clustering(self, data: FitData, k: int) -> MedianClustering:
+        return MedianClustering(data)

@@ -9,20 +9,15 @@ from sklearn.utils import Tags
 from kmeans_core import native
 
 from .._algorithms.initializer import check_enough_rows
-from .._algorithms.lloyd import FitResult, RunInfo
-from .._algorithms.variants.base import counts_and_weights_of
-from .._algorithms.variants.medoids import Medoids, Swaps, draw, search_by_samples
+from .._algorithms.variants.medoids import fit_medoids
 from .._data.view import DataView, raise_for_bad_values
 from .._distances.metric import Metric, as_metric
-from .._distances.predictor import Columns, Geometry
-from .._validation.parameters import RandomSource, as_count, as_n_threads, as_option, as_rng
-from .attributes import describe_clusters
+from .._distances.predictor import Predictor
+from .._validation.parameters import as_count, as_n_threads, as_option, as_rng
+from .attributes import fit_attributes
 from .base import CenterModel
 
-_SAMPLE_SIZE, _SAMPLE_SIZE_FOR_CALLABLES, _SAMPLE_PER_CLUSTER = 20_000, 1000, 20
-
-# With n_init="auto", runs are made until their squared numbers of rows sum to about this.
-_AFFORDABLE_PAIRS, _MAX_RUNS = 1e7, 10
+_MAX_PASSES = 1 << 30  # so that any max_iter fits the core's integers
 
 
 class KMedoids(CenterModel):
@@ -39,7 +34,7 @@ class KMedoids(CenterModel):
         latitude and longitude in radians), "precomputed", or ``metric(row, other)``, which gets
         float64 rows. With "precomputed", `fit` takes the square matrix of distances, and the other
         methods each row's distances to the training rows. By "cosine", a row of zeros is at
-        distance 0 from its like, and 1 from other rows.
+        distance 0 from another such row, and 1 from other rows.
     p : float, default=2
         The power for "minkowski", at least 1.
     init : "random" or array-like of shape (n_clusters,), default="random"
@@ -103,13 +98,16 @@ class KMedoids(CenterModel):
         return isinstance(self.metric, str) and self.metric == "precomputed"
 
     @property
-    def _geometry(self) -> Geometry:
-        if self._is_precomputed and hasattr(self, "medoid_indices_"):
-            columns = np.asarray(self.medoid_indices_, np.int64)
-            if columns.shape != np.shape(self.cluster_centers_)[:1]:
-                raise ValueError("medoid_indices_ must have one row for each of cluster_centers_.")
-            return Columns(columns)
-        return Geometry(as_metric(self.metric, self.p))
+    def _metric(self) -> Metric:  # type: ignore[override]
+        return as_metric(self.metric, self.p)
+
+    def _predictor(self) -> Predictor:
+        if not (self._is_precomputed and hasattr(self, "medoid_indices_")):
+            return super()._predictor()
+        columns = np.asarray(self.medoid_indices_, np.int64)
+        if columns.shape != np.shape(self.cluster_centers_)[:1]:
+            raise ValueError("medoid_indices_ must have one row for each of cluster_centers_.")
+        return Predictor.precomputed(columns, as_n_threads(self.n_threads))
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
@@ -119,57 +117,28 @@ class KMedoids(CenterModel):
             raise ValueError("With precomputed distances, the centres do not suffice to predict.")
         return model
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Choose the medoids among the rows of X. The parameters are those of `KMedians.fit`."""
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
-        metric, random = as_metric(self.metric, self.p), as_rng(self.random_state)
-        view, features = self._table_to_fit(X, sample_weight)
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
         check_enough_rows(view, k)
+        size, n_runs = self.sample_size, None
+        if size is not None:
+            size = as_count("sample_size", size, k, ", which is n_clusters, or None")
+        if not (isinstance(self.n_init, str) and self.n_init == "auto"):
+            n_runs = as_count("n_init", self.n_init, alternative=", or 'auto'")
         try:
-            weighty = metric.view_among(view, n_threads).weighty()
-            found = self._search(weighty, k, metric, random, n_threads)
-            medoids = np.sort(weighty.stored_rows(found.rows))
-            centers = view.take(medoids)
-            geometry = Columns(medoids) if self._is_precomputed else Geometry(metric)
-            costs = geometry.costs(view, centers, n_threads)
+            result = fit_medoids(
+                view,
+                k,
+                self._metric,
+                start=_as_start(self.init, view, k),
+                n_runs=n_runs,
+                max_passes=min(as_count("max_iter", self.max_iter), _MAX_PASSES),
+                sample_size=size,
+                rng=as_rng(self.random_state),
+                n_threads=n_threads,
+            )
         except native.NotFiniteError:
             raise_for_bad_values(view)
-        reason = "centers_stable" if found.converged else "max_iter"
-        weights = counts_and_weights_of(view, costs.labels, k, n_threads)[1]
-        fitted = describe_clusters(FitResult(centers, costs, weights, RunInfo(reason, [])), 0)
-        stop = {"n_iter_": found.passes, "converged_": found.converged, "stop_reason_": reason}
-        self._set_fitted({**fitted, **stop, "medoid_indices_": medoids, **features})
-        return self
-
-    def _search(
-        self, view: DataView, k: int, metric: Metric, random: RandomSource, n_threads: int
-    ) -> Medoids:
-        n, passes = view.shape[0], min(as_count("max_iter", self.max_iter), 1 << 30)
-        if self.sample_size is None:
-            size = max(
-                _SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE,
-                _SAMPLE_PER_CLUSTER * k,
-            )
-        else:
-            size = as_count("sample_size", self.sample_size, k, ", which is n_clusters, or None")
-        if isinstance(self.n_init, str) and self.n_init == "auto":
-            n_runs = max(1, min(_MAX_RUNS, int(_AFFORDABLE_PAIRS / n**2))) if n <= size else 1
-        else:
-            n_runs = as_count("n_init", self.n_init, alternative=", or 'auto'")
-        if isinstance(self.init, str):
-            as_option("init", self.init, ["random"], ", or the positions of rows")
-            starts = [draw(view, k, random) for _ in range(n_runs)]
-        else:
-            starts = [_as_start(self.init, view, k)]
-        if n <= size:
-            swaps = Swaps(view, metric, passes, n_threads)
-            runs = (swaps.run(start, random) for start in starts)
-        else:
-            runs = (
-                search_by_samples(view, metric, start, size, passes, random, n_threads)
-                for start in starts
-            )
-        return min(runs, key=lambda run: run.cost)
+        return fit_attributes(result) | {"medoid_indices_": result.details}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -178,16 +147,15 @@ class KMedoids(CenterModel):
         return tags
 
 
-def _as_start(init: Any, weighty: DataView, k: int) -> NDArray[np.int64]:
-    """Positions in X, as positions among its rows that have weight."""
-    rows, stored = np.asarray(init), weighty.stored_rows(np.arange(weighty.shape[0]))
-    if (
-        rows.dtype.kind not in "iu"
-        or rows.shape != (k,)
-        or len(np.unique(rows)) < k
-        or not np.isin(rows, stored).all()
-    ):
+def _as_start(init: Any, view: DataView, k: int) -> NDArray[np.int64] | None:
+    """Return the positions in X that `init` gives, or None for "random"."""
+    if isinstance(init, str):
+        as_option("init", init, ["random"], ", or the positions of rows")
+        return None
+    rows = np.asarray(init)
+    is_distinct = rows.dtype.kind in "iu" and rows.shape == np.unique(rows).shape == (k,)
+    if not (is_distinct and np.isin(rows, np.flatnonzero(view.weights_or_ones)).all()):
         raise ValueError(
             f"init must be 'random', or the positions of {k} different rows of X that have weight."
         )
-    return stored.searchsorted(rows)
+    return rows

@@ -1,45 +1,39 @@
 """The MiniBatchKMeans estimator."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
 
-from .._algorithms.driver import fit_default
 from .._algorithms.fit_data import FitData
-from .._algorithms.initializer import Initializer
-from .._algorithms.plan import PLAIN
-from .._algorithms.progress import counting
-from .._algorithms.variants.base import result_at
-from .._algorithms.variants.minibatch import Schedule, default_batch_size, descend
-from .._algorithms.variants.repair import repaired
-from .._algorithms.variants.stream import Summary, absorb
-from .._data.view import DataView, FloatArray, as_centers
-from .._distances.predictor import EUCLIDEAN
+from .._algorithms.variants.base import nearest_center_result
+from .._algorithms.variants.minibatch import MiniBatchParams, fit_minibatch
+from .._algorithms.variants.repair import repair
+from .._algorithms.variants.stream import StreamState, add_batch, first_centers, restore_stream
+from .._data.view import DataView, as_centers, as_data_view
+from .._distances.predictor import Predictor
 from .._validation.parameters import (
     RandomSource,
     as_count,
     as_flag,
     as_n_threads,
     as_nonnegative,
-    as_rng,
     as_verbose,
 )
 from .._validation.warn import warn
-from .attributes import describe_clusters, describe_solution
-from .base import CenterModel
+from .attributes import cluster_attributes, fit_attributes, run_attributes
+from .base import CenterModel, feature_attributes
 
-_MIN_INIT_SIZE = 3072
+_N_RANDOM_RUNS = 3  # as in scikit-learn
 
 # The fitted attributes that `partial_fit` leaves as they are.
-_LASTING = ("n_features_in_", "feature_names_in_", "n_iter_", "converged_", "stop_reason_")
+_KEPT = ("n_features_in_", "feature_names_in_", "n_iter_", "converged_", "stop_reason_")
 
 
 class MiniBatchKMeans(CenterModel):
     """K-means on batches of rows: the quickest way to good centres, and the one for streams.
 
     Centres are moving averages. Those that are of least use are moved to split others, and when the
-    cost has stopped falling a last stretch of batches is averaged. `labels_` and `inertia_` are
+    cost has stopped falling the last batches are averaged. `labels_` and `inertia_` are
     exact.
 
     Parameters
@@ -59,9 +53,9 @@ class MiniBatchKMeans(CenterModel):
     random_state, n_threads
         As in `KMeans`.
     tol : float, default=0.0
-        Above 0, ends the last stretch once a batch moves the centres this little, as in `KMeans`.
+        Above 0, ends the averaging once a batch moves the centres this little, as in `KMeans`.
     max_no_improvement : int or None, default=10
-        Start the last stretch after this many batches in which the smoothed cost has not fallen by
+        Start the averaging after this many batches in which the smoothed cost has not fallen by
         0.3%. Batches under the default size count in proportion. With None, the averaging
         goes on to `max_iter` or `tol`.
     init_size : int, default=None
@@ -95,7 +89,7 @@ class MiniBatchKMeans(CenterModel):
     """
 
     n_steps_: int
-    _seen_: dict[str, Any]  # the Summary that `partial_fit` goes on from, and a seed for its draws
+    _seen_: dict[str, Any]  # from `StreamState.save`; pickles hold it under this name
 
     def __init__(
         self,
@@ -121,41 +115,28 @@ class MiniBatchKMeans(CenterModel):
         self.max_no_improvement, self.init_size, self.n_init = max_no_improvement, init_size, n_init
         self.reassignment_ratio, self.n_threads = reassignment_ratio, n_threads
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X. The parameters are those of `KMedians.fit`."""
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
-        verbose = as_verbose(self.verbose)
-        with_labels = as_flag("compute_labels", self.compute_labels)
-        view, features = self._table_to_fit(X, sample_weight)
-        starts = Initializer(view, k, self.init, self.n_init, self.random_state, erratic_runs=3)
-        schedule, init_size = self._schedule(view, k), self._init_size_for(k)
-        data = FitData(view, PLAIN, n_threads)
-        with counting("k-means", "batches", None, verbose) as on_step:
-            found = descend(
-                data, _best_start(data, starts, k, init_size), schedule, starts.random, on_step
-            )
-        total_weight = view.shape[0] if view.weights is None else math.fsum(view.weights)
-        if with_labels:
-            fitted = describe_clusters(repaired(data, found.centers, schedule.eagerness > 0), 0)
-            weights = fitted["cluster_weights_"].copy()
-        else:
-            fitted = {"cluster_centers_": found.centers, "inertia_": found.mean_cost * total_weight}
-            weights = found.masses * (total_weight / found.masses.sum())
-        summary = Summary(
-            fitted["cluster_centers_"].astype(np.float64), weights, fitted["inertia_"]
+    def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
+        params, verbose = self._check_params(k), as_verbose(self.verbose)
+        compute_labels = as_flag("compute_labels", self.compute_labels)
+        initializer = self._initializer(view, k, n_random_runs=_N_RANDOM_RUNS)
+        data = FitData(view, n_threads).check_range()
+        centers, weights, inertia, n_steps, run_info = fit_minibatch(
+            data, k, initializer, params, verbose=verbose
         )
-        self._set_fitted(
-            {
-                **fitted,
-                **features,
-                "n_steps_": found.n_steps,
-                "n_iter_": -(-found.n_steps * schedule.batch_size // data.n_positive_weight),
-                "converged_": found.stop_reason != "max_iter",
-                "stop_reason_": found.stop_reason,
-                "_seen_": _saved(summary, starts.random),
-            }
-        )
-        return self
+        attributes = {"cluster_centers_": centers, "inertia_": inertia}
+        if compute_labels:
+            result = nearest_center_result(data, centers)
+            result = repair(data, result) if params.reassignment_ratio else result
+            centers, weights, inertia = result.centers, result.weights, result.costs.total
+            attributes = fit_attributes(result)
+        state = StreamState(centers.astype(np.float64), weights.copy(), inertia)
+        return {
+            **attributes,
+            **run_attributes(run_info),
+            "converged_": run_info.stop_reason != "max_iter",
+            "n_steps_": n_steps,
+            "_seen_": state.save(initializer.rng),
+        }
 
     def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Take one more batch into the centres, which are the means of all their rows so far.
@@ -164,100 +145,55 @@ class MiniBatchKMeans(CenterModel):
         first needs at least `n_clusters` rows. A centre that gets no row in five batches is moved.
         The parameters are those of `fit`.
         """
-        with_labels = as_flag("compute_labels", self.compute_labels)
-        revives = self._eagerness > 0
-
-        def go_on(view: DataView, centers: FloatArray, n_threads: int) -> dict[str, Any]:
-            summary, random = self._recalled(centers)
-            return advanced(FitData(view, PLAIN, n_threads), summary, random, centers.dtype)
-
-        def advanced(
-            data: FitData, summary: Summary, random: RandomSource, dtype: Any
-        ) -> dict[str, Any]:
-            n_before = getattr(self, "n_steps_", 0)
-            summary = absorb(data, summary, random if revives else None, n_before)
-            centers = as_centers(summary.means, "X", dtype.type)
-            fitted = describe_solution(result_at(data, centers)) if with_labels else {}
-            return {
-                **fitted,
-                "cluster_centers_": centers,
-                "n_steps_": n_before + 1,
-                "_seen_": _saved(summary, random),
-            }
-
         if hasattr(self, "cluster_centers_"):
-            lasting = {name: value for name, value in vars(self).items() if name in _LASTING}
-            self._set_fitted({**lasting, **self._ask(go_on, X, sample_weight)})
-            return self
-        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
-        view, features = self._table_to_fit(X, sample_weight)
-        has_centers = not (isinstance(self.init, str) or callable(self.init))
-        starts = Initializer(
-            view,
-            k,
-            self.init,
-            self.n_init,
-            self.random_state,
-            erratic_runs=3,
-            needs_rows=not has_centers,
-        )
-        self._schedule(view, k)  # for its checks
-        data = FitData(view, PLAIN, n_threads)
-        start = _best_start(data, starts, k, self._init_size_for(k))
-        if starts.is_named and revives:
-            start = fit_default(data.derived(view, k), k, starts.random, start).centers
-        summary = Summary(start.astype(np.float64), np.zeros(k), 0.0)
-        self._set_fitted({**advanced(data, summary, starts.random, start.dtype), **features})
+            kept = {name: value for name, value in vars(self).items() if name in _KEPT}
+            self._set_fitted(kept | self._query(self._continue_stream, X, sample_weight))
+        else:
+            view = as_data_view(X, sample_weight)
+            self._set_fitted(feature_attributes(X, view) | self._start_stream(view))
         return self
 
-    def _recalled(self, centers: FloatArray) -> tuple[Summary, RandomSource]:
-        """The centres are taken as they are now, in case they were made or changed by hand."""
-        seen = getattr(self, "_seen_", None)
-        if seen is None or seen["means"].shape != centers.shape:
-            return Summary(
-                centers.astype(np.float64, order="C"), np.zeros(len(centers)), 0.0
-            ), as_rng(self.random_state)
-        means = np.where(seen["means"].astype(centers.dtype) == centers, seen["means"], centers)
-        return Summary(means, seen["weights"], seen["inertia"]), np.random.default_rng(seen["seed"])
+    def _start_stream(self, view: DataView) -> dict[str, Any]:
+        k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
+        is_seeded = isinstance(self.init, str) or callable(self.init)
+        initializer = self._initializer(view, k, n_random_runs=_N_RANDOM_RUNS, check_rows=is_seeded)
+        data = FitData(view, n_threads).check_range()
+        centers = first_centers(data, k, initializer, self._check_params(k))
+        return self._add_batch(data, StreamState.empty(centers), initializer.rng, centers.dtype)
 
-    @property
-    def _eagerness(self) -> float:
-        return min(
-            1.0, 6 * math.sqrt(as_nonnegative("reassignment_ratio", self.reassignment_ratio))
+    def _continue_stream(self, predictor: Predictor, view: DataView) -> dict[str, Any]:
+        centers, data = self._float_centers(), FitData(view, predictor.n_threads).check_range()
+        state, rng = restore_stream(getattr(self, "_seen_", None), centers, self.random_state)
+        return self._add_batch(data, state, rng, centers.dtype)
+
+    def _add_batch(
+        self, data: FitData, state: StreamState, rng: RandomSource, dtype: np.dtype[Any]
+    ) -> dict[str, Any]:
+        """Return the fitted attributes after one more batch, with centres of this dtype."""
+        compute_labels = as_flag("compute_labels", self.compute_labels)
+        reassign = as_nonnegative("reassignment_ratio", self.reassignment_ratio) > 0
+        n_steps = getattr(self, "n_steps_", 0)
+        state = add_batch(data, state, rng, n_steps, reassign=reassign)
+        centers = as_centers(state.means, "X", dtype.type)
+        fitted = {"cluster_centers_": centers, "n_steps_": n_steps + 1, "_seen_": state.save(rng)}
+        if compute_labels:
+            fitted |= cluster_attributes(nearest_center_result(data, centers))
+        return fitted
+
+    def _check_params(self, k: int) -> MiniBatchParams:
+        def optional_count(name: str, minimum: int) -> int | None:
+            value = getattr(self, name)
+            return None if value is None else max(1, as_count(name, value, minimum, ", or None"))
+
+        if (init_size := optional_count("init_size", 1)) and init_size < k:
+            problem = f"init_size={init_size} should be larger than n_clusters={k}."
+            warn(f"{problem} Using 3 * n_clusters instead.", RuntimeWarning)
+            init_size = 3 * k
+        return MiniBatchParams(
+            batch_size=optional_count("batch_size", 1),
+            init_size=init_size,
+            max_iter=as_count("max_iter", self.max_iter),
+            patience=optional_count("max_no_improvement", 0),
+            tol=as_nonnegative("tol", self.tol),
+            reassignment_ratio=as_nonnegative("reassignment_ratio", self.reassignment_ratio),
         )
-
-    def _schedule(self, view: DataView, k: int) -> Schedule:
-        n, patience = view.n_positive_weight, self.max_no_improvement
-        size = default_batch_size(view, k)
-        if self.batch_size is not None:
-            size = min(n, as_count("batch_size", self.batch_size, alternative=", or None"))
-        if patience is not None:
-            patience = max(1, as_count("max_no_improvement", patience, 0, ", or None"))
-        max_steps = as_count("max_iter", self.max_iter) * n // size
-        return Schedule(size, max_steps, patience, as_nonnegative("tol", self.tol), self._eagerness)
-
-    def _init_size_for(self, k: int) -> int:
-        if self.init_size is None:
-            return max(3 * k, _MIN_INIT_SIZE)
-        if (size := as_count("init_size", self.init_size, alternative=", or None")) >= k:
-            return size
-        warn(
-            f"init_size={size} should be larger than n_clusters={k}. Using 3 * n_clusters instead.",
-            RuntimeWarning,
-        )
-        return 3 * k
-
-
-def _saved(summary: Summary, random: RandomSource) -> dict[str, Any]:
-    return {**summary._asdict(), "seed": int(random.random() * 2**53)}
-
-
-def _best_start(data: FitData, starts: Initializer, k: int, size: int) -> FloatArray:
-    if size < data.n_positive_weight:
-        data = data.sample(data.stratified_sample(starts.random.random(size)), None, k)
-    elif starts.is_named:
-        data = data.derived(data.view, k)
-    drawn = list(starts.each(data))
-    if len(drawn) == 1:
-        return drawn[0]
-    return min(drawn, key=lambda start: EUCLIDEAN.costs(data.view, start, data.n_threads).total)

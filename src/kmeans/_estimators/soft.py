@@ -1,47 +1,41 @@
-"""The estimators in which every row has a share in every cluster."""
+"""The estimators in which every row belongs partly to every cluster."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from kmeans_core import native
 
 from .._algorithms.fit_data import FitData
-from .._algorithms.variants.base import VariantClustering
-from .._algorithms.variants.soft import Soft, Softness
+from .._algorithms.result import FitResult
+from .._algorithms.variants.soft import SoftClustering, SoftParams, count_coincident_centers
 from .._data.view import DataView, FloatArray
+from .._distances.predictor import Predictor
 from .._validation.parameters import as_n_threads, as_number
 from .._validation.warn import warn
 from .base import result_dtype
 from .variant import Variant
 
-# Centres have run together if their squared gap is under this share of a row's mean squared
-# distance.
-_COLLAPSED = 1e-6
-
 
 class SoftVariant(Variant):
-    _remedy: str
+    """A subclass defines `_soft_params`, and `_advice` for the warning of coincident centres."""
 
-    def _softness(self) -> Softness:
+    _advice: str
+
+    def _soft_params(self) -> SoftParams:
         raise NotImplementedError
 
-    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
-        softness = self._softness()
-        return lambda data: Soft(data, softness)
+    def _clustering(self, data: FitData, k: int) -> SoftClustering:
+        return SoftClustering(data, self._soft_params())
 
-    def _review(self, centers: FloatArray, mean_cost: float) -> None:
-        if len(centers) == 1:
-            return
-        gaps = native.nearest_ranked(centers, centers, 2, as_n_threads(self.n_threads))[0][:, 1]
-        if n_collapsed := np.count_nonzero(gaps < _COLLAPSED * mean_cost):
+    def _attributes(self, result: FitResult) -> dict[str, Any]:
+        if count := count_coincident_centers(result, as_n_threads(self.n_threads)):
             warn(
-                f"{n_collapsed} of the {len(centers)} centres have run together, as soft clusters "
-                f"do where they overlap in many dimensions. {self._remedy}",
+                f"{count} of the {len(result.centers)} centres have run together, as soft clusters "
+                f"do where they overlap in many dimensions. {self._advice}",
                 ConvergenceWarning,
             )
+        return super()._attributes(result) | {"objective_": result.details}
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Find each row's membership in every cluster.
@@ -56,13 +50,14 @@ class SoftVariant(Variant):
             Each row sums to 1. A row that lies on a centre belongs to it alone.
         """
 
-        def shares(view: DataView, centers: FloatArray, n_threads: int) -> FloatArray:
-            narrow = result_dtype(view, centers) is np.float32
+        def memberships(predictor: Predictor, view: DataView) -> FloatArray:
+            centers, exponent = self._float_centers(), self._soft_params().membership_exponent
+            dtype = result_dtype(view, centers)
             return native.memberships(
-                view.rows, centers, self._softness().membership, narrow, n_threads
+                view.rows, centers, exponent, predictor.n_threads, dtype=dtype
             )
 
-        return self._ask(shares, X)
+        return self._query(memberships, X)
 
 
 class FuzzyCMeans(SoftVariant):
@@ -95,7 +90,7 @@ class FuzzyCMeans(SoftVariant):
     [[0.8, 0.2]]
     """
 
-    _remedy = "Lower m toward 1, or ask for fewer clusters."
+    _advice = "Lower m toward 1, or ask for fewer clusters."
 
     def __init__(
         self,
@@ -113,14 +108,13 @@ class FuzzyCMeans(SoftVariant):
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.m = m
 
-    def _softness(self) -> Softness:
-        return Softness.fuzzy(
-            as_number("m", self.m, lambda m: 1 < m <= 50, "a number above 1 and at most 50")
-        )
+    def _soft_params(self) -> SoftParams:
+        m = as_number("m", self.m, lambda m: 1 < m <= 50, "a number above 1 and at most 50")
+        return SoftParams.fuzzy(m)
 
 
 class KHarmonicMeans(SoftVariant):
-    """K-harmonic means: rows far from every centre pull hardest, so the start matters less.
+    """K-harmonic means: rows far from every centre weigh most, so the start matters less.
 
     Parameters
     ----------
@@ -145,7 +139,7 @@ class KHarmonicMeans(SoftVariant):
     [2.0, 101.0]
     """
 
-    _remedy = "Raise p, or ask for fewer clusters."
+    _advice = "Raise p, or ask for fewer clusters."
 
     def __init__(
         self,
@@ -163,7 +157,6 @@ class KHarmonicMeans(SoftVariant):
         super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose)
         self.p = p
 
-    def _softness(self) -> Softness:
-        return Softness.harmonic(
-            as_number("p", self.p, lambda p: 2 <= p <= 10, "a number from 2 to 10"), self.n_clusters
-        )
+    def _soft_params(self) -> SoftParams:
+        p = as_number("p", self.p, lambda p: 2 <= p <= 10, "a number from 2 to 10")
+        return SoftParams.harmonic(p, self.n_clusters)

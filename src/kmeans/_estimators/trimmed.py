@@ -1,22 +1,22 @@
 """The TrimmedKMeans estimator."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core import native
-
 from .._algorithms.fit_data import FitData
 from .._algorithms.initializer import Initializer
-from .._algorithms.seeding import Seeder
-from .._algorithms.variants.base import VariantClustering
-from .._algorithms.variants.trimmed import N_SCREENINGS, DenseSeeder, Trimmed, trim_labels
-from .._data.view import DataView, FloatArray
-from .._distances.predictor import EUCLIDEAN
+from .._algorithms.result import FitResult
+from .._algorithms.variants.trimmed import (
+    DENSITY_FILTERS,
+    DensitySeeder,
+    TrimmedClustering,
+    trimmed_inertia,
+)
+from .._data.view import DataInfo, DataView
+from .._distances.predictor import Predictor
 from .._validation.parameters import as_number
 from .variant import Variant
 
@@ -86,23 +86,24 @@ class TrimmedKMeans(Variant):
         model.threshold_ = _as_threshold("threshold", threshold)
         return model
 
-    @property
-    def _share(self) -> float:
-        return as_number(
-            "trim", self.trim, lambda trim: 0 <= trim < 1, "a number of at least 0 and below 1"
-        )
+    def _check_trim(self) -> float:
+        expected = "a number of at least 0 and below 1"
+        return as_number("trim", self.trim, lambda trim: 0 <= trim < 1, expected)
 
-    def _steps(self, view: DataView, k: int) -> Callable[[FitData], VariantClustering]:
-        share, n = self._share, view.shape[0]
-        if view.weights is None and n >= k > n - int(share * n):
-            raise ValueError(f"trim={share} leaves fewer than n_clusters={k} of n_samples={n}.")
-        return lambda data: Trimmed(data, k, share)
-
-    def _starts(self, view: DataView, k: int, seeders: Mapping[str, Seeder]) -> Initializer:
+    def _initializer(self, info: DataInfo, k: int, **options: Any) -> Initializer:
         is_default = isinstance(self.init, str) and (self.init, self.n_init) == ("dense", "auto")
-        n_init = N_SCREENINGS if is_default else self.n_init
-        seeders = {"dense": DenseSeeder(self._share), **seeders}
-        return Initializer(view, k, self.init, n_init, self.random_state, seeders=seeders)
+        n_init = len(DENSITY_FILTERS) if is_default else self.n_init
+        seeders = {"dense": DensitySeeder(self._check_trim()), **self._seeders}
+        return Initializer(info, k, self.init, n_init, self.random_state, seeders=seeders)
+
+    def _clustering(self, data: FitData, k: int) -> TrimmedClustering:
+        trim, n = self._check_trim(), data.n_rows
+        if data.view.weights is None and k > n - int(trim * n):
+            raise ValueError(f"trim={trim} leaves fewer than n_clusters={k} of n_samples={n}.")
+        return TrimmedClustering(data, k, trim)
+
+    def _attributes(self, result: FitResult) -> dict[str, Any]:
+        return super()._attributes(result) | {"threshold_": result.details}
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Find each row's nearest centre, or -1 if that is farther than `threshold_`.
@@ -115,17 +116,15 @@ class TrimmedKMeans(Variant):
         -------
         labels : ndarray of shape (n_samples,)
         """
-        distances, labels = self._ask(partial(EUCLIDEAN.ranked, n=1), X)
+        distances, labels = self._query(Predictor.search, X)
         labels[distances > _as_threshold("threshold_", self.threshold_)] = -1
         return labels.ravel()
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
-        """Minus the inertia of these rows, with their farthest share `trim` set aside."""
+        """Return minus the inertia of these rows, with their farthest share `trim` set aside."""
 
-        def inertia(view: DataView, centers: FloatArray, n_threads: int) -> float:
-            squared, labels = native.nearest_ranked(view.rows, centers, 1, n_threads)
-            squared, labels = squared.ravel(), labels.ravel()
-            trim_labels(view, squared, labels, self._share)
-            return native.tally_costs(view.rows, labels, squared, len(centers), n_threads).total
+        def inertia(predictor: Predictor, view: DataView) -> float:
+            centers, trim = self._float_centers(), self._check_trim()
+            return trimmed_inertia(view, centers, trim, predictor.n_threads)
 
-        return -self._ask(inertia, X, sample_weight)
+        return -self._query(inertia, X, sample_weight)

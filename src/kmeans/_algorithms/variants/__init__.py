@@ -1,1 +1,1 @@
-"""The variants of k-means: their own steps for the one loop, or a loop of their own."""
+"""The variants of k-means. Most supply their own steps to Lloyd's loop (see `base`)."""

@@ -1,121 +1,143 @@
-"""What the variants' clusterings share."""
+"""The base class and the fit of variants that supply their own steps to Lloyd's loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._data.view import DataView, FloatArray
-from ..._distances.predictor import EUCLIDEAN
+from ..._data.view import DataView, Float64Array, FloatArray
+from ..._distances.predictor import Predictor
 from ..._validation.parameters import RandomSource
+from ..driver import fit_best_of
 from ..fit_data import FitData
-from ..lloyd import FitResult, Relocations, RunInfo, StoppingCriteria, result_of, run_lloyd
+from ..initializer import Initializer
+from ..kmeans import fit_default
+from ..lloyd import Relocations, StoppingCriteria, fit_lloyd
+from ..progress import observe_fit
+from ..result import FitResult
+from ..seeding import SEEDERS, Seeder
 
 
-def counts_and_weights_of(
+def cluster_weights(
     view: DataView, labels: NDArray[np.int32], k: int, n_threads: int
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Each cluster's number of rows with weight, and its exact weight."""
+) -> Float64Array:
+    """Sum each cluster's weight exactly. Rows labelled -1 are left out."""
     if view.weights is None:
-        counts = np.bincount(labels + 1, minlength=k + 1)[1:]
-        return counts, counts.astype(np.float64)
-    counts = np.bincount((labels + 1)[view.weights > 0], minlength=k + 1)[1:]
-    return counts, native.tally_costs(view.rows, labels, np.ones(len(labels)), k, n_threads).inertia
+        return np.bincount(labels + 1, minlength=k + 1)[1:].astype(np.float64)
+    return native.sum_weights(view.rows, labels, k, n_threads).value()
 
 
-def result_at(data: FitData, centers: FloatArray) -> FitResult:
-    """Every row at its nearest centre."""
-    costs = EUCLIDEAN.costs(data.view, centers, data.n_threads)
-    weights = costs.sizes.astype(np.float64)
-    if data.view.weights is not None:
-        weights = counts_and_weights_of(data.view, costs.labels, len(centers), data.n_threads)[1]
-    return FitResult(centers, costs, weights, RunInfo("centers_stable", []))
+def nearest_center_result(data: FitData, centers: FloatArray) -> FitResult:
+    """Assign every row to its nearest centre, and leave the centres as they are."""
+    costs = Predictor(centers, data.n_threads).costs(data.view)
+    if data.view.weights is None:
+        return FitResult(centers, costs, costs.sizes.astype(np.float64), costs.total)
+    weights = cluster_weights(data.view, costs.labels, len(centers), data.n_threads)
+    return FitResult(centers, costs, weights, costs.total)
 
 
 class VariantClustering(ABC):
-    """A `Clustering` whose centres and labels are held in Python."""
+    """A `Clustering` whose centres and labels are held in Python.
+
+    A variant defines `assign` and `next_centers`. It may also override `costs`, `fit`,
+    `order_start` and `refine`.
+    """
 
     n_fixed = 0
+    row_costs: Float64Array  # set by `assign`, unless `costs` is overridden
 
     def __init__(self, data: FitData) -> None:
         self.data, self.view, self.n_threads = data, data.view, data.n_threads
 
     @abstractmethod
-    def assign(self) -> tuple[int, int, int]:
-        """Returns the rows that moved, and two counts of work."""
+    def assign(self) -> native.AssignStats:
+        """Label the rows for the current centres, usually by a call of `set_labels`."""
 
     @abstractmethod
-    def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
-        """Always with the labels."""
+    def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
+        """Compute the centres, of shape (k, n_features), of the clusters with these labels."""
 
-    @abstractmethod
-    def next_centers(self, relocations: Relocations | None) -> FloatArray: ...
+    def costs(self) -> native.Costs:
+        """Sum the costs of the last assignment by cluster. The result includes the labels."""
+        return native.sum_costs(self.view.rows, self.labels, self.row_costs, self.k, self.n_threads)
 
-    def objective(self) -> float:
-        """What the iteration lowers, and restarts are compared by."""
-        return self.measure().total
+    def fit(self, start: FloatArray, criteria: StoppingCriteria) -> FitResult:
+        """Run once from `start`. An override may set the result's objective and details."""
+        return fit_lloyd(self, start, criteria)
 
-    def set_centers(self, centers: FloatArray, reset: bool) -> None:
+    def order_start(self, start: FloatArray) -> FloatArray:
+        """Reorder seeded centres, for variants whose clusters are not interchangeable."""
+        return start
+
+    def refine(self, result: FitResult, criteria: StoppingCriteria, rng: RandomSource) -> FitResult:
+        """Return a result that is no worse, for variants that can leave a local optimum."""
+        return result
+
+    def set_labels(self, labels: NDArray[np.int32]) -> native.AssignStats:
+        """Store the labels, and count the rows of positive weight that changed cluster."""
+        n_moved = np.count_nonzero((labels != self.labels)[self.data.positive_weight])
+        self.labels = labels
+        return native.AssignStats(int(n_moved), 0, 0)
+
+    # The remaining methods complete the `Clustering` protocol.
+
+    def set_centers(self, centers: FloatArray, *, reset: bool) -> None:
         self.k, self._centers = len(centers), centers
         self.labels = np.full(self.data.n_rows, -1, np.int32)
-        self._track = native.Track(centers, self.n_threads)
+        self._shift = native.CenterShift(centers, self.n_threads)
 
-    def relabel(self, labels: NDArray[np.int32]) -> tuple[int, int, int]:
-        moved = np.count_nonzero((labels != self.labels)[self.data.weighty])
-        self.labels = labels
-        return int(moved), 0, 0
-
-    def labels_with(self, relocations: Relocations | None) -> NDArray[np.int32]:
-        if relocations is None:
-            return self.labels
-        labels = self.labels.copy()
-        labels[relocations[:, 0]] = relocations[:, 2]
-        return labels
-
-    def update(self, relocations: Relocations | None = None) -> tuple[float, bool]:
-        self._centers = self.next_centers(relocations).astype(self.data.center_dtype, copy=False)
-        return self._track.move(self._centers)
+    def update(self, relocations: Relocations | None = None) -> native.Shift:
+        labels = self.labels
+        if relocations is not None:
+            labels = labels.copy()
+            labels[relocations[:, 0]] = relocations[:, 2]
+        self._centers = self.next_centers(labels).astype(self.data.center_dtype, copy=False)
+        return self._shift.update(self._centers)
 
     def has_converged(self, tolerance: float) -> bool:
-        return self._track.has_converged(tolerance)
-
-    def empty_clusters(self) -> list[int]:
-        counts = np.bincount(self.labels[self.data.weighty] + 1, minlength=self.k + 1)[1:]
-        empty: list[int] = np.flatnonzero(counts == 0).tolist()
-        return empty
-
-    def counts_and_weights(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        return counts_and_weights_of(self.view, self.labels, self.k, self.n_threads)
+        return self._shift.has_converged(tolerance)
 
     def centers(self) -> FloatArray:
         return self._centers
 
-    def arranged(self, start: FloatArray) -> FloatArray:
-        """Centres that came in no particular order, in the one that suits the variant."""
-        return start
+    def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
+        return self.costs()
 
-    def refined(
-        self, result: FitResult, criteria: StoppingCriteria, random: RandomSource
-    ) -> FitResult:
-        """A solution that is no worse, for variants that know a way out of a poor optimum."""
-        return result
+    def empty_clusters(self) -> list[int]:
+        empty: list[int] = np.flatnonzero(self._counts() == 0).tolist()
+        return empty
 
-    def findings(self) -> dict[str, Any]:
-        """Fitted attributes of its own, at the end of a run."""
-        return {}
+    def counts_and_weights(self) -> tuple[NDArray[np.int64], Float64Array]:
+        return self._counts(), cluster_weights(self.view, self.labels, self.k, self.n_threads)
+
+    def _counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels[self.data.positive_weight] + 1, minlength=self.k + 1)[1:]
 
 
-def best_run(
-    steps: VariantClustering, starts: Iterable[FloatArray], criteria: StoppingCriteria
-) -> tuple[FitResult, dict[str, Any]]:
-    """The solution of least objective, and its findings."""
+def _seed_by_kmeans(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
+    return fit_default(data, count, rng).centers
 
-    def run(start: FloatArray) -> tuple[float, FitResult, dict[str, Any]]:
-        result = result_of(steps, run_lloyd(steps, start, criteria))
-        return steps.objective(), result, steps.findings()
 
-    return min(map(run, starts), key=lambda result: result[0])[1:]
+VARIANT_SEEDERS: Mapping[str, Seeder] = {"k-means": _seed_by_kmeans, **SEEDERS}
+
+
+def fit_variant(
+    variant: VariantClustering,
+    initializer: Initializer,
+    criteria: StoppingCriteria,
+    *,
+    verbose: bool,
+) -> FitResult:
+    """Return the best run. Only starts from a named method are reordered and refined."""
+    starts, is_named = initializer.starts(variant.data), initializer.is_named
+    with observe_fit(None, verbose) as observers:
+        observed = replace(criteria, observer=observers.on_iteration)
+        return fit_best_of(
+            map(variant.order_start, starts) if is_named else starts,
+            lambda start: variant.fit(start, observed),
+            (lambda best: variant.refine(best, criteria, initializer.rng)) if is_named else None,
+        )

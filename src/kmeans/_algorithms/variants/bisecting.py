@@ -1,109 +1,176 @@
-"""Bisecting k-means (Steinbach, Karypis and Kumar, 2000): one split after another."""
+"""Bisecting k-means (Steinbach, Karypis and Kumar, 2000) splits one cluster after another."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.view import FloatArray
-from ..._validation.parameters import RandomSource
+from ..._data.view import DataView, Float64Array, FloatArray
+from ..._validation.parameters import as_count
+from ..driver import fit_best_of
 from ..fit_data import FitData
-from ..lloyd import FitResult, StoppingCriteria, result_of, run_lloyd
+from ..initializer import Initializer
+from ..lloyd import StoppingCriteria, fit_lloyd
+from ..plan import ProblemShape, choose_plan
+from ..progress import progress_counter
+from ..result import FitResult
 
-# A large cluster's split is first tried on this many of its rows, from its start and some random
-# ones. The best leaves few steps for all the rows.
-_SAMPLE, _MIN_SAMPLED = 1024, 4096
-_MORE_TRIES = 5
+# A large cluster is first split on a sample, from the given start and some random ones. The best
+# of those runs leaves few iterations for all the rows.
+_SAMPLE_SIZE, _MAX_ROWS_WITHOUT_SAMPLE, _N_RANDOM_STARTS = 1024, 4096, 5
+
+
+class SplitTree(NamedTuple):
+    """The hierarchy of a bisecting fit. Each array has one entry for each node.
+
+    Node 0 is all the rows, and split i made nodes 2i + 1 and 2i + 2.
+    """
+
+    centers: FloatArray
+    children: NDArray[np.int32]  # of shape (n_nodes, 2), and -1 for a leaf
+    labels: NDArray[np.int32]  # the cluster that a leaf is, and -1 for other nodes
+    sizes: NDArray[np.int64]
+    weights: Float64Array
+    inertia: Float64Array
+
+    def cut(self, n_clusters: int) -> NDArray[np.int32]:
+        """Map each cluster to the one that it was part of when there were `n_clusters`.
+
+        ``tree.cut(3)[labels]`` are the labels that a fit with three clusters gives.
+        """
+        if as_count("n_clusters", n_clusters) > (n_leaves := (len(self.children) + 1) // 2):
+            raise ValueError(
+                f"n_clusters={n_clusters} should be <= the {n_leaves} leaves of the tree."
+            )
+        nodes, last_node = _preorder(self.children), 2 * n_clusters - 2
+        right = self.children[nodes, 1]
+        is_leaf_of_cut = (nodes <= last_node) & ((right < 0) | (right > last_node))
+        groups = np.empty(n_leaves, np.int32)
+        groups[self.labels[nodes[right < 0]]] = is_leaf_of_cut.cumsum()[right < 0] - 1
+        return groups
+
+
+def _preorder(children: NDArray[np.int32]) -> NDArray[np.int64]:
+    """List the nodes depth first, each before its children."""
+    order, stack = [], [0]
+    while stack:
+        order.append(stack.pop())
+        left, right = children[order[-1]].tolist()
+        if left >= 0:
+            stack += [right, left]
+    return np.array(order)
+
+
+class BisectingResult(NamedTuple):
+    """A tree, with the rows' labels. It has fewer than k leaves if no more could be split."""
+
+    tree: SplitTree
+    leaves: NDArray[np.int64]  # each cluster's node
+    labels: NDArray[np.int32]
+    n_iter: int  # of the split that took the most iterations
 
 
 @dataclass(slots=True)
-class Node:
+class _Node:
     center: FloatArray
     size: int
     weight: float
     inertia: float
-    rows: NDArray[np.int64] | None  # until it is split
+    rows: NDArray[np.int64] | None  # None once the node is split
     children: tuple[int, int] = (-1, -1)
-    n_iter: int = 0
 
 
-STRATEGIES: dict[str, Callable[[Node], float]] = {
+# The leaf with the greatest value is split next.
+STRATEGIES: dict[str, Callable[[_Node], float]] = {
     "biggest_inertia": lambda node: node.inertia,
     "largest_cluster": lambda node: node.weight,
 }
 
 
-@dataclass(slots=True)
-class Bisector:
-    root: FitData | None  # until it is split, after which its speed structures are of no use
-    source_for: Callable[[NDArray[np.int64]], FitData]
-    starts: Callable[[FitData], Iterable[FloatArray]]
-    criteria: StoppingCriteria
-    random: RandomSource
-    may_sample: bool
-    nodes: list[Node] = field(default_factory=list)
+def fit_bisecting(
+    view: DataView,
+    k: int,
+    initializer: Initializer,
+    criteria: StoppingCriteria,
+    *,
+    strategy: str,
+    algorithm: str,
+    n_threads: int,
+    verbose: bool,
+) -> BisectingResult:
+    """Split leaves until there are k. The initializer gives the two centres that start a split."""
+    data = FitData.from_input(view, 2, n_threads, algorithm=algorithm)
+    mean = _best_run(data, [data.take(np.zeros(1, np.int64))], 1, StoppingCriteria(1, 0))
+    nodes, queue, n_iter = _nodes_of(mean, np.arange(data.n_rows)), [(0.0, 0)], 1
+    with progress_counter("bisecting", "splits", k - 1, verbose) as on_split:
+        while queue and len(nodes) < 2 * k - 1:
+            node = nodes[heapq.heappop(queue)[1]]
+            assert node.rows is not None
+            if node.inertia == 0:
+                continue
+            if node is not nodes[0]:
+                # Two steps, so that the last plan's structures are freed before more are built.
+                data = FitData(view.subset(node.rows), n_threads)
+                data.use_plan(choose_plan(ProblemShape.of(data.view, 2), algorithm))
+            if (split := _split(data, initializer, criteria)) is None:
+                continue
+            assert split.run_info is not None
+            nodes += _nodes_of(split, node.rows)
+            node.children, node.rows = (len(nodes) - 2, len(nodes) - 1), None
+            for child in node.children:
+                heapq.heappush(queue, (-STRATEGIES[strategy](nodes[child]), child))
+            n_iter = max(n_iter, split.run_info.n_iter)
+            on_split()
+    return _as_result(nodes, n_iter)
 
-    def grow(
-        self, k: int, priority: Callable[[Node], float], on_split: Callable[[], object]
-    ) -> list[Node]:
-        """Stops short of k leaves if none is left that can be split."""
-        self._plant()
-        waiting = [(0.0, 0)]
-        while waiting and len(self.nodes) < 2 * k - 1:
-            node = self.nodes[heapq.heappop(waiting)[1]]
-            if node.inertia > 0 and self._split(node):
-                for child in node.children:
-                    heapq.heappush(waiting, (-priority(self.nodes[child]), child))
-                on_split()
-        return self.nodes
 
-    def _plant(self) -> None:
-        assert self.root is not None
-        whole, first_row = self.root.clustering(1, 0), self.root.take(np.zeros(1, np.int64))
-        mean = result_of(whole, run_lloyd(whole, first_row, StoppingCriteria(1, 0)))
-        self._adopt(mean, np.arange(self.root.n_rows))
+def _best_run(
+    data: FitData, starts: Iterable[FloatArray], k: int, criteria: StoppingCriteria
+) -> FitResult:
+    return fit_best_of(starts, partial(fit_lloyd, data.clustering(k, 0), criteria=criteria))
 
-    def _adopt(self, result: FitResult, rows: NDArray[np.int64]) -> None:
-        costs = result.costs
-        for j, center in enumerate(result.centers):
-            members = rows.compress(costs.labels == j)
-            self.nodes.append(
-                Node(center, len(members), result.weights[j], costs.inertia[j], members)
-            )
 
-    def _split(self, node: Node) -> bool:
-        assert node.rows is not None
-        data, self.root = self.root or self.source_for(node.rows), None
-        if data.n_positive_weight < 2:
-            return False
-        clustering = data.clustering(2, 0)
-        runs = (
-            result_of(clustering, run_lloyd(clustering, start, self.criteria))
-            for start in self._starts_for(data)
-        )
-        best = min(runs, key=lambda result: result.costs.total)
-        if not best.weights.all():
-            return False
-        node.children = (len(self.nodes), len(self.nodes) + 1)
-        node.n_iter = len(best.run_info.history)
-        self._adopt(best, node.rows)
-        node.rows = None
-        return True
+def _split(data: FitData, initializer: Initializer, criteria: StoppingCriteria) -> FitResult | None:
+    """Divide the rows into two clusters of positive weight, or return None if that fails."""
+    if data.n_positive_weight < 2:
+        return None
+    starts, rng = initializer.starts(data), initializer.rng
 
-    def _starts_for(self, data: FitData) -> Iterator[FloatArray]:
-        if data.n_positive_weight <= _MIN_SAMPLED or not self.may_sample:
-            yield from self.starts(data)
-            return
-        sample = data.sample(data.stratified_sample(self.random.random(_SAMPLE)), None, 2)
-        rehearsal = sample.clustering(2, 0)
-        for start in self.starts(data):
-            tries = [
-                start,
-                *(sample.take(sample.draw_rows(self.random.random(2))) for _ in range(_MORE_TRIES)),
-            ]
-            runs = (
-                result_of(rehearsal, run_lloyd(rehearsal, each, self.criteria)) for each in tries
-            )
-            yield min(runs, key=lambda result: result.costs.total).centers
+    def improve_on_sample(start: FloatArray) -> FloatArray:
+        others = [sample.take(sample.draw_rows(rng.random(2))) for _ in range(_N_RANDOM_STARTS)]
+        return _best_run(sample, [start, *others], 2, criteria).centers
+
+    if initializer.is_named and data.n_positive_weight > _MAX_ROWS_WITHOUT_SAMPLE:
+        sample = data.sample(data.stratified_sample(rng.random(_SAMPLE_SIZE)), None, 2)
+        starts = map(improve_on_sample, starts)
+    best = _best_run(data, starts, 2, criteria)
+    return best if best.weights.all() else None
+
+
+def _nodes_of(result: FitResult, rows: NDArray[np.int64]) -> list[_Node]:
+    """Make a leaf of each cluster. `rows` holds the positions in X of the clustered rows."""
+    members = (rows.compress(result.costs.labels == j) for j in range(len(result.centers)))
+    return [
+        _Node(result.centers[j], len(own), result.weights[j], result.costs.inertia[j], own)
+        for j, own in enumerate(members)
+    ]
+
+
+def _as_result(nodes: list[_Node], n_iter: int) -> BisectingResult:
+    tree = SplitTree(
+        centers=np.array([node.center for node in nodes]),
+        children=np.array([node.children for node in nodes], np.int32),
+        labels=np.full(len(nodes), -1, np.int32),
+        sizes=np.array([node.size for node in nodes], np.int64),
+        weights=np.array([node.weight for node in nodes]),
+        inertia=np.array([node.inertia for node in nodes]),
+    )
+    order = _preorder(tree.children)
+    leaves, labels = order[tree.children[order, 0] < 0], np.empty(nodes[0].size, np.int32)
+    for label, leaf in enumerate(leaves):
+        tree.labels[leaf] = labels[nodes[leaf].rows] = label
+    return BisectingResult(tree, leaves, labels, n_iter)

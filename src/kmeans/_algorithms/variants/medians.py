@@ -1,57 +1,62 @@
-"""K-medians: Manhattan distances, and the weighted median in each feature."""
+"""K-medians uses Manhattan distances, and the weighted median of each feature as the centre."""
+
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core import native
 
 from ..._data.view import FloatArray
-from ..._distances.predictor import MANHATTAN
+from ..._distances.metric import MANHATTAN
+from ..._distances.predictor import Predictor
 from ..._validation.parameters import RandomSource
-from ..driver import fit_default
+from ..driver import fit_best_of
 from ..fit_data import FitData
-from ..lloyd import Relocations, StoppingCriteria
-from .base import VariantClustering, best_run
-from .medoids import Swaps, draw
+from ..kmeans import fit_default
+from ..lloyd import StoppingCriteria
+from .base import VARIANT_SEEDERS, VariantClustering
+from .medoids import FasterPAM, random_medoids
 
-_MIN_SAMPLE, _SAMPLE_PER_CLUSTER, _SWAP_PASSES = 600, 10, 2
+# The medoids are only a start, so a small sample and two passes suffice.
+_MIN_SAMPLE_SIZE, _SAMPLE_PER_CLUSTER, _SWAP_PASSES = 600, 10, 2
 
 
-class Medians(VariantClustering):
-    def set_centers(self, centers: FloatArray, reset: bool) -> None:
-        super().set_centers(centers, reset)
-        self._summarised = self.labels  # whose medians the centres are
+class MedianClustering(VariantClustering):
+    """Medians are recomputed only for the clusters that gained or lost a row."""
 
-    def assign(self) -> tuple[int, int, int]:
-        self._distances, labels = native.closest(
-            self.view.rows, self.centers(), MANHATTAN.metric.spec, self.n_threads
-        )
-        return self.relabel(labels)
+    def set_centers(self, centers: FloatArray, *, reset: bool) -> None:
+        super().set_centers(centers, reset=reset)
+        self._previous_labels = self.labels
 
-    def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
-        return native.tally_costs(
-            self.view.rows, self.labels, self._distances, self.k, self.n_threads
-        )
+    def assign(self) -> native.AssignStats:
+        nearest = Predictor(self.centers(), self.n_threads, MANHATTAN).search(self.view)
+        self.row_costs, labels = map(np.ravel, nearest)
+        return self.set_labels(labels)
 
-    def next_centers(self, relocations: Relocations | None) -> FloatArray:
-        labels, before = self.labels_with(relocations), self._summarised
-        moved = np.flatnonzero(labels != before)
-        is_changed = np.zeros(self.k + 1, bool)
-        is_changed[labels[moved]] = is_changed[before[moved]] = True
-        self._summarised = labels
+    def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
+        previous, self._previous_labels = self._previous_labels, labels
+        moved = np.flatnonzero(labels != previous)
+        is_changed = np.zeros(self.k + 1, bool)  # the last entry is for the label -1
+        is_changed[labels[moved]] = is_changed[previous[moved]] = True
         if not is_changed[: self.k].all():
             labels = np.where(is_changed[labels], labels, -1)
-        return native.medians(self.view.rows, labels, self.centers(), self.n_threads)
+        return native.cluster_medians(self.view.rows, labels, self.centers(), self.n_threads)
 
 
-def by_better_of_two(
-    data: FitData, count: int, fixed: FloatArray, random: RandomSource
+def _seed_by_kmeans_or_medoids(
+    data: FitData, count: int, fixed: FloatArray, rng: RandomSource
 ) -> FloatArray:
-    """K-means finds rare groups, but gives outliers centres. A sample's medoids do neither."""
-    size = max(_MIN_SAMPLE, _SAMPLE_PER_CLUSTER * count)
-    sample = data.sample_by_weight(size, random)
-    swaps = Swaps(sample, MANHATTAN.metric, _SWAP_PASSES, data.n_threads)
-    starts = [
-        fit_default(data, count, random).centers,
-        sample.take(swaps.run(draw(sample, count, random), random).rows),
-    ]
-    return best_run(Medians(data), starts, StoppingCriteria(1, 0))[0].centers
+    """Take the better, after one iteration, of the k-means centres and a sample's medoids.
+
+    K-means finds rare groups, but gives centres to outliers. A sample's medoids do neither.
+    """
+    sample = data.sample_by_weight(max(_MIN_SAMPLE_SIZE, _SAMPLE_PER_CLUSTER * count), rng)
+    means = fit_default(data, count, rng).centers
+    search = FasterPAM(sample, MANHATTAN, _SWAP_PASSES, data.n_threads)
+    medoids = sample.take(search.run(random_medoids(sample, count, rng), rng).rows)
+    run = partial(MedianClustering(data).fit, criteria=StoppingCriteria(1, 0))
+    return fit_best_of([means, medoids], run).centers
+
+
+MEDIAN_SEEDERS = {"auto": _seed_by_kmeans_or_medoids, **VARIANT_SEEDERS}

@@ -1,5 +1,6 @@
-"""K-medoids: which rows are searched, and from where."""
+"""K-medoids by FasterPAM (Schubert and Rousseeuw, 2021), on all the rows or on samples."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,141 +8,178 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._data.view import DataView, FloatArray, as_data_view
+from ..._data.view import DataView, Float64Array, FloatArray, as_data_view
 from ..._distances.metric import Metric
+from ..._distances.predictor import Predictor
 from ..._validation.parameters import RandomSource
 from .. import memory
+from ..driver import fit_best_of
+from ..result import FitResult, RunInfo
+from .base import cluster_weights
 
-Rows = NDArray[np.int64]
+RowIndices = NDArray[np.int64]
 
 _PRECOMPUTED = Metric("precomputed")
 
-# From this many features a distance is quicker read than computed, if the matrix is not too large.
-_MIN_FEATURES_FOR_A_MATRIX = 48
-_MAX_MATRIX_BYTES = 1 << 30
-_STRIP = 96
+# A search is quadratic in the rows, so more than this many are sampled. Callables are far slower.
+_SAMPLE_SIZE, _SAMPLE_SIZE_FOR_CALLABLES, _SAMPLE_PER_CLUSTER = 20_000, 1000, 20
 
-# The last pass over all the rows tries about this many distances, and this many rows a cluster.
-_POLISHING_DISTANCES = 3e8
-_MIN_POLISHING_ROWS, _MAX_POLISHING_PASSES = 2, 3
+# By default, restarts share a budget of this many pairs of rows: ten runs on 1,000 rows.
+_RESTART_PAIRS, _MAX_RUNS = 1e7, 10
+
+# From this many features it is quicker to read a distance from a matrix than to compute it. A
+# feature costs about 16 times as much in a Minkowski distance, which takes powers.
+_MIN_MATRIX_FEATURES, _MINKOWSKI_COST = 48, 16
+_MAX_MATRIX_BYTES, _MATRIX_BLOCK_ROWS = 1 << 30, 96
+
+_CANDIDATE_BLOCK_ROWS = 32
+
+# After sampling, a pass over all the rows computes about this many distances, but tries at least
+# two candidates in each cluster.
+_FINAL_DISTANCES, _MIN_FINAL_CANDIDATES, _MAX_FINAL_PASSES = 3e8, 2, 3
 
 
 class Medoids(NamedTuple):
-    rows: Rows
-    cost: float
-    passes: int
-    converged: bool
+    """The result of one search. Its `n_iter` counts the passes over the candidates."""
+
+    rows: RowIndices
+    objective: float
+    run_info: RunInfo
 
 
-def draw(view: DataView, count: int, random: RandomSource) -> Rows:
-    """Distinct rows, by weight."""
-    return native.draw_rows(view.rows, random.random(count), True, None, 1)
+def fit_medoids(
+    view: DataView,
+    k: int,
+    metric: Metric,
+    *,
+    start: RowIndices | None,
+    n_runs: int | None,
+    max_passes: int,
+    sample_size: int | None,
+    rng: RandomSource,
+    n_threads: int,
+) -> FitResult:
+    """Choose k medoids. The result's `details` holds their positions in X, ascending.
+
+    `start` holds positions in X, or is None for random starts. Where `n_runs` or `sample_size` is
+    None, it is chosen from the size of the problem.
+    """
+    rows = metric.prepare_pairwise(view, n_threads).drop_zero_weights()
+    n = rows.shape[0]
+    default_size = _SAMPLE_SIZE_FOR_CALLABLES if metric.function else _SAMPLE_SIZE
+    sample_size = sample_size or max(default_size, _SAMPLE_PER_CLUSTER * k)
+    if n <= sample_size:
+        n_runs = n_runs or max(1, min(_MAX_RUNS, int(_RESTART_PAIRS / n**2)))
+        run = partial(FasterPAM(rows, metric, max_passes, n_threads).run, rng=rng)
+    else:
+        run = partial(_search_samples, rows, metric, sample_size, max_passes, rng, n_threads)
+    if start is None:
+        starts = [random_medoids(rows, k, rng) for _ in range(n_runs or 1)]
+    else:
+        starts = [rows.stored_rows(np.arange(n)).searchsorted(start)]
+    best = fit_best_of(starts, run)
+    medoids = np.sort(rows.stored_rows(best.rows))
+    centers = view.take(medoids)
+    if metric == _PRECOMPUTED:
+        costs = Predictor.precomputed(medoids, n_threads).costs(view)
+    else:
+        costs = Predictor(centers, n_threads, metric).costs(view)
+    weights = cluster_weights(view, costs.labels, k, n_threads)
+    return FitResult(centers, costs, weights, costs.total, best.run_info, medoids)
 
 
-class Swaps:
-    """FasterPAM on all the rows of a table."""
+def random_medoids(view: DataView, count: int, rng: RandomSource) -> RowIndices:
+    """Draw distinct rows, with probabilities in proportion to their weights."""
+    return native.sample_rows(view.rows, rng.random(count), 1, distinct=True)
+
+
+class FasterPAM:
+    """A search in which every row is a candidate. Its runs share any matrix of distances."""
 
     def __init__(self, view: DataView, metric: Metric, max_passes: int, n_threads: int) -> None:
-        if metric.function or _matrix_pays(view, metric):
-            view = as_data_view(_matrix(view, metric, n_threads), view.weights)
+        if metric.function or _should_precompute(view, metric):
+            view = as_data_view(_distance_matrix(view, metric, n_threads), view.weights)
             metric = _PRECOMPUTED
-        self._table, self._metric = view, metric
-        self._max_passes, self._threads = max_passes, n_threads
+        self._view, self._metric = view, metric
+        self._passes, self._n_threads = max_passes, n_threads
 
-    def run(self, start: Rows, random: RandomSource) -> Medoids:
-        # Neighbouring rows are often alike, so tiles of them are tried in a random order.
-        n = self._table.shape[0]
-        order = random.random(-(-n // 32)).argsort(kind="stable")
-        candidates = (32 * order[:, None] + np.arange(32)).ravel()
-        return Medoids(
-            *native.swap_medoids(
-                self._table.rows,
-                self._metric.spec,
-                start,
-                candidates[candidates < n],
-                self._max_passes,
-                self._threads,
-            )
-        )
+    def run(self, start: RowIndices, rng: RandomSource) -> Medoids:
+        # Neighbouring rows are often alike, so blocks of them are tried in a random order.
+        n, size = self._view.shape[0], _CANDIDATE_BLOCK_ROWS
+        blocks = rng.random(-(-n // size)).argsort(kind="stable")
+        order = (size * blocks[:, None] + np.arange(size)).ravel()
+        rows, spec, candidates = self._view.rows, self._metric.spec, order[order < n]
+        found = native.swap_medoids(rows, spec, start, candidates, self._passes, self._n_threads)
+        reason = "centers_stable" if found.converged else "max_iter"
+        return Medoids(found.medoids, found.cost, RunInfo(reason, found.n_passes))
 
 
-def _matrix(view: DataView, metric: Metric, n_threads: int) -> FloatArray:
-    """The core's distances have the same bits both ways, so half of them are mirrored."""
+def _distance_matrix(view: DataView, metric: Metric, n_threads: int) -> FloatArray:
+    """Compute all distances. The core's are symmetric to the bit, so half of them are copied."""
     if metric.function:
         return metric.distances(view, view, n_threads)
     n = view.shape[0]
     matrix = np.empty((n, n))
-    for first in range(0, n, _STRIP):
-        below, strip = np.arange(first, n), slice(first, first + _STRIP)
-        block = metric.distances(
-            view.select(below, None), view.select(below[:_STRIP], None), n_threads
-        )
-        matrix[first:, strip], matrix[strip, first:] = block, block.T
+    for first in range(0, n, _MATRIX_BLOCK_ROWS):
+        rest, block = np.arange(first, n), slice(first, first + _MATRIX_BLOCK_ROWS)
+        targets = view.select(rest[:_MATRIX_BLOCK_ROWS], None)
+        distances = metric.distances(view.select(rest, None), targets, n_threads)
+        matrix[first:, block], matrix[block, first:] = distances, distances.T
     return matrix
 
 
-def _matrix_pays(view: DataView, metric: Metric) -> bool:
+def _should_precompute(view: DataView, metric: Metric) -> bool:
     n, d = view.shape
-    is_dear = d * (16 if metric.kind == "minkowski" else 1) >= _MIN_FEATURES_FOR_A_MATRIX
-    n_bytes = 8 * n * (n + d)
-    return (
-        is_dear
-        and not view.is_sparse
-        and metric != _PRECOMPUTED
-        and n_bytes <= _MAX_MATRIX_BYTES
-        and memory.fits(2 * n_bytes)
-    )
+    cost, n_bytes = d * (_MINKOWSKI_COST if metric.kind == "minkowski" else 1), 8 * n * (n + d)
+    if view.is_sparse or metric == _PRECOMPUTED or cost < _MIN_MATRIX_FEATURES:
+        return False
+    return n_bytes <= _MAX_MATRIX_BYTES and memory.fits(2 * n_bytes)
 
 
-def _sample(
-    view: DataView, chances: NDArray[np.float64], sure: Rows, random: RandomSource
-) -> tuple[Rows, DataView]:
-    """Rows by their chances, which may pass 1, and weighted to stand for all the rows."""
-    chances = np.minimum(chances, 1)
-    chances[sure] = 1
-    rows = np.flatnonzero(random.random(len(chances)) < chances)
-    return rows, view.select(rows, view.weights_or_ones[rows] / chances[rows])
-
-
-def search_by_samples(
+def _search_samples(
     view: DataView,
     metric: Metric,
-    start: Rows,
-    size: int,
+    sample_size: int,
     max_passes: int,
-    random: RandomSource,
+    rng: RandomSource,
     n_threads: int,
+    medoids: RowIndices,
 ) -> Medoids:
-    """As in CLARA, but the second sample favours far rows and small clusters, so that the first
-    cannot hide them, and the last swaps are priced on every row."""
-    weights, k = view.weights_or_ones, len(start)
-    chances = weights / weights.sum() * size / 2
-    medoids = start
+    """Search two samples in turn, as CLARA does, and then evaluate some swaps on all the rows.
+
+    The second sample favours distant rows and small clusters, which the first may have missed.
+    """
+    weights, k = view.weights_or_ones, len(medoids)
+    shares = weights / weights.sum()
     for is_last in (False, True):
-        rows, sample = _sample(view, chances, medoids, random)
-        found = Swaps(sample, metric, max_passes, n_threads).run(
-            np.searchsorted(rows, medoids), random
-        )
+        # Each sampled row is weighted by the inverse of its probability. Medoids are always taken.
+        probabilities = np.minimum(shares * sample_size / 2, 1)
+        probabilities[medoids] = 1
+        rows = np.flatnonzero(rng.random(len(weights)) < probabilities)
+        sample = view.select(rows, weights[rows] / probabilities[rows])
+        start = rows.searchsorted(medoids)
+        found = FasterPAM(sample, metric, max_passes, n_threads).run(start, rng)
         medoids = rows[found.rows]
-        distances, labels = metric.closest(view, view.select(medoids, None), n_threads)
+        predictor = Predictor(view.select(medoids, None), n_threads, metric, prepared=True)
+        distances, labels = map(np.ravel, predictor.search(view))
         costs = weights * distances
         total = float(costs.sum())
         if total == 0 or (is_last and metric.function):
-            return found._replace(rows=medoids, cost=total)
-        chances = (costs / total + weights / (k * np.bincount(labels, weights)[labels])) * size / 2
+            return Medoids(medoids, total, found.run_info)
+        shares = costs / total + weights / (k * np.bincount(labels, weights)[labels])
 
-    per_cluster = max(_MIN_POLISHING_ROWS, int(_POLISHING_DISTANCES / len(labels) / k))
+    per_cluster = max(_MIN_FINAL_CANDIDATES, int(_FINAL_DISTANCES / len(labels) / k))
     candidates = _nearest_members(distances, labels, k, 1 + per_cluster)
-    medoids, cost, _, _ = native.swap_medoids(
-        view.rows, metric.spec, medoids, candidates, _MAX_POLISHING_PASSES, n_threads
+    final = native.swap_medoids(
+        view.rows, metric.spec, medoids, candidates, _MAX_FINAL_PASSES, n_threads
     )
-    return found._replace(rows=medoids, cost=cost)
+    return Medoids(final.medoids, final.cost, found.run_info)
 
 
 def _nearest_members(
-    distances: NDArray[np.float64], labels: NDArray[np.int32], k: int, count: int
-) -> Rows:
-    """Each cluster's nearest rows, the nearest of all the clusters first."""
+    distances: Float64Array, labels: NDArray[np.int32], k: int, count: int
+) -> RowIndices:
+    """List each cluster's `count` nearest rows, ordered by their rank within the cluster."""
     order = np.lexsort((distances, labels))
     ranks = np.arange(len(order)) - np.searchsorted(labels[order], np.arange(k))[labels[order]]
     is_near = ranks < count

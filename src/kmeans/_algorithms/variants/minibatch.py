@@ -1,219 +1,239 @@
 """Mini-batch k-means by moving averages, after Sculley (2010) and faiss's e-means.
 
-While the search goes on, the centres are averages that forget, over about a dozen rows each. That
-noise shakes them out of poor places, and those that are of little use are moved to split others.
-Once the cost has stopped falling, they become plain averages of all that follows.
+A fit has two phases. In the search phase the centres are exponential moving averages of about a
+dozen rows each. Their noise helps them out of poor local optima, and centres of little use are
+reassigned to split other clusters. Once the cost stops falling, the averaging phase makes them
+plain means of all the batches that follow.
+
+A round is the number of rows over which the moving averages lose half their weight. It is also the
+default batch size.
 """
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._data.view import DataView, FloatArray
+from ..._data.view import DataView, Float64Array, FloatArray
 from ..._validation.parameters import RandomSource
+from ..driver import fit_best_of
 from ..fit_data import FitData
+from ..initializer import Initializer
 from ..plan import ProblemShape
+from ..progress import progress_counter
+from ..refine.merges import ward_factor
+from ..result import RunInfo
+from .base import nearest_center_result
 
-# A round is the rows over which the averages lose half their memory, and the default batch.
 _ROUND_PER_CLUSTER, _MIN_ROUND = 12, 4096
-_ROUND_PER_SPARSE_COLUMN = 8  # a step passes over every column of the centres
+_ROUND_PER_SPARSE_COLUMN = 8  # since a step passes over every column of the centres
 
-_ROUNDS_OF_EAGERNESS = 20  # it has halved by then, since late moves have no time to pay
+# As in scikit-learn, seeding takes three rows a cluster, and at least three batches of 1,024.
+_MIN_INIT_SIZE = 3072
 
-# In many dimensions a removed centre's rows scatter to several others, which then adapt. So one
-# that is far less useful than most is moved even if it seems to lose this many times the gain.
-_HOPE = 4
+# The reassignment threshold halves in this many rounds, since late moves have no time to settle.
+_THRESHOLD_HALF_LIFE = 20
 
-# The share by which the cost must fall to count as progress.
-_PROGRESS = 0.003
-_PATIENCE = 10
+# In many dimensions a removed centre's rows scatter to several others, which then adapt. So the
+# estimated cost of removing a centre that is under the threshold is divided by this.
+_REMOVAL_DISCOUNT = 4
 
-# A mean of this many rows has an inertia about 1 / this above the best.
-_CLOSING_ROWS_PER_CLUSTER, _MIN_CLOSING_ROWS = 2000, 50_000
+# The search ends when the cost has not fallen by this share in so many rounds.
+_MIN_IMPROVEMENT, _DEFAULT_PATIENCE = 0.003, 10
+
+# The mean of m rows has an inertia about 1 / m above the optimum. The weight of the search phase
+# is reduced before the averaging, so that its noise counts for little.
+_AVERAGED_ROWS_PER_CLUSTER, _MIN_AVERAGED_ROWS, _SEARCH_WEIGHT = 2000, 50_000, 0.3
 
 
-def default_batch_size(view: DataView, k: int) -> int:
-    """It divides the rows about evenly."""
+class MiniBatchParams(NamedTuple):
+    """The checked parameters of a fit. A size of None is chosen from the problem."""
+
+    batch_size: int | None
+    init_size: int | None
+    max_iter: int  # in passes over the rows
+    patience: int | None  # in rounds
+    tol: float
+    reassignment_ratio: float
+
+
+class MiniBatchResult(NamedTuple):
+    """Centres for which no row has been labelled. The weights and the inertia are estimates."""
+
+    centers: FloatArray
+    weights: Float64Array
+    inertia: float
+    n_steps: int
+    run_info: RunInfo
+
+
+def best_start(data: FitData, k: int, initializer: Initializer, size: int | None) -> FloatArray:
+    """Seed on a sample of `size` rows, and return the start of least inertia on that sample."""
+    size = size or max(3 * k, _MIN_INIT_SIZE)
+    if size < data.n_positive_weight:
+        data = data.sample(data.stratified_sample(initializer.rng.random(size)), None, k)
+    elif initializer.is_named:
+        data = data.derive(data.view, k)
+    starts = list(initializer.starts(data))
+    if len(starts) == 1:
+        return starts[0]
+    return fit_best_of(starts, lambda start: nearest_center_result(data, start)).centers
+
+
+def fit_minibatch(
+    data: FitData, k: int, initializer: Initializer, params: MiniBatchParams, *, verbose: bool
+) -> MiniBatchResult:
+    """Run the search phase and then the averaging phase, from the best start."""
+    n, weights = data.n_positive_weight, data.view.weights
+    with progress_counter("k-means", "batches", None, verbose) as on_step:
+        start = best_start(data, k, initializer, params.init_size)
+        run = _MiniBatchRun(data, start, params, initializer.rng, on_step)
+        reason, last_step = "max_iter", params.max_iter * n // run.batch_size
+        averaged_rows = min(n, max(_AVERAGED_ROWS_PER_CLUSTER * k, _MIN_AVERAGED_ROWS))
+        averaged_steps = min(-(-averaged_rows // run.batch_size), last_step // 2)
+        if run.search(last_step - averaged_steps) and params.patience is not None:
+            reason, last_step = "no_improvement", run.n_steps + averaged_steps
+        if run.average(last_step):
+            reason = "centers_stable"
+    total_weight = n if weights is None else math.fsum(weights)
+    return MiniBatchResult(
+        centers=run.means.astype(data.center_dtype),
+        weights=run.weights * (total_weight / run.weights.sum()),
+        inertia=run.mean_cost * total_weight,
+        n_steps=run.n_steps,
+        run_info=RunInfo(reason, -(-run.n_steps * run.batch_size // n)),
+    )
+
+
+def _round_size(view: DataView, k: int) -> int:
+    """Return the rows in a round, adjusted so that rounds divide the data about evenly."""
     shape, n = ProblemShape.of(view, k), view.n_positive_weight
     size = max(_ROUND_PER_CLUSTER * k, _MIN_ROUND)
     if shape.is_sparse:
-        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * shape.d / (shape.row_length + 1)))
+        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * shape.n_features / (shape.row_length + 1)))
     return -(-n // max(1, round(n / size)))
 
 
-@dataclass(frozen=True, slots=True)
-class Schedule:
-    batch_size: int
-    max_steps: int
-    patience: int | None  # in rounds
-    tol: float
-    eagerness: float  # a centre may be moved if it is this share as useful as the median one
-
-
-class Averages:
-    def __init__(self, data: FitData, start: FloatArray) -> None:
-        self._unit, self._threads = data.unit, data.n_threads
-        self.means = start.astype(np.float64, order="C")
-        self.masses = np.zeros(len(start))
-        self._axes: NDArray[np.float64] | None = np.zeros_like(self.means)
-        self._spreads = np.zeros(len(start))
-
-    def take_in(self, batch: DataView, keep: float) -> float:
-        """Returns the batch's cost for each unit of weight."""
-        labels = native.nearest_labels(batch.rows, self.means, self._threads)
-        costs = native.blend(
-            batch.rows,
-            labels,
-            keep,
-            self._unit,
-            self.means,
-            self.masses,
-            self._axes,
-            self._spreads,
-            self._threads,
-        )
-        return math.fsum(costs) / (len(labels) if batch.weights is None else batch.weights.sum())
-
-    def close(self) -> None:
-        """The search's last batches count for little in the averages that follow."""
-        self._axes = None
-        self.masses *= 0.3
-
-    def revive(self, eagerness: float, unseen_mass: float) -> None:
-        """Move centres that are of little use to split those with the longest axes.
-
-        A centre is taken to have `unseen_mass` more than it has met, since its rows may be rare.
-        """
-        means, masses, k = self.means, self.masses, len(self.means)
-        if k < 3:
-            return
-        assert self._axes is not None
-        squared, nearest = native.nearest_ranked(means, means, 2, self._threads)
-        neighbors = np.where(nearest[:, 0] == np.arange(k), nearest[:, 1], nearest[:, 0])
-        own, other = masses + unseen_mass, masses[neighbors] + unseen_mass
-        losses = own * squared[:, 1]  # if its rows all went to its neighbour
-        merges = losses * np.divide(other, own + other, out=np.zeros(k), where=own > 0)
-        gains = self._spreads * (2 / math.pi)  # for a Gaussian cut across its axis
-        # The least gain for which each centre goes.
-        prices = np.where(losses < eagerness * np.sort(losses)[k // 2], losses / _HOPE, merges)
-        prices = np.minimum(prices, merges)
-        donors = iter((-gains).argsort(kind="stable").tolist())
-        busy: set[int] = set()
-        for freed in prices.argsort(kind="stable")[: 2 + k // 6].tolist():
-            pair = {freed, int(neighbors[freed])}
-            if not busy.isdisjoint(pair):
-                continue
-            busy |= pair
-            donor = next((j for j in donors if j not in busy), None)
-            if donor is None or not prices[freed] < gains[donor]:
-                break
-            busy.add(donor)
-            offset = self._axes[donor] * math.sqrt(gains[donor] / masses[donor])
-            means[freed] = means[donor] + offset
-            means[donor] -= offset
-            masses[freed] = masses[donor] = masses[donor] / 2
-            self._spreads[freed] = self._spreads[donor] = 0
-
-
-def _batches(data: FitData, size: int, random: RandomSource) -> Iterator[DataView]:
-    """Each takes a row from every stretch of the data, and together they take each row in turn."""
+def _batches(data: FitData, size: int, rng: RandomSource) -> Iterator[DataView]:
+    """Yield stratified samples without end. Successive ones take each stratum's rows in turn."""
     n = data.n_positive_weight
     while size >= n:
         yield data.view
     while True:
-        phases = random.random(size)
+        phases = rng.random(size)
         for step in range(-(-n // size)):
-            places = phases + step * size / n
-            yield data.view.select(data.stratified_sample(places - (places >= 1)), None)
+            offsets = phases + step * size / n
+            yield data.view.select(data.stratified_sample(offsets - (offsets >= 1)), None)
 
 
-class Descent(NamedTuple):
-    centers: FloatArray
-    masses: FloatArray
-    mean_cost: float
-    n_steps: int
-    stop_reason: str
+class _MiniBatchRun:
+    """The moving averages of one fit, and the two phases that update them."""
 
-
-class _Run:
     def __init__(
         self,
         data: FitData,
         start: FloatArray,
-        schedule: Schedule,
-        random: RandomSource,
+        params: MiniBatchParams,
+        rng: RandomSource,
         on_step: Callable[[], object],
     ) -> None:
-        self._source, self._schedule = data, schedule
-        self._random, self._on_step = random, on_step
-        self.averages = Averages(data, start)
-        self.n_steps, self.cost = 0, math.nan
-        self._is_sampled = schedule.batch_size < data.n_positive_weight
-        self._rounds_per_step = schedule.batch_size / default_batch_size(data.view, len(start))
-        self._keep = self._is_sampled / (1 + self._rounds_per_step)
+        self._data, self._params, self._rng, self._on_step = data, params, rng, on_step
+        self.means, self.weights = start.astype(np.float64, order="C"), np.zeros(len(start))
+        # Each cluster's principal axis and its inertia along it are tracked, to split it later.
+        self._axes, self._axis_inertia = np.zeros_like(self.means), np.zeros(len(start))
+        self.n_steps, self.mean_cost = 0, math.nan
+        round_size = _round_size(data.view, len(start))
+        self.batch_size = min(data.n_positive_weight, params.batch_size or round_size)
+        self._rounds_per_step = self.batch_size / round_size
+        # A batch of all the rows replaces the means, as an iteration of Lloyd's algorithm does.
+        self._is_sampled = self.batch_size < data.n_positive_weight
+        self._decay = self._is_sampled / (1 + self._rounds_per_step)
 
-    def _steps(self, last_step: int, keep: float) -> Iterator[None]:
-        batches = _batches(self._source, self._schedule.batch_size, self._random)
+    def search(self, last_step: int) -> bool:
+        """Run the search phase, and return whether the cost stopped falling."""
+        patience = self._params.patience or _DEFAULT_PATIENCE
+        threshold = min(1.0, 6 * math.sqrt(self._params.reassignment_ratio))  # 0.6 by default
+        steps_per_round, costs = math.ceil(1 / self._rounds_per_step), []
+        for _ in self._steps(last_step, self._decay, self._axes):
+            if self.n_steps % steps_per_round:
+                continue
+            costs.append(self.mean_cost)
+            earlier, recent = costs[:-patience], costs[-patience:]
+            if earlier and min(recent) >= (1 - _MIN_IMPROVEMENT) * min(earlier):
+                return True
+            # One round is too little to judge a centre by, and a move needs one round to settle.
+            if threshold and len(costs) > 1 and self.n_steps + steps_per_round <= last_step:
+                age = len(costs) / _THRESHOLD_HALF_LIFE
+                self._reassign(threshold / (1 + age * age), self._is_sampled / len(costs))
+        return False
+
+    def average(self, last_step: int) -> bool:
+        """Run the averaging phase, and return whether the centres converged."""
+        self.weights *= _SEARCH_WEIGHT
+        tol = self._params.tol
+        shift = native.CenterShift(self.means, self._data.n_threads) if tol else None
+        return any(
+            shift and (not shift.update(self.means).any_moved or shift.has_converged(tol))
+            for _ in self._steps(last_step, float(self._is_sampled), None)
+        )
+
+    def _steps(self, last_step: int, decay: float, axes: Float64Array | None) -> Iterator[None]:
+        """Add one batch at each step, after multiplying the earlier weights by `decay`."""
+        batches, n_threads = _batches(self._data, self.batch_size, self._rng), self._data.n_threads
         while self.n_steps < last_step:
-            latest = self.averages.take_in(next(batches), keep)
-            self.cost = (
-                self._keep * self.cost + (1 - self._keep) * latest if self.n_steps else latest
+            batch = next(batches)
+            labels = native.CenterIndex(self.means).labels(batch.rows, n_threads)
+            costs = native.minibatch_update(
+                batch.rows,
+                labels,
+                self.means,
+                self.weights,
+                n_threads,
+                decay=decay,
+                distance_scale=self._data.distance_scale,
+                axes=axes,
+                axis_inertia=self._axis_inertia,
             )
+            weight = len(labels) if batch.weights is None else batch.weights.sum()
+            cost = math.fsum(costs) / weight
+            smoothed = self._decay * self.mean_cost + (1 - self._decay) * cost
+            self.mean_cost = smoothed if self.n_steps else cost
             self.n_steps += 1
             self._on_step()
             yield
 
-    def search(self, last_step: int) -> bool:
-        """Returns whether the cost stopped falling."""
-        patience, eagerness = self._schedule.patience or _PATIENCE, self._schedule.eagerness
-        steps_per_round, costs = math.ceil(1 / self._rounds_per_step), []
-        for _ in self._steps(last_step, self._keep):
-            if self.n_steps % steps_per_round:
+    def _reassign(self, threshold: float, prior_weight: float) -> None:
+        """Move centres that are cheap to remove, to split the clusters that gain most by it.
+
+        Removal costs under `threshold` times the median are discounted. Every centre is credited
+        with `prior_weight`, since its rows may be too rare to have been drawn.
+        """
+        means, weights, k = self.means, self.weights, len(self.means)
+        if k < 3:
+            return
+        squared, neighbors = native.CenterIndex(means).neighbors(1, self._data.n_threads)
+        neighbors, own = neighbors[:, 0], weights + prior_weight
+        losses = own * squared[:, 0]  # if the rows went to the neighbour, and it did not move
+        merge_costs = losses * ward_factor(own, own[neighbors])
+        is_discounted = losses < threshold * np.sort(losses)[k // 2]
+        costs = np.minimum(merge_costs, np.where(is_discounted, losses / _REMOVAL_DISCOUNT, np.inf))
+        gains = self._axis_inertia * (2 / math.pi)  # for a Gaussian that is cut across its axis
+        by_gain = iter((-gains).argsort(kind="stable").tolist())
+        used: set[int] = set()
+        for moved in costs.argsort(kind="stable")[: 2 + k // 6].tolist():
+            pair = {moved, int(neighbors[moved])}
+            if not used.isdisjoint(pair):
                 continue
-            costs.append(self.cost)
-            if len(costs) > patience and min(costs[-patience:]) >= (1 - _PROGRESS) * min(
-                costs[:-patience]
-            ):
-                return True
-            # One round is too little to judge a centre by, and a move needs one to settle.
-            if eagerness and len(costs) > 1 and self.n_steps + steps_per_round <= last_step:
-                age = len(costs) / _ROUNDS_OF_EAGERNESS
-                self.averages.revive(eagerness / (1 + age * age), self._is_sampled / len(costs))
-        return False
-
-    def close(self, last_step: int) -> bool:
-        """Returns whether the centres came to rest."""
-        averages, tol = self.averages, self._schedule.tol
-        averages.close()
-        track = native.Track(averages.means, self._source.n_threads) if tol else None
-        return any(
-            track and (not track.move(averages.means)[1] or track.has_converged(tol))
-            for _ in self._steps(last_step, self._is_sampled)
-        )
-
-
-def descend(
-    data: FitData,
-    start: FloatArray,
-    schedule: Schedule,
-    random: RandomSource,
-    on_step: Callable[[], object],
-) -> Descent:
-    closing_rows = min(
-        data.n_positive_weight, max(_CLOSING_ROWS_PER_CLUSTER * len(start), _MIN_CLOSING_ROWS)
-    )
-    closing_steps = min(-(-closing_rows // schedule.batch_size), schedule.max_steps // 2)
-    run = _Run(data, start, schedule, random, on_step)
-    reason, last_step = "max_iter", schedule.max_steps
-    if run.search(last_step - closing_steps) and schedule.patience is not None:
-        reason, last_step = "no_improvement", run.n_steps + closing_steps
-    if run.close(last_step):
-        reason = "centers_stable"
-    centers = run.averages.means.astype(data.center_dtype)
-    return Descent(centers, run.averages.masses, run.cost, run.n_steps, reason)
+            used |= pair
+            split = next((j for j in by_gain if j not in used), None)
+            if split is None or not costs[moved] < gains[split]:
+                break
+            used.add(split)
+            offset = self._axes[split] * math.sqrt(gains[split] / weights[split])
+            means[moved] = means[split] + offset
+            means[split] -= offset
+            weights[moved] = weights[split] = weights[split] / 2
+            self._axis_inertia[moved] = self._axis_inertia[split] = 0

@@ -1,47 +1,44 @@
-"""The labelling of all rows after a fit on samples, and the mending of what samples can miss."""
+"""After a fit on samples, find the clusters that the samples left empty or missed."""
 
 import numpy as np
 
-from ..._data.view import FloatArray
 from ..fit_data import FitData
-from ..lloyd import FitResult, StoppingCriteria, result_of, run_lloyd
+from ..lloyd import StoppingCriteria, result_of, run_lloyd
 from ..refine.local_search import LocalSearch
 from ..refine.merges import cheapest_merges
-from ..refine.swap import swap
-from .base import result_at
+from ..refine.swap import run_swaps
+from ..result import FitResult
 
-# A row is suspect if its squared distance is this many times the mean.
-_FAR = 50
+# A row may belong to a missed cluster if its squared distance is this many times the mean.
+_OUTLIER_RATIO = 50
 
-_BRIEFLY = StoppingCriteria(max_iter=3, tol=1e-2)
-_MAX_REFILLS = 20
+# Iterations on all the rows are what a mini-batch fit avoids, so the runs are short.
+_SHORT_RUN, _MAX_RUNS = StoppingCriteria(max_iter=3, tol=1e-2), 20
 
 
 def _may_miss_a_cluster(result: FitResult, n_threads: int) -> bool:
     costs, weights = result.costs, result.weights
-    has_far_row = costs.farthest > _FAR * costs.total / weights.sum()
-    if len(weights) < 3 or not has_far_row.any():
+    has_outlier = costs.farthest > _OUTLIER_RATIO * costs.total / weights.sum()
+    if len(weights) < 3 or not has_outlier.any():
         return False
     cheapest = next(cheapest_merges(result.centers, weights, 0, n_threads))
-    return bool(np.any(costs.inertia[has_far_row] > cheapest.cost))
+    return bool(np.any(costs.inertia[has_outlier] > cheapest.cost))
 
 
-def repaired(data: FitData, centers: FloatArray, may_move: bool) -> FitResult:
-    """Unless something is amiss, the centres stay as they are."""
-    result = result_at(data, centers)
-    if (
-        not may_move
-        or result.costs.total == 0
-        or (result.weights.all() and not _may_miss_a_cluster(result, data.n_threads))
-    ):
+def repair(data: FitData, result: FitResult) -> FitResult:
+    """Refill empty clusters and try swaps. A result with no sign of trouble is returned as is."""
+    is_complete = result.weights.all() and not _may_miss_a_cluster(result, data.n_threads)
+    if is_complete or result.costs.total == 0:
         return result
-    data = data.derived(data.view, len(centers))
+    centers = result.centers
+    data = data.derive(data.view, len(centers))
     clustering = data.clustering(len(centers), 0)
-    for refill in range(_MAX_REFILLS):
-        run_info = run_lloyd(clustering, centers, _BRIEFLY, reset=refill == 0)
+    for attempt in range(_MAX_RUNS):
+        run_info = run_lloyd(clustering, centers, _SHORT_RUN, reset=attempt == 0)
         centers = clustering.centers()
         if not clustering.empty_clusters():
             break
-    search = LocalSearch(data, clustering, result_of(clustering, run_info, True), _BRIEFLY, None)
-    swap(search, settles=False)
+    start = result_of(clustering, run_info, for_splits=True)
+    search = LocalSearch(data, clustering, start, _SHORT_RUN)
+    run_swaps(search)
     return search.best._replace(run_info=result.run_info)

@@ -1,100 +1,113 @@
-"""Fuzzy c-means and k-harmonic means, which differ in three exponents and a step."""
+"""Fuzzy c-means and k-harmonic means, which differ only in their exponents and step size."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._data.view import FloatArray
-from ..._distances.predictor import EUCLIDEAN
+from ..._data.view import Float64Array, FloatArray
+from ..._distances.predictor import Predictor
 from ..fit_data import FitData
-from ..lloyd import Relocations
-from .base import VariantClustering, counts_and_weights_of
+from ..lloyd import StoppingCriteria
+from ..result import FitResult
+from .base import VariantClustering
 
-_ROUNDING, _CUT = 1e-6, 8
+# A step may raise the objective by rounding. Beyond that, it is shortened by this factor.
+_OBJECTIVE_RTOL, _BACKTRACKING_FACTOR = 1e-6, 8
+
+# Centres coincide if their squared distance is under this share of the rows' mean cost.
+_COINCIDENT_RATIO = 1e-6
 
 
-class Softness(NamedTuple):
-    """With r a row's least squared distance over that to a centre, and S the sum of r**sharpness,
-    the row pulls with a force of r**(sharpness + 1) * S**-crowding * (that least one)**reach."""
+class SoftParams(NamedTuple):
+    """The weight that a row has in the update of each centre.
+
+    Let D be the row's least squared distance, r be D over its squared distance to a centre, and S
+    be the sum of r**ratio_exponent over the centres. Its weight for that centre is
+    r**(ratio_exponent + 1) * S**-sum_exponent * D**distance_exponent.
+    """
 
     ratio_exponent: float
     sum_exponent: float
-    reach: float
-    step: float  # the share of the way to the mean of its pulls that a centre goes
-    factor: float  # from the sum of forces times squared distances to the objective
-    membership: float  # memberships are in proportion to r to this power
+    distance_exponent: float
+    step_size: float  # the share of the way to its weighted mean that a centre moves
+    objective_factor: float  # turns the weighted sum of squared distances into the objective
+    membership_exponent: float  # memberships are in proportion to r to this power
 
     @classmethod
-    def fuzzy(cls, m: float) -> "Softness":
-        """Bezdek (1981): the force is the membership to the power m."""
+    def fuzzy(cls, m: float) -> Self:
+        """In fuzzy c-means (Bezdek, 1981), the weight is the membership to the power m."""
         return cls(1 / (m - 1), m, 0, 1, 1, 1 / (m - 1))
 
     @classmethod
-    def harmonic(cls, p: float, k: int) -> "Softness":
-        """Zhang (2000). Full steps overshoot, without end from p = 3 on a line; 2 / p is the step
-        that errs equally along a cluster and across it."""
+    def harmonic(cls, p: float, k: int) -> Self:
+        """In k-harmonic means (Zhang, 2000), full steps overshoot, and on a line diverge from p=3.
+
+        A step of 2 / p has equal errors along a cluster and across it.
+        """
         return cls(p / 2, 2, p / 2 - 1, 2 / p, k, p / 2 + 1)
 
 
-class Soft(VariantClustering):
-    """Every row has a share in every cluster, so labels are only taken at the end."""
+class SoftClustering(VariantClustering):
+    """Every row belongs partly to every cluster, so labels are computed only for the result."""
 
-    def __init__(self, data: FitData, softness: Softness) -> None:
+    def __init__(self, data: FitData, params: SoftParams) -> None:
         super().__init__(data)
-        self._softness = softness
-        self._rows = data.view.weighty().rows
-        self._unit = data.unit**2  # keeps powers of distances in range
+        self._params, self._rows = params, data.view.drop_zero_weights().rows
+        self._scale = data.distance_scale**2  # keeps powers of the squared distances in range
+        self._exponents = native.SoftExponents(*params[:3], self._scale)
 
-    def _pull(self, centers: FloatArray) -> tuple[NDArray[np.float64], float]:
-        """Where the rows move these centres to, and the objective before."""
-        ratio_exponent, sum_exponent, reach, step = self._softness[:4]
-        rule = ratio_exponent, sum_exponent, reach, self._unit
-        return native.soft_step(self._rows, centers, rule, step, self.n_threads)
+    def _step(self, centers: FloatArray) -> tuple[Float64Array, float]:
+        """Return the centres after a full step, and the scaled objective before it."""
+        step_size = self._params.step_size
+        return native.soft_step(self._rows, centers, self._exponents, step_size, self.n_threads)
 
-    def set_centers(self, centers: FloatArray, reset: bool) -> None:
-        super().set_centers(centers, reset)
-        self._moved, self._objective = self._pull(centers)
+    def set_centers(self, centers: FloatArray, *, reset: bool) -> None:
+        super().set_centers(centers, reset=reset)
+        self._proposal, self._objective = self._step(centers)
 
-    def assign(self) -> tuple[int, int, int]:
-        self._costs: native.Costs | None = None
-        return self.data.n_positive_weight, 0, 0
+    def assign(self) -> native.AssignStats:
+        return native.AssignStats(self.data.n_positive_weight, 0, 0)
 
-    def next_centers(self, relocations: Relocations | None) -> FloatArray:
-        """The longest moves are cut short until the objective does not rise.
+    def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
+        """Take the proposed step, with its longest moves shortened until the objective falls.
 
-        With p above 2, a row on a centre does not pull at all, so far rows would fling it away.
+        With p above 2, a row on a centre has no weight, so distant rows would drag the centre away.
         """
-        old, target, before = self.centers(), self._moved, self._objective
+        old, target, objective = self.centers(), self._proposal, self._objective
         lengths = np.abs(target - old).max(axis=1, keepdims=True)
         limit, new = lengths.max(), target.astype(old.dtype)
         while True:
-            self._moved, self._objective = self._pull(new)
-            if self._objective <= before * (1 + _ROUNDING) or np.array_equal(new, old):
+            self._proposal, self._objective = self._step(new)
+            if self._objective <= objective * (1 + _OBJECTIVE_RTOL) or np.array_equal(new, old):
                 return new
-            limit /= _CUT
+            limit /= _BACKTRACKING_FACTOR
             shares = np.divide(limit, lengths, out=np.ones_like(lengths), where=lengths > limit)
             new = (old + shares * (target - old)).astype(old.dtype)
 
     def empty_clusters(self) -> list[int]:
         return []
 
-    def measure(self, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
-        self._costs = self._costs or EUCLIDEAN.costs(self.view, self.centers(), self.n_threads)
-        return self._costs
+    def costs(self) -> native.Costs:
+        costs = Predictor(self.centers(), self.n_threads).costs(self.view)
+        self.labels = costs.labels
+        return costs
 
-    def counts_and_weights(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        return counts_and_weights_of(self.view, self.measure().labels, self.k, self.n_threads)
-
-    def objective(self) -> float:
-        return self._objective
-
-    def findings(self) -> dict[str, Any]:
+    def fit(self, start: FloatArray, criteria: StoppingCriteria) -> FitResult:
+        """Runs are compared by the scaled objective. `details` has it in the units of X."""
+        result, params = super().fit(start, criteria), self._params
         with np.errstate(over="ignore"):
-            units = np.float64(self._unit) ** -self._softness.reach
-            return {
-                "objective_": self._objective
-                and float(self._objective * self._softness.factor * units)
-            }
+            units = np.float64(self._scale) ** -params.distance_exponent
+            unscaled = self._objective and float(self._objective * params.objective_factor * units)
+        return result._replace(objective=self._objective, details=unscaled)
+
+
+def count_coincident_centers(result: FitResult, n_threads: int) -> int:
+    """Count the centres that have converged to the same place as another."""
+    if len(result.centers) == 1:
+        return 0
+    squared, _ = native.CenterIndex(result.centers).neighbors(1, n_threads)
+    mean_cost = result.costs.total / result.weights.sum()
+    return int(np.count_nonzero(squared < _COINCIDENT_RATIO * mean_cost))
