@@ -25,9 +25,6 @@ _BASE_BYTES_PER_ROW = 24
 # faster at any number of rows. A fifth of the one with a sixteenth of the other is also enough.
 _TREE_THRESHOLDS = {1: (0, 0), 2: (100_000, 128), 3: (200_000, 1024), 4: (1_000_000, 4096)}
 
-# From this many centres, 8-bit screening is faster even if each pass must quantise the rows again.
-_MIN_K_FOR_UNCACHED_INT8 = 64
-
 
 class Plan(NamedTuple):
     """How the rows are assigned to centres."""
@@ -82,12 +79,11 @@ class ProblemShape:
         return native.bounds_bytes(self.n_rows, self.k, plan.strategy, plan.group_size)
 
     def int8_bytes(self) -> float:
-        return native.quantized_rows_bytes(self.n_rows, self.n_features)
+        return native.int8_cache_bytes(self.n_rows, self.n_features)
 
-    def int8_is_faster(self) -> bool:
-        return not self.is_sparse and native.int8_pays(
-            self.n_rows, self.n_features, self.k, self.item_bytes, self.is_read_in_place
-        )
+    def int8_is_faster(self, *, is_cached: bool) -> bool:
+        problem = self.n_rows, self.n_features, self.k, self.item_bytes, self.is_read_in_place
+        return not self.is_sparse and native.int8_pays(*problem, is_cached=is_cached)
 
     def within_budget(self, n_bytes: float) -> bool:
         n_bytes += _BASE_BYTES_PER_ROW * self.n_rows
@@ -117,19 +113,18 @@ def _yinyang_group_size(shape: ProblemShape) -> int:
 
 def _with_int8(shape: ProblemShape, plan: Plan) -> Plan:
     """Add 8-bit screening to the plan, if that is faster."""
-    if not shape.int8_is_faster():
+    if not shape.int8_is_faster(is_cached=True):
         return plan
-    caches = shape.within_budget(shape.int8_bytes() + shape.bounds_bytes(plan))
-    return plan._replace(
-        uses_int8=caches or shape.k >= _MIN_K_FOR_UNCACHED_INT8, caches_int8=caches
-    )
+    if shape.within_budget(shape.int8_bytes() + shape.bounds_bytes(plan)):
+        return plan._replace(uses_int8=True, caches_int8=True)
+    return plan._replace(uses_int8=shape.int8_is_faster(is_cached=False))
 
 
 def _fastest_plan(shape: ProblemShape) -> Plan:
     """Choose the fastest plan that stays within the memory budget."""
     if _tree_is_faster(shape) and shape.within_budget(shape.tree_bytes()):
         return Plan(Strategy.FILTERING)
-    caches_int8 = shape.int8_is_faster() and shape.within_budget(shape.int8_bytes())
+    caches_int8 = shape.int8_is_faster(is_cached=True) and shape.within_budget(shape.int8_bytes())
     reserved = shape.int8_bytes() if caches_int8 else 0
     k, group_size = shape.k, _yinyang_group_size(shape)
     while group_size < k and _yinyang_is_faster(shape):
