@@ -1,4 +1,4 @@
-"""Living inside someone else's process: threads, forks and signals."""
+"""Behaviour within a host process: threads, forks and signals."""
 
 import copy
 import signal
@@ -22,7 +22,7 @@ X = samples.blobs(np.random.default_rng(0), 12_000, 12, 20)
 def test_a_forked_child_can_fit_and_predict():
     code = """
         import os, signal, numpy as np, samples
-        from family import ESTIMATORS, bits, make, rows_for
+        from estimators import ESTIMATORS, bits, make, rows_for
         X = samples.blobs(np.random.default_rng(0), 30_000, 8, 20)
         for cls in ESTIMATORS:
             rows, model = rows_for(cls, X), make(cls, 20, len(X), n_threads=2)

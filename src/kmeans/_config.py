@@ -1,4 +1,4 @@
-"""What the library found out about this build and machine."""
+"""The version, the thread limit, and a report on this build and machine."""
 
 import platform
 from importlib.metadata import version
@@ -16,15 +16,15 @@ native.limit_threads(joblib.cpu_count())
 def show_config() -> None:
     """Print the SIMD level in use, the number of threads, and how the library was built."""
     levels = native.simd_levels()
-    facts = {
+    settings = {
         "version": __version__,
         "machine": platform.machine(),
         "SIMD level": native.simd_level(),
         "levels built": ", ".join(levels),
-        "levels this CPU runs": ", ".join(name for name, runs in levels.items() if runs),
-        "8-bit screen": "yes" if native.simd_has_bytes() else "no",
+        "levels this CPU runs": ", ".join(filter(levels.get, levels)),
+        "8-bit screen": "yes" if native.simd_has_int8() else "no",
         "OpenMP": "yes" if native.has_openmp() else "no",
         "threads": native.usable_threads(),
     }
-    for name, value in facts.items():
+    for name, value in settings.items():
         print(f"{name}: {value}")

@@ -8,6 +8,7 @@ __all__ = ["native"]
 
 
 def _best_simd_level(cap: str | None) -> str:
+    """Return the highest level that this processor supports, up to `cap` if there is one."""
     levels = native.simd_levels()
     names = list(levels)
     if cap:
@@ -19,5 +20,6 @@ def _best_simd_level(cap: str | None) -> str:
 
 native.use_simd_level(_best_simd_level(os.environ.get("KMEANS_SIMD", "").strip().lower()))
 
+# OpenMP's threads do not survive a fork, and a child would wait for them forever.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=native.release_threads)

@@ -1,16 +1,18 @@
-from typing import Any, TypeAlias
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Float64: TypeAlias = NDArray[np.float64]
+_Int32: TypeAlias = NDArray[np.int32]
+_Int64: TypeAlias = NDArray[np.int64]
+_Matrix: TypeAlias = Rows | _Array
+_Metric: TypeAlias = tuple[str, float]
 
 MAX_VALUE: float
-FILTERING: int
 MAX_TREE_ROWS: int
-MOST_BALANCED_ROWS: int
-
-_Metric = tuple[str, float]
-_Extent = tuple[float, float, float]
-_Coresets = tuple[NDArray[Any], ...]
 
 class NotFiniteError(ValueError): ...
 class UnsupportedArrayError(TypeError): ...
@@ -22,168 +24,228 @@ def release_threads() -> None: ...
 def has_openmp() -> bool: ...
 def simd_levels() -> dict[str, bool]: ...
 def simd_level() -> str: ...
-def simd_has_bytes() -> bool: ...
+def simd_has_int8() -> bool: ...
 def use_simd_level(name: str) -> None: ...
 
 class Rows:
-    def __init__(self, matrix: Any, weights: NDArray[np.float64] | None = None) -> None: ...
+    def __init__(self, matrix: Any, weights: _Float64 | None = None) -> None: ...
     def view(
-        self,
-        row_indices: NDArray[np.int64] | None,
-        weights: NDArray[np.float64] | None,
-        scales: NDArray[np.float64] | None,
+        self, row_indices: _Int64 | None, weights: _Float64 | None, scales: _Float64 | None
     ) -> Rows: ...
 
-_Points: TypeAlias = Rows | NDArray[Any]
+def are_compatible_arrays(X: object, centers: object) -> bool: ...
+def unit_scales(rows: Rows, n_threads: int) -> _Float64: ...
+
+class ExactSum:
+    def merge(self, other: ExactSum) -> ExactSum: ...
+    def value(self) -> _Float64: ...
+    def total(self) -> float: ...
 
 class Costs:
-    inertia: NDArray[np.float64]
-    sizes: NDArray[np.int64]
-    farthest: NDArray[np.float64]
-    farthest_row: NDArray[np.int64]
-    labels: NDArray[np.int32]
-    squared: NDArray[np.float64] | None
-    @property
-    def total(self) -> float: ...
-    def digits(self) -> dict[int, NDArray[np.int64]]: ...
+    total: float
+    inertia: _Float64
+    exact_inertia: ExactSum
+    sizes: _Int64
+    farthest: _Float64
+    farthest_row: _Int64
+    labels: _Int32
+    squared: _Float64 | None
+    def merge(self, other: Costs) -> Costs: ...
 
-def nearest_labels(rows: _Points, centers: _Points, n_threads: int) -> NDArray[np.int32]: ...
-def nearest_ranked(
-    rows: _Points, centers: _Points, rank: int, n_threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
-def label_costs(
-    rows: _Points, centers: NDArray[Any], labels: NDArray[np.int32], n_threads: int
-) -> Costs: ...
-def tally_costs(
-    rows: Rows, labels: NDArray[np.int32], distances: NDArray[np.float64], k: int, n_threads: int
-) -> Costs: ...
-def draw_rows(
-    rows: Rows,
-    uniforms: NDArray[np.float64],
-    distinct: bool,
-    squared: NDArray[np.float64] | None,
-    n_threads: int,
-) -> NDArray[np.int64]: ...
-def all_distances(
-    rows: _Points, points: _Points, as_float32: bool, n_threads: int, metric: _Metric = ...
-) -> NDArray[Any]: ...
-def closest(
-    rows: Rows, points: _Points, metric: _Metric, n_threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
-def unit_scales(rows: Rows, n_threads: int) -> NDArray[np.float64]: ...
-def silhouette_means(
-    rows: Rows,
-    metric: _Metric,
-    labels: NDArray[np.int32],
-    cluster_weights: NDArray[np.float64],
-    n_threads: int,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def sum_costs(rows: Rows, labels: _Int32, distances: _Float64, k: int, n_threads: int) -> Costs: ...
+def sum_weights(rows: Rows, labels: _Int32, k: int, n_threads: int) -> ExactSum: ...
+
+class Neighbors(NamedTuple):
+    distances: _Float64
+    indices: _Int32
+
+SearchPath = IntEnum("SearchPath", "AUTO DIRECT FLOAT32 INT8")
+
+class CenterIndex:
+    last_path: int
+    def __init__(self, centers: _Matrix, metric: _Metric = ..., *, copy: bool = True) -> None: ...
+    def labels(self, rows: _Matrix, n_threads: int, *, path: SearchPath = ...) -> _Int32: ...
+    def search(
+        self,
+        rows: _Matrix,
+        n: int,
+        n_threads: int,
+        *,
+        squared: bool = False,
+        path: SearchPath = ...,
+    ) -> Neighbors: ...
+    def distances(self, rows: _Matrix, n_threads: int, *, dtype: DTypeLike = ...) -> _Array: ...
+    def costs(self, rows: _Matrix, labels: _Int32, n_threads: int) -> Costs: ...
+    def neighbors(self, n: int, n_threads: int) -> Neighbors: ...
+
+def silhouette_distances(
+    rows: Rows, metric: _Metric, labels: _Int32, cluster_weights: _Float64, n_threads: int
+) -> tuple[_Float64, _Float64]: ...
+
+Strategy = IntEnum("Strategy", "LLOYD HAMERLY ELKAN YINYANG FILTERING")
+
+class ValueRange(NamedTuple):
+    max_abs: float
+    spread: float
+    lowest_bit: float
+
+class Ranges(NamedTuple):
+    values: ValueRange
+    weights: ValueRange
+
+class AssignStats(NamedTuple):
+    n_moved: int
+    n_distances: int
+    n_node_pairs: int
+
+class Shift(NamedTuple):
+    total: float
+    any_moved: bool
+
+def tree_bytes(n_rows: int, n_features: int, item_bytes: int, is_weighted: bool) -> float: ...
+def bounds_bytes(n_rows: int, k: int, strategy: Strategy, group_size: int) -> float: ...
+def clustering_bytes(k: int, n_features: int) -> float: ...
+def int8_cache_bytes(n_rows: int, n_features: int) -> float: ...
+def int8_pays(
+    n_rows: int,
+    n_features: int,
+    k: int,
+    item_bytes: int,
+    is_read_in_place: bool,
+    *,
+    is_cached: bool = True,
+) -> bool: ...
 
 class Dataset:
+    ranges: Ranges
     def __init__(self, rows: Rows, n_threads: int) -> None: ...
-    @property
-    def extents(self) -> tuple[_Extent, _Extent]: ...
-    def join(self, n: int, values: _Extent, weights: _Extent) -> None: ...
-    def add_tree(self) -> None: ...
-    def add_bytes(self, keep: bool) -> None: ...
-    def partition_means(self, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]: ...
-    def plusplus(self, given: NDArray[Any], uniforms: NDArray[np.float64]) -> NDArray[np.int64]: ...
+    def set_global_ranges(self, n_rows: int, ranges: Ranges) -> None: ...
+    def build_tree(self) -> None: ...
+    def enable_int8(self, *, cache: bool) -> None: ...
+    def partition_means(self, labels: _Int32, k: int) -> _Float64: ...
+    def kmeans_plusplus(self, centers: _Array, uniforms: _Float64) -> _Int64: ...
+    def maximin(self, centers: _Array, count: int) -> _Int64: ...
 
-class Track:
-    def __init__(self, centers: NDArray[Any], n_threads: int) -> None: ...
-    def move(self, centers: NDArray[Any]) -> tuple[float, bool]: ...
+def sample_rows(
+    rows: Rows,
+    uniforms: _Float64,
+    n_threads: int,
+    *,
+    distinct: bool = False,
+    squared: _Float64 | None = None,
+) -> _Int64: ...
+
+class ClusterSums:
+    def merge(self, other: ClusterSums) -> ClusterSums: ...
+    def add(self, rows: _Matrix, labels: _Int32) -> None: ...
+    def subtract(self, rows: _Matrix, labels: _Int32) -> None: ...
+    def counts(self) -> _Int64: ...
+    def weights(self) -> _Float64: ...
+    def means(self, centers: _Array) -> _Array: ...
+
+class CenterShift:
+    def __init__(self, centers: _Array, n_threads: int) -> None: ...
+    def update(self, centers: _Array) -> Shift: ...
     def has_converged(self, tolerance: float) -> bool: ...
 
 class Clustering:
+    k: int
+    n_fixed: int
     def __init__(
         self,
         dataset: Dataset,
         k: int,
-        n_fixed: int,
-        float_centers: bool,
-        group_size: int,
-        unit_centers: bool = False,
+        strategy: Strategy,
+        *,
+        group_size: int = 0,
+        n_fixed: int = 0,
+        float32_centers: bool = False,
+        spherical: bool = False,
     ) -> None: ...
-    @property
-    def n_fixed(self) -> int: ...
-    def set_centers(self, centers: NDArray[Any], reset: bool) -> None: ...
-    def assign(self) -> tuple[int, int, int]: ...
-    def sums(self) -> NDArray[np.float64]: ...
-    def adopt(self, sums: NDArray[np.float64]) -> None: ...
-    def update(self, relocations: NDArray[np.int64] | None = None) -> tuple[float, bool]: ...
+    def set_centers(self, centers: _Array, *, reset: bool) -> None: ...
+    def assign(self) -> AssignStats: ...
+    def update(self, relocations: _Int64 | None = None) -> Shift: ...
     def has_converged(self, tolerance: float) -> bool: ...
     def empty_clusters(self) -> list[int]: ...
-    def counts_and_weights(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
-    def centers(self) -> NDArray[Any]: ...
-    def measure(self, with_labels: bool = False, for_splits: bool = False) -> Costs: ...
+    def counts_and_weights(self) -> tuple[_Int64, _Float64]: ...
+    def sums(self) -> ClusterSums: ...
+    def centers(self) -> _Array: ...
+    def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> Costs: ...
 
-def draw_coresets(
-    rows: Rows,
-    costs: Costs,
-    inertia: NDArray[np.float64],
-    weights: NDArray[np.float64],
-    passed: NDArray[np.int64],
-) -> _Coresets: ...
+class Coresets(NamedTuple):
+    rows: _Int64
+    clusters: _Int32
+    weights: _Float64
+    squared: _Float64
+
+def sample_coresets(
+    rows: Rows, costs: Costs, inertia: _Float64, weights: _Float64, offsets: _Int64
+) -> Coresets: ...
 
 class Splits:
-    gains: NDArray[np.float64]
+    gains: _Float64
     def __init__(
         self,
         rows: Rows,
-        centers: NDArray[Any],
+        centers: _Array,
         n_fixed: int,
-        coresets: _Coresets,
-        inertia: NDArray[np.float64],
+        coresets: Coresets,
+        inertia: _Float64,
         n_threads: int,
     ) -> None: ...
-    def halves(self, cluster: int) -> NDArray[np.float64]: ...
+    def split_centers(self, cluster: int) -> _Float64: ...
 
 def hartigan(
-    dataset: Dataset, centers: NDArray[Any], n_fixed: int, weights: NDArray[np.float64]
-) -> NDArray[np.float64] | None: ...
-def optimal_groups(
-    values: NDArray[np.float64], weights: NDArray[np.float64], k: int
-) -> NDArray[np.int64]: ...
-def medians(
-    rows: Rows, labels: NDArray[np.int32], centers: NDArray[Any], n_threads: int
-) -> NDArray[np.float64]: ...
+    dataset: Dataset, centers: _Array, n_fixed: int, weights: _Float64
+) -> _Float64 | None: ...
+
+class SoftExponents(NamedTuple):
+    ratio_exponent: float
+    sum_exponent: float
+    distance_exponent: float
+    distance_scale: float
+
+class MedoidSearch(NamedTuple):
+    medoids: _Int64
+    cost: float
+    n_passes: int
+    converged: bool
+
+def optimal_boundaries(values: _Float64, weights: _Float64, k: int) -> _Int64: ...
+def cluster_medians(rows: Rows, labels: _Int32, centers: _Array, n_threads: int) -> _Float64: ...
 def soft_step(
-    rows: Rows,
-    centers: NDArray[Any],
-    softness: tuple[float, float, float, float],
-    step: float,
-    n_threads: int,
-) -> tuple[NDArray[np.float64], float]: ...
+    rows: Rows, centers: _Array, exponents: SoftExponents, step: float, n_threads: int
+) -> tuple[_Float64, float]: ...
 def memberships(
-    rows: Rows, centers: NDArray[Any], sharpness: float, as_float32: bool, n_threads: int
-) -> NDArray[Any]: ...
+    rows: Rows, centers: _Array, ratio_exponent: float, n_threads: int, *, dtype: DTypeLike = ...
+) -> _Array: ...
 def swap_medoids(
     rows: Rows,
     metric: _Metric,
-    start: NDArray[np.int64],
-    candidates: NDArray[np.int64],
-    most_passes: int,
+    medoids: _Int64,
+    candidates: _Int64,
+    max_passes: int,
     n_threads: int,
-) -> tuple[NDArray[np.int64], float, int, bool]: ...
-def descend(
-    rows: Rows, centers: NDArray[Any], children: NDArray[np.int32], n_threads: int
-) -> NDArray[np.int32]: ...
-def balance(
+) -> MedoidSearch: ...
+def find_leaves(rows: Rows, centers: _Array, children: _Int32, n_threads: int) -> _Int32: ...
+def min_cost_flow_bytes(n_rows: int, n_features: int, k: int, n_threads: int) -> float: ...
+def min_cost_flow(
     rows: Rows,
-    centers: NDArray[Any],
-    least: NDArray[np.int64],
-    most: NDArray[np.int64],
-    prices: NDArray[np.float64],
+    centers: _Array,
+    min_sizes: _Int64,
+    max_sizes: _Int64,
+    prices: _Float64,
     n_threads: int,
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]: ...
-def blend(
+) -> tuple[_Int32, _Float64]: ...
+def minibatch_update(
     rows: Rows,
-    labels: NDArray[np.int32],
-    keep: float,
-    unit: float,
-    means: NDArray[np.float64],
-    masses: NDArray[np.float64],
-    axes: NDArray[np.float64] | None,
-    spreads: NDArray[np.float64] | None,
+    labels: _Int32,
+    means: _Float64,
+    weights: _Float64,
     n_threads: int,
-) -> NDArray[np.float64]: ...
+    *,
+    decay: float = 1,
+    distance_scale: float = 1,
+    axes: _Float64 | None = None,
+    axis_inertia: _Float64 | None = None,
+) -> _Float64: ...

@@ -1,9 +1,24 @@
-"""Checks buffers, releases the GIL, and turns the C core's statuses into exceptions."""
+# cython: boundscheck=False, infer_types=True
+"""The binding checks arguments, releases the GIL, and turns the core's statuses into exceptions.
+
+`rows` and `centers` are a `Rows` or a dense array. `n_threads=0` means all usable threads.
+"""
+
+cimport cython
+from libc.stdint cimport INT32_MAX
+from libc.string cimport memcpy
+
+from collections import namedtuple
+from enum import IntEnum
+
+import numpy as np
+
+cnp.import_array()
 
 include "binding/process.pxi"
-include "binding/rows.pxi"
-include "binding/queries.pxi"
-include "binding/metrics.pxi"
-include "binding/fit.pxi"
-include "binding/optima.pxi"
+include "binding/arrays.pxi"
+include "binding/sums.pxi"
+include "binding/distances.pxi"
+include "binding/lloyd.pxi"
+include "binding/refine.pxi"
 include "binding/variants.pxi"

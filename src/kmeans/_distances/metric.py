@@ -1,4 +1,4 @@
-"""Distances between rows, by the name that `metric` gives them."""
+"""`Metric`, which prepares rows for a distance function and computes matrices of distances."""
 
 import math
 from collections.abc import Callable
@@ -6,160 +6,139 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kmeans_core import native
 
-from .._data.view import (
-    DataView,
-    FloatArray,
-    as_data_view,
-    check_spread,
-    check_values,
-    raise_for_bad_values,
-)
-from .._validation.parameters import as_number, refuse
+from .._data.values import check_spread, check_values
+from .._data.view import DataView, FloatArray, as_data_view, raise_for_bad_values
+from .._validation.parameters import as_number, raise_invalid
 
-_NATIVE_NAMES = {
-    "euclidean": "euclidean",
-    "l2": "euclidean",
-    "sqeuclidean": "squared",
-    "manhattan": "manhattan",
-    "cityblock": "manhattan",
-    "l1": "manhattan",
-    "minkowski": "minkowski",
-    "cosine": "cosine",
-    "haversine": "arc",
-    "precomputed": "precomputed",
-}
+_ALIASES = {"l2": "euclidean", "cityblock": "manhattan", "l1": "manhattan"}
+_KINDS = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "cosine", "haversine")
+METRICS = (*_KINDS, "precomputed", "chebyshev", *_ALIASES)
 
-METRICS = (*_NATIVE_NAMES, "chebyshev")
-
-# Distances that are held at once, where rows go through Python a block at a time.
+# Where rows go through Python in blocks, a block holds this many distances, which is 8 MB.
 _BLOCK_VALUES = 1 << 20
 
-# Distances from outside, such as 1 minus a cosine, may miss 0 by this share of their scale.
+# External distances, such as 1 minus a cosine, may miss 0 by this fraction of their scale.
 _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """Its methods take tables that `view` has made, with finite values."""
+    """A distance function.
 
-    kind: str  # as the core names it, or "function"
+    `is_kmeans` marks the metrics of models that minimise squared Euclidean distances, of the rows
+    or of their directions. Their centres need no preparation, and are searched through the screens.
+    """
+
+    kind: str  # The core's name for the metric, or "function".
     p: float = 2.0
-    function: Callable[[Any, Any], Any] | None = None  # from two matrices to their distances
+    function: Callable[[Any, Any], Any] | None = None  # It maps two matrices to their distances.
+    is_kmeans: bool = False
 
     @property
     def spec(self) -> tuple[str, float]:
+        """The metric in the form that the core takes."""
         return self.kind, self.p
 
     @property
-    def is_foreign(self) -> bool:
+    def is_external(self) -> bool:
         """Whether the distances come from outside the core."""
         return self.kind in ("precomputed", "function")
 
-    def view(self, view: DataView, n_threads: int) -> DataView:
-        """The rows as the core measures them."""
+    def prepare(self, view: DataView, n_threads: int) -> DataView:
+        """Check the rows, and return them in the form in which they are measured."""
         if self.kind == "cosine":
             return view.normalized(n_threads)
-        if self.kind == "arc":
-            return _on_the_globe(view)
+        if self.kind == "haversine":
+            return _to_unit_sphere(view)
         if self.kind == "precomputed":
             _check_distances(view)
         elif self.function:
             check_values(view.matrix, "X", view.columns)
         return view
 
-    def view_among(self, view: DataView, n_threads: int) -> DataView:
-        """The same, for distances among the rows themselves."""
-        prepared = self.view(view, n_threads)
+    def prepare_pairwise(self, view: DataView, n_threads: int) -> DataView:
+        """Do the same, with the further checks for distances among the rows themselves."""
+        prepared = self.prepare(view, n_threads)
         if self.kind == "precomputed":
             _check_square(view)
-        elif self.kind in ("euclidean", "squared"):
+        elif self.kind in ("euclidean", "sqeuclidean"):
             try:
-                check_spread(native.Dataset(view.rows, n_threads).extents[0][1], "X")
+                check_spread(native.Dataset(view.rows, n_threads).ranges.values.spread, "X")
             except native.NotFiniteError:
                 raise_for_bad_values(view)
         return prepared
 
     def distances(
-        self, view: DataView, targets: DataView, n_threads: int, narrow: bool = False
+        self, view: DataView, targets: DataView, n_threads: int, *, dtype: DTypeLike = np.float64
     ) -> FloatArray:
-        """For a precomputed matrix, the targets are picks of the square one."""
+        """Return the distances between prepared views, of shape (n_rows, n_targets).
+
+        If they are precomputed, the targets' row indices select columns of the matrix.
+        """
         if self.kind == "precomputed":
-            rows, columns = (of.stored_rows(np.arange(of.shape[0])) for of in (view, targets))
+            rows, columns = (v.stored_rows(np.arange(v.shape[0])) for v in (view, targets))
             distances = view.matrix[np.ix_(rows, columns)]
         elif self.function:
-            distances = self.function(_stored(view), _stored(targets))
-            is_sound = np.isfinite(distances) & (distances >= -_ROUNDING)
-            if not is_sound.all():
+            distances = self.function(_selected_rows(view), _selected_rows(targets))
+            is_valid = np.isfinite(distances) & (distances >= -_ROUNDING)
+            if not is_valid.all():
                 raise ValueError(
                     "The metric gave a distance that is negative, NaN or infinite: "
-                    f"{distances[~is_sound][0]:g}."
+                    f"{distances[~is_valid][0]:g}."
                 )
         else:
-            return native.all_distances(view.rows, targets.rows, narrow, n_threads, self.spec)
-        return np.ascontiguousarray(np.maximum(distances, 0), np.float32 if narrow else np.float64)
+            index = native.CenterIndex(targets.rows, self.spec)
+            return index.distances(view.rows, n_threads, dtype=dtype)
+        return np.ascontiguousarray(np.maximum(distances, 0), dtype)
 
-    def closest(
-        self, view: DataView, targets: DataView, n_threads: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-        """The distance to each row's nearest target, and its index."""
-        if not self.is_foreign:
-            return native.closest(view.rows, targets.rows, self.spec, n_threads)
-        distances, labels = self.ranked(view, targets, n_threads, 1)
-        return distances.ravel(), labels.ravel()
 
-    def ranked(
-        self, view: DataView, targets: DataView, n_threads: int, n: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-        """The same for the n nearest."""
-        distances = np.empty((view.shape[0], n))
-        indices = np.empty((view.shape[0], n), np.int32)
-        for rows in row_blocks(view.shape[0], targets.shape[0]):
-            block = self.distances(view.select(rows, None), targets, n_threads)
-            order = block.argmin(axis=1)[:, None] if n == 1 else block.argsort(kind="stable")[:, :n]
-            distances[rows], indices[rows] = np.take_along_axis(block, order, 1), order
-        return distances, indices
+EUCLIDEAN = Metric("euclidean", is_kmeans=True)
+SPHERICAL = Metric("cosine", is_kmeans=True)
+MANHATTAN = Metric("manhattan")
 
 
 def row_blocks(n_rows: int, n_targets: int) -> list[NDArray[np.int64]]:
+    """Split the row indices into blocks whose distances to the targets take little memory."""
     size = max(32, _BLOCK_VALUES // n_targets)
     return np.split(np.arange(n_rows), range(size, n_rows, size))
 
 
-def _stored(view: DataView) -> Any:
+def _selected_rows(view: DataView) -> Any:
     return view.matrix if view.row_indices is None else view.matrix[view.row_indices]
 
 
 def as_metric(metric: Any, p: Any = 2) -> Metric:
-    """A callable takes two rows."""
+    """Check the `metric` and `p` parameters. A callable takes two rows."""
     if callable(metric):
-        return by_scikit_learn(metric)
+        return sklearn_metric(metric)
     if not isinstance(metric, str) or metric not in METRICS:
-        refuse("metric", metric, f"one of {', '.join(map(repr, METRICS))}, or a callable")
+        raise_invalid("metric", metric, f"one of {', '.join(map(repr, METRICS))}, or a callable")
     if metric == "chebyshev":
         return Metric("minkowski", math.inf)
     if metric != "minkowski":
-        return Metric(_NATIVE_NAMES[metric])
+        return Metric(_ALIASES.get(metric, metric))
     p = as_number("p", p, lambda p: p >= 1, "a number of at least 1")
     return Metric({1.0: "manhattan", 2.0: "euclidean"}.get(p, "minkowski"), p)
 
 
-def by_scikit_learn(metric: Any, **options: Any) -> Metric:
+def sklearn_metric(metric: Any, **options: Any) -> Metric:
+    """Wrap a metric that scikit-learn computes. It is imported only when one is asked for."""
     from sklearn.metrics import pairwise_distances
 
     def distances(rows: Any, targets: Any) -> Any:
-        # Copies in float64: it would round to float32, and a callable might write to them.
+        # Copy to float64: scikit-learn would round to float32, and a callable might write.
         rows, targets = rows.astype(np.float64), targets.astype(np.float64)
         return pairwise_distances(rows, targets, metric, **options)
 
     return Metric("function", function=distances)
 
 
-def _on_the_globe(view: DataView) -> DataView:
-    """Latitudes and longitudes as points on the unit sphere, whose chords give their arcs."""
+def _to_unit_sphere(view: DataView) -> DataView:
+    """Map latitudes and longitudes to points on the unit sphere, whose chords give the arcs."""
     if view.shape[1] != 2:
         raise ValueError(
             "metric='haversine' takes two columns, latitude and longitude in radians. "
@@ -173,9 +152,9 @@ def _on_the_globe(view: DataView) -> DataView:
             "metric='haversine' takes latitude, then longitude, in radians, and X has angles "
             "beyond pi/2 or 2 pi. Use numpy.radians on degrees."
         )
-    across = np.cos(latitude)
+    cos_latitude = np.cos(latitude)
     points = np.column_stack(
-        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
+        [cos_latitude * np.cos(longitude), cos_latitude * np.sin(longitude), np.sin(latitude)]
     )
     return as_data_view(points, view.weights)
 

@@ -1,136 +1,146 @@
-"""What "near" means to a fitted model, and what a row costs it."""
+"""`Predictor`, which answers every query of a fitted model about its centres."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kmeans_core import native
 
-from .._data.view import DataView, FloatArray, as_data_view
-from .metric import Metric, row_blocks
+from .._data.values import check_values
+from .._data.view import DataView, Float64Array, FloatArray, as_data_view, raise_for_bad_values
+from .metric import EUCLIDEAN, Metric, row_blocks
 
-Ranking = tuple[NDArray[np.float64], NDArray[np.int32]]
 
+@dataclass
+class Predictor:
+    """Finds the nearest centres of rows in a metric. Ties go to the lowest index.
 
-class Geometry:
-    """Distances in a metric, and a row costs its distance."""
+    `centers` is an array or a `DataView` of shape (k, n_features). It is not copied, and must not
+    change while the predictor is in use. With `prepared`, the centres and the rows of every query
+    have been through `Metric.prepare` already.
+    """
 
-    def __init__(self, metric: Metric) -> None:
-        self.metric = metric
+    centers: Any
+    n_threads: int
+    metric: Metric = EUCLIDEAN
+    prepared: bool = field(default=False, kw_only=True)
 
-    def _views(
-        self, view: DataView, centers: FloatArray, n_threads: int
-    ) -> tuple[DataView, DataView]:
-        return self.metric.view(view, n_threads), self.metric.view(as_data_view(centers), n_threads)
+    @classmethod
+    def precomputed(cls, columns: NDArray[np.int64], n_threads: int) -> Self:
+        """Return a predictor for rows that hold their distances to the centres in `columns`."""
+        # Only the row indices of this view are ever read.
+        training_rows = as_data_view(np.broadcast_to(0.0, (columns.max() + 1, 1)))
+        return cls(training_rows.select(columns, None), n_threads, Metric("precomputed"))
 
-    def labels(self, view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int32]:
-        return self.ranked(view, centers, n_threads, 1)[1].ravel()
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
-    def distances(
-        self, view: DataView, centers: FloatArray, n_threads: int, narrow: bool
-    ) -> FloatArray:
-        return self.metric.distances(*self._views(view, centers, n_threads), n_threads, narrow)
+    @cached_property
+    def _targets(self) -> DataView:
+        """The centres, prepared for the metric."""
+        view = self.centers if isinstance(self.centers, DataView) else as_data_view(self.centers)
+        is_ready = self.metric.is_kmeans or self.metric.kind == "precomputed"
+        return view if is_ready else self._prepare(view)
 
-    def ranked(self, view: DataView, centers: FloatArray, n_threads: int, n: int) -> Ranking:
-        """The distances and indices of each row's n nearest centres."""
-        views = self._views(view, centers, n_threads)
-        if n > 1:
-            return self.metric.ranked(*views, n_threads, n)
-        distances, labels = self.metric.closest(*views, n_threads)
-        return distances[:, None], labels[:, None]
+    @cached_property
+    def _index(self) -> native.CenterIndex:
+        is_array = self.metric.is_kmeans and isinstance(self.centers, np.ndarray)
+        centers = self.centers if is_array else self._targets.rows
+        return native.CenterIndex(centers, self.metric.spec, copy=False)
 
-    def costs(self, view: DataView, centers: FloatArray, n_threads: int) -> native.Costs:
-        distances, labels = self.ranked(view, centers, n_threads, 1)
-        return native.tally_costs(
-            view.rows, labels.ravel(), distances.ravel(), len(centers), n_threads
-        )
+    def _prepare(self, view: DataView) -> DataView:
+        return view if self.prepared else self.metric.prepare(view, self.n_threads)
 
-    def nearest_rows(
-        self, view: DataView, centers: FloatArray, n_threads: int, n: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        """The distances and indices of the n rows nearest each centre."""
-        view, targets = self._views(view, centers, n_threads)
-        k = len(centers)
-        least, nearest = np.full((k, n), np.inf), np.zeros((k, n), np.int64)
+    def _distances(self, view: DataView, dtype: DTypeLike = np.float64) -> FloatArray:
+        if self.metric.is_external:
+            return self.metric.distances(view, self._targets, self.n_threads, dtype=dtype)
+        return self._index.distances(view.rows, self.n_threads, dtype=dtype)
+
+    def labels(self, view: DataView) -> NDArray[np.int32]:
+        """Return each row's nearest centre, of shape (n_rows,)."""
+        if self.metric == EUCLIDEAN:
+            return self._index.labels(view.rows, self.n_threads)
+        return self.search(view).indices.ravel()
+
+    def distances(self, view: DataView, *, dtype: DTypeLike = np.float64) -> FloatArray:
+        """Return the distances from the rows to the centres, of shape (n_rows, k)."""
+        return self._distances(self._prepare(view), dtype)
+
+    def search(self, view: DataView, n: int = 1) -> native.Neighbors:
+        """Return each row's n nearest centres, nearest first, in arrays of shape (n_rows, n)."""
+        view = self._prepare(view)
+        if self.metric.is_external:
+            return self._search_blocks(view, n)
+        found = self._index.search(view.rows, n, self.n_threads, squared=self.metric.is_kmeans)
+        distances, indices = found
+        if self.metric == EUCLIDEAN:
+            np.sqrt(distances, out=distances)
+        elif self.metric.is_kmeans:
+            # Between unit vectors, the cosine distance is half the squared Euclidean distance.
+            # Rows of zeros have no direction, and all take the core's cosine distance for them.
+            distances /= 2
+            if len(zeros := np.flatnonzero(view.scales == 0)):
+                zero_row = view.select(zeros[:1], None).rows
+                distances[zeros], indices[zeros] = self._index.search(zero_row, n, self.n_threads)
+        return found
+
+    def _search_blocks(self, view: DataView, n: int) -> native.Neighbors:
+        distances, indices = np.empty((view.shape[0], n)), np.empty((view.shape[0], n), np.int32)
+        for rows in row_blocks(view.shape[0], self.centers.shape[0]):
+            block = self._distances(view.select(rows, None))
+            order = block.argmin(axis=1)[:, None] if n == 1 else block.argsort(kind="stable")[:, :n]
+            distances[rows], indices[rows] = np.take_along_axis(block, order, 1), order
+        return native.Neighbors(distances, indices)
+
+    def costs(self, view: DataView) -> native.Costs:
+        """Return the rows' weighted distances by cluster, which are squared for `EUCLIDEAN`."""
+        if self.metric == EUCLIDEAN:
+            return self._index.costs(view.rows, self.labels(view), self.n_threads)
+        distances, labels = self.search(view)
+        rows = unit_rows(view, self.n_threads).rows if self.metric.is_kmeans else view.rows
+        k = self.centers.shape[0]
+        return native.sum_costs(rows, labels.ravel(), distances.ravel(), k, self.n_threads)
+
+    def nearest_rows(self, view: DataView, n: int) -> tuple[Float64Array, NDArray[np.int64]]:
+        """Return the distances and indices of each centre's n nearest rows, of shape (k, n)."""
+        view, k = self._prepare(view), self.centers.shape[0]
+        best, best_rows = np.full((k, n), np.inf), np.zeros((k, n), np.int64)
         for rows in row_blocks(view.shape[0], k):
-            block = self.metric.distances(view.select(rows, None), targets, n_threads)
+            block = self._distances(view.select(rows, None))
+            # Only distances that can enter a centre's n best so far are sorted.
             if rows[0] == 0 and len(rows) > n:
                 limits = np.partition(block, n - 1, axis=0)[n - 1]
             else:
-                limits = np.nextafter(least[:, -1], -1)
-            at, of = np.divmod(np.flatnonzero(block <= limits), k)
-            of = np.concatenate([np.arange(k).repeat(n), of])
-            distances = np.concatenate([least.ravel(), block[at, of[k * n :]]])
-            order = np.lexsort((distances, of))
-            kept = order[np.searchsorted(of[order], np.arange(k))[:, None] + np.arange(n)]
-            least, nearest = distances[kept], np.concatenate([nearest.ravel(), rows[at]])[kept]
-        return least, nearest
+                limits = np.nextafter(best[:, -1], -1)
+            positions, clusters = np.divmod(np.flatnonzero(block <= limits), k)
+            distances = np.concatenate([best.ravel(), block[positions, clusters]])
+            candidates = np.concatenate([best_rows.ravel(), rows[positions]])
+            clusters = np.concatenate([np.arange(k).repeat(n), clusters])
+            order = np.lexsort((distances, clusters))
+            kept = order[np.searchsorted(clusters[order], np.arange(k))[:, None] + np.arange(n)]
+            best, best_rows = distances[kept], candidates[kept]
+        return best, best_rows
 
 
-class Euclidean(Geometry):
-    """Nearest centres come through the screens, and a row costs the square of its distance."""
+def predict_array(X: NDArray[Any], centers: Any, n_threads: int) -> NDArray[np.int32]:
+    """Return Euclidean labels for arrays that `native.are_compatible_arrays` accepts.
 
-    def labels(self, view: DataView, centers: FloatArray, n_threads: int) -> NDArray[np.int32]:
-        return native.nearest_labels(view.rows, centers, n_threads)
-
-    def distances(
-        self, view: DataView, centers: FloatArray, n_threads: int, narrow: bool
-    ) -> FloatArray:
-        return native.all_distances(view.rows, centers, narrow, n_threads)
-
-    def ranked(self, view: DataView, centers: FloatArray, n_threads: int, n: int) -> Ranking:
-        squared, indices = native.nearest_ranked(view.rows, centers, n, n_threads)
-        return np.sqrt(squared, out=squared), indices
-
-    def costs(self, view: DataView, centers: FloatArray, n_threads: int) -> native.Costs:
-        return native.label_costs(
-            view.rows, centers, self.labels(view, centers, n_threads), n_threads
-        )
+    This builds no view and no predictor, which would take longer than labelling one row.
+    """
+    try:
+        return native.CenterIndex(centers, copy=False).labels(X, n_threads)
+    except native.NotFiniteError:
+        check_values(centers, "cluster_centers_")
+        raise_for_bad_values(as_data_view(X))
 
 
-class Spherical(Geometry):
-    """Cosine distances, through the screens, to centres that have length 1 as they are."""
-
-    def _views(
-        self, view: DataView, centers: FloatArray, n_threads: int
-    ) -> tuple[DataView, DataView]:
-        return view.normalized(n_threads), as_data_view(centers)
-
-    def ranked(self, view: DataView, centers: FloatArray, n_threads: int, n: int) -> Ranking:
-        unit = view.normalized(n_threads)
-        distances, indices = native.nearest_ranked(unit.rows, centers, n, n_threads)
-        distances /= 2
-        distances[unit.scales == 0], indices[unit.scales == 0] = 1, np.arange(n)
-        return distances, indices
-
-    def costs(self, view: DataView, centers: FloatArray, n_threads: int) -> native.Costs:
-        return super().costs(
-            view.with_weights(directed(view, n_threads).weights), centers, n_threads
-        )
-
-
-def directed(view: DataView, n_threads: int) -> DataView:
-    """The rows at unit length. Those of zeros have no direction, and lose their weight."""
+def unit_rows(view: DataView, n_threads: int) -> DataView:
+    """Return the rows scaled to length 1. Rows of zeros have no direction, and get weight 0."""
     unit = view.normalized(n_threads)
     assert unit.scales is not None
     if unit.scales.all():
         return unit
     return unit.with_weights((unit.scales > 0) * unit.weights_or_ones)
-
-
-class Columns(Geometry):
-    """X holds the distances to the training rows, of which some are the centres."""
-
-    def __init__(self, columns: NDArray[np.int64]) -> None:
-        super().__init__(Metric("precomputed"))
-        self._columns = columns
-
-    def _views(
-        self, view: DataView, centers: FloatArray, n_threads: int
-    ) -> tuple[DataView, DataView]:
-        training_rows = as_data_view(np.broadcast_to(0.0, (view.shape[1], 1)))
-        return self.metric.view(view, n_threads), training_rows.select(self._columns, None)
-
-
-EUCLIDEAN = Euclidean(Metric("euclidean"))
-MANHATTAN = Geometry(Metric("manhattan"))
-SPHERICAL = Spherical(Metric("cosine"))

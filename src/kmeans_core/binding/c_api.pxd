@@ -1,6 +1,6 @@
 # The C core, as Cython sees it. The headers document it.
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef extern from "base/team.h" nogil:
     ctypedef bint cbool "bool"
@@ -18,24 +18,19 @@ cdef extern from "simd/kernels.h" nogil:
     double KM_MAX_VALUE
     ctypedef struct km_kernels:
         const char *name
-        int lanes
         bint has_int8
     ctypedef struct km_value_range:
-        double max_abs
-        double spread
-        double lowest_bit
+        double max_abs, spread, lowest_bit
+    const km_kernels *km_simd
+    const km_kernels *km_simd_level(int index, cbool *is_supported)
+
+cdef extern from "simd/metric.h" nogil:
     ctypedef enum km_metric_kind:
-        KM_SQUARED_EUCLIDEAN, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE, KM_GREAT_CIRCLE, KM_PRECOMPUTED
+        KM_SQUARED_EUCLIDEAN, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE
+        KM_GREAT_CIRCLE, KM_PRECOMPUTED
     ctypedef struct km_metric:
         km_metric_kind kind
         double p
-    ctypedef struct km_soft_exponents:
-        double ratio_exponent
-        double sum_exponent
-        double distance_exponent
-        double unit
-    const km_kernels *km_simd
-    const km_kernels *km_simd_level(int index, cbool *runs_here)
 
 cdef extern from "rows/rows.h" nogil:
     ctypedef enum km_dtype:
@@ -44,29 +39,35 @@ cdef extern from "rows/rows.h" nogil:
     ctypedef enum km_csr_state:
         KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT
     ctypedef struct km_rows:
-        int64_t n
-        int64_t d
+        int64_t n, d
         const double *weights
         const double *scales
     km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                           ptrdiff_t row_stride, ptrdiff_t column_stride)
-    km_csr_state km_sparse_rows(km_rows *rows, const void *values, km_dtype dtype, int64_t n,
-                                int64_t d, const void *starts, const void *columns,
-                                bint long_indices, int64_t n_entries)
-    bint km_is_sparse(const km_rows *rows)
-    bint km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count)
-    void km_scale_rows(km_rows *rows, const double *scales)
-
-cdef extern from "base/pool.h" nogil:
-    ctypedef struct km_pool:
-        pass
-    void km_pool_free(km_pool *pool)
+    km_csr_state km_sparse_rows(km_rows *, const void *values, km_dtype dtype, int64_t n, int64_t d,
+                                const void *starts, const void *columns, bint long_indices,
+                                int64_t n_entries)
+    bint km_is_sparse(const km_rows *)
+    bint km_select_rows(km_rows *, int64_t n_stored, const int64_t *row_indices, int64_t count)
+    void km_scale_rows(km_rows *, const double *scales)
 
 cdef extern from "exact/costs.h" nogil:
+    ctypedef struct km_pool:
+        pass
+    void km_pool_free(km_pool *)
+    km_status km_pool_status(const km_pool *)
     ctypedef struct km_centers:
         int k
         int64_t d
         double *values
+    ctypedef unsigned long long km_limb  # It has 128 bits in C.
+    ctypedef struct km_exact_sums:
+        int64_t k
+        uint64_t in_use
+    void km_exact_sums_init(km_exact_sums *, km_pool *, int64_t k)
+    km_limb *km_exact_sums_limb(km_exact_sums *, unsigned limb)
+    void km_exact_sums_merge(km_exact_sums *, const km_exact_sums *other)
+    double km_exact_sums_round(const km_exact_sums *, double *values)
     ctypedef struct km_costs:
         double total
         double *inertia
@@ -75,170 +76,195 @@ cdef extern from "exact/costs.h" nogil:
         int64_t *farthest_row
         int32_t *labels
         double *squared
-        uint32_t *digits
-        int first_digit
-        int end_digit
-    int KM_COST_DIGITS
-    km_status km_measure_labels(km_team *team, const km_rows *rows, const km_rows *points,
-                                const int32_t *labels, km_costs *costs)
-    km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
-                             const double *distances, km_costs *costs)
+        km_exact_sums *exact
+    km_status km_sum_costs(km_team *, const km_rows *, int k, const int32_t *labels,
+                           const double *distances, km_costs *)
+    km_status km_sum_weights(km_team *, const km_rows *, const int32_t *labels, km_exact_sums *)
 
-cdef extern from "metric/transform.h" nogil:
-    km_status km_transform(km_team *team, const km_rows *rows, const km_rows *points,
-                           km_metric metric, void *out, bint is_float64_output)
-    km_status km_nearest_target(km_team *team, const km_rows *rows, const km_rows *points,
-                         km_metric metric, int32_t *labels, double *distances)
+cdef extern from "exact/sums.h" nogil:
+    ctypedef struct km_sum_layout:
+        int64_t d, size
+    ctypedef struct km_cluster_sums:
+        km_sum_layout layout
+        int k
+        double *records
+    void km_cluster_sums_init(km_cluster_sums *, km_pool *, const km_sum_layout *layout, int k,
+                              int threads)
+    km_status km_cluster_sums_add(km_cluster_sums *, km_team *, const km_rows *,
+                                  const int32_t *sources, const int32_t *targets)
+    bint km_cluster_sums_merge(km_cluster_sums *, const km_cluster_sums *other)
+    km_status km_cluster_sums_means(const km_cluster_sums *, bint to_float, double *means)
+    int64_t km_cluster_rows(const km_cluster_sums *, int j)
+    double km_cluster_weight(const km_cluster_sums *, int j)
 
 cdef extern from "metric/lengths.h" nogil:
-    km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales)
+    km_status km_unit_scales(km_team *, const km_rows *, double *scales)
 
 cdef extern from "metric/silhouette.h" nogil:
-    km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric,
-                            const int32_t *labels, const double *cluster_weights, double *within,
-                            double *between)
+    km_status km_silhouette(km_team *, const km_rows *, km_metric, const int32_t *labels,
+                            const double *cluster_weights, double *within, double *between)
 
 cdef extern from "assign/center_index.h" nogil:
-    km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *points, int rank,
-                         int32_t *indices, double *squared)
+    ctypedef struct km_center_index
+    ctypedef enum km_ownership:
+        KM_COPY_CENTERS, KM_BORROW_CENTERS
+    ctypedef enum km_search_path:
+        KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8
+    ctypedef struct km_search:
+        int n_nearest
+        int32_t *indices
+        double *distances
+        km_search_path path
+    km_center_index *km_center_index_new(const km_rows *centers, km_metric, km_ownership)
+    void km_center_index_free(km_center_index *)
+    km_status km_center_index_search(km_center_index *, km_team *, const km_rows *, km_search *)
+    km_status km_center_index_search_metric(km_center_index *, km_team *, const km_rows *,
+                                            km_search *)
+    km_status km_center_index_neighbors(km_center_index *, km_team *, km_search *)
+    km_status km_center_index_costs(km_center_index *, km_team *, const km_rows *,
+                                    const int32_t *labels, km_costs *)
+    km_status km_center_index_distances(km_center_index *, km_team *, const km_rows *, void *out,
+                                        bint is_float64_output)
 
 cdef extern from "lloyd/dataset.h" nogil:
     int64_t KM_MAX_TREE_ROWS
     ctypedef struct km_screen_data:
         km_value_range range
-    ctypedef struct km_sum_layout:
-        int64_t size
     ctypedef struct km_dataset:
         km_rows rows
         km_screen_data screen_data
         km_value_range weights
-        km_sum_layout layout
-        bint has_tree
-    km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows)
-    void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
-                         const km_value_range *weights)
-    km_status km_dataset_add_tree(km_dataset *data, km_team *team)
-    km_status km_dataset_enable_int8(km_dataset *data, bint keep)
-    void km_dataset_free(km_dataset *data)
+    km_status km_dataset_init(km_dataset *, km_team *, const km_rows *)
+    void km_dataset_set_global_range(km_dataset *, int64_t n, const km_value_range *values,
+                                     const km_value_range *weights)
+    km_status km_dataset_add_tree(km_dataset *, km_team *)
+    km_status km_dataset_enable_int8(km_dataset *, bint cache)
+    void km_dataset_free(km_dataset *)
+    double km_tree_bytes(int64_t n, int64_t d, int item_bytes, bint is_weighted)
+
+cdef extern from "screen/screen.h" nogil:
+    ctypedef struct km_int8_problem:
+        int64_t n, d, k
+        int item_bytes
+        bint is_sparse, is_read_in_place, is_cached
+    bint km_int8_pays(km_int8_problem problem)
+    double km_int8_cache_bytes(int64_t n, int64_t d)
 
 cdef extern from "lloyd/center_shift.h" nogil:
     ctypedef struct km_center_shift:
-        pass
-    ctypedef struct km_track:
-        km_pool pool
-        km_centers centers
-        km_center_shift shift_state
-    double km_total_shift(const km_center_shift *self, cbool *any_moved)
-    km_status km_has_converged(km_center_shift *self, km_team *team, double tolerance, cbool *settled)
-    km_status km_track_init(km_track *self, km_team *team, const km_rows *points)
-    void km_track_move(km_track *self, const km_rows *points)
+        km_centers *centers
+    km_status km_center_shift_at(km_center_shift *, km_pool *, km_team *, const km_rows *centers)
+    void km_center_shift_move(km_center_shift *, const km_rows *centers)
+    double km_total_shift(const km_center_shift *, cbool *any_moved)
+    km_status km_has_converged(km_center_shift *, km_team *, double tolerance, cbool *converged)
 
 cdef extern from "lloyd/clustering.h" nogil:
-    int KM_FILTERING
+    ctypedef enum km_algorithm:
+        KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING
     ctypedef struct km_assign_stats:
-        int64_t moved
-        int64_t distances
-        int64_t node_pairs
-    ctypedef struct km_cluster_sums:
-        double *records
-    ctypedef struct km_relocation:
-        pass
+        int64_t moved, distances, node_pairs
+    ctypedef struct km_relocation
+    ctypedef struct km_clustering_options:
+        int k, n_fixed
+        km_algorithm algorithm
+        int group_size
+        bint float_centers, unit_centers
     ctypedef struct km_clustering:
+        km_clustering_options options
         km_centers centers
         km_cluster_sums sums
-        int n_fixed
-        bint float_centers
-        bint unit_centers
         km_center_shift shift_state
-    int64_t km_cluster_rows(const km_cluster_sums *sums, int j)
-    double km_cluster_weight(const km_cluster_sums *sums, int j)
-    km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data, int k,
-                                 int n_fixed, bint float_centers, int group_size)
-    void km_clustering_free(km_clustering *self)
-    km_status km_clustering_set_centers(km_clustering *self, km_team *team, const km_rows *points,
-                                  bint reset)
-    km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_stats *work)
-    km_status km_clustering_update(km_clustering *self, km_team *team, const km_relocation *relocations,
-                                   int n_relocations, double *shift, cbool *any_moved)
-    void km_clustering_adopt(km_clustering *self, const double *totals)
-    km_status km_clustering_measure(km_clustering *self, km_team *team, km_costs *costs)
+    km_status km_clustering_init(km_clustering *, km_team *, km_dataset *, km_clustering_options)
+    void km_clustering_free(km_clustering *)
+    double km_clustering_bytes(int64_t k, int64_t d)
+    km_status km_clustering_set_centers(km_clustering *, km_team *, const km_rows *, bint reset)
+    km_status km_clustering_assign(km_clustering *, km_team *, km_assign_stats *)
+    km_status km_clustering_update(km_clustering *, km_team *, const km_relocation *,
+                                   int64_t n_relocations, double *shift, cbool *any_moved)
+    km_status km_clustering_measure(km_clustering *, km_team *, km_costs *)
+
+cdef extern from "assign/bounds.h" nogil:
+    double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size)
 
 cdef extern from "seeding/potential.h" nogil:
-    km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared,
-                           bint distinct, const double *uniforms, int64_t count, int64_t *drawn)
+    km_status km_draw_rows(km_team *, const km_rows *, const double *squared, bint distinct,
+                           const double *uniforms, int64_t count, int64_t *out)
 
 cdef extern from "seeding/plusplus.h" nogil:
-    km_status km_kmeans_plusplus(km_team *team, km_dataset *data, const km_rows *given,
-                          const double *uniforms, int count, int trials, int64_t *rows)
+    ctypedef enum km_seeding_method:
+        KM_GREEDY_KMEANSPP, KM_MAXIMIN
+    km_status km_seed_centers(km_team *, km_dataset *, const km_rows *given, km_seeding_method,
+                              const double *uniforms, int count, int n_trials, int64_t *rows)
 
 cdef extern from "seeding/partition_means.h" nogil:
-    km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels,
-                                 int k, double *means, int64_t *counts)
+    km_status km_partition_means(km_team *, const km_dataset *, const int32_t *labels, int k,
+                                 double *means, int64_t *counts)
 
 cdef extern from "refine/splits.h" nogil:
     ctypedef struct km_coresets:
         int64_t count
         int64_t *rows
         int32_t *clusters
-        double *shares
+        double *weights
         double *squared
-    int km_max_coreset_size(const km_rows *rows)
-    km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
+    int km_max_coreset_size(const km_rows *)
+    km_status km_draw_coresets(const km_rows *, int k, const km_costs *by_row,
                                const double *inertia, const double *cluster_weights,
-                               int64_t *passed, km_coresets *drawn)
+                               int64_t *offsets, km_coresets *out)
     ctypedef struct km_splits:
         km_pool pool
         km_centers centers
         double *gains
-    km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows,
-                             const km_rows *points, int n_fixed, const km_coresets *coresets,
-                             const double *inertia)
-    void km_split_centers(km_splits *self, int cluster, double *halves)
+    km_status km_find_splits(km_splits *, km_team *, const km_rows *, const km_rows *centers,
+                             int n_fixed, const km_coresets *, const double *inertia)
+    void km_split_centers(km_splits *, int cluster, double *out)
 
 cdef extern from "refine/hartigan.h" nogil:
-    km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, double *values,
+    km_status km_hartigan(km_team *, const km_rows *, int k, int n_fixed, double *values,
                           double *cluster_weights, int64_t *n_moves)
 
 cdef extern from "kmeans1d/optimum.h" nogil:
-    km_status km_optimal_groups(km_team *team, const double *values, const double *weights,
-                                int64_t n, int64_t k, int64_t *starts)
+    km_status km_optimal_groups(km_team *, const double *values, const double *weights, int64_t n,
+                                int64_t k, int64_t *starts)
 
 cdef extern from "variants/medians.h" nogil:
-    km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
-                         double *medians)
+    km_status km_medians(km_team *, const km_rows *, const int32_t *labels, int k, double *medians)
 
 cdef extern from "variants/soft.h" nogil:
-    km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points,
-                           km_soft_exponents softness, double step, double *moved, double *objective)
-    km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *points,
+    ctypedef struct km_soft_exponents:
+        double ratio_exponent, sum_exponent, distance_exponent, distance_scale
+    km_status km_soft_step(km_team *, const km_rows *, const km_rows *centers,
+                           km_soft_exponents exponents, double step, double *moved,
+                           double *objective)
+    km_status km_memberships(km_team *, const km_rows *, const km_rows *centers,
                              double ratio_exponent, void *out, bint is_float64_output)
 
 cdef extern from "variants/medoids.h" nogil:
     ctypedef struct km_medoid_search:
-        int64_t passes
+        int64_t max_passes, n_passes
         bint converged
         double cost
-    km_status km_swap_medoids(km_team *team, const km_rows *rows, km_metric metric,
-                              int64_t *medoids, int k, const int64_t *candidates,
-                              int64_t n_candidates, km_medoid_search *search)
+    km_status km_swap_medoids(km_team *, const km_rows *, km_metric, int64_t *medoids, int k,
+                              const int64_t *candidates, int64_t n_candidates, km_medoid_search *)
 
 cdef extern from "variants/split_tree.h" nogil:
-    km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *points,
-                         const int32_t *children, int32_t *leaves)
+    km_status km_find_leaves(km_team *, const km_rows *, const km_rows *centers,
+                             const int32_t *children, int32_t *leaves)
 
 cdef extern from "variants/min_cost_flow.h" nogil:
     int64_t KM_MAX_FLOW_ROWS
-    km_status km_min_cost_flow(km_team *team, const km_rows *rows, const km_rows *points,
-                         const int64_t *min_sizes, const int64_t *max_sizes, double *prices,
-                         int32_t *labels)
+    double km_min_cost_flow_bytes(int64_t n_rows, int64_t n_features, int64_t k, int threads)
+    km_status km_min_cost_flow(km_team *, const km_rows *, const km_rows *centers,
+                               const int64_t *min_sizes, const int64_t *max_sizes, double *prices,
+                               int32_t *labels)
 
 cdef extern from "variants/minibatch.h" nogil:
     ctypedef struct km_averages:
         int k
         double *means
-        double *masses
+        double *weights
         double *costs
         double *axes
-        double *spreads
-    km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels, double keep,
-                       double unit, km_averages *averages)
+        double *axis_inertia
+    km_status km_minibatch_update(km_team *, const km_rows *, const int32_t *labels, double decay,
+                                  double distance_scale, km_averages *)

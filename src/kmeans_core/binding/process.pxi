@@ -1,8 +1,4 @@
 # Threads, signals, errors and the SIMD level.
-cimport c_api as c
-cimport numpy as cnp
-
-cnp.import_array()
 
 cdef extern from "Python.h":
     # Declared without `except`, so that the exception waits until the C core has unwound.
@@ -18,17 +14,17 @@ cdef int interrupted() noexcept nogil:
         return check_signals()
 
 
-cdef inline c.km_team team_of(int threads) noexcept:
+cdef c.km_team make_team(int n_threads) noexcept:
     cdef c.km_team team
-    # OpenMP ends the process if it cannot start a thread, so absurd requests are trimmed.
-    team.threads = min(threads, max(thread_limit, 16)) if threads > 0 else usable_threads()
+    # OpenMP ends the process if it cannot start a thread, so very large requests are capped.
+    team.threads = min(n_threads, max(thread_limit, 16)) if n_threads > 0 else usable_threads()
     team.interrupted, team.next_poll = interrupted, 0
     return team
 
 
-cdef int check(c.km_status status) except -1:
+cdef int check(c.km_status status) except -1 nogil:
     if status == c.KM_INTERRUPTED:
-        return -1
+        return -1  # The signal handler has already set the exception.
     if status == c.KM_NO_MEMORY:
         raise MemoryError("k-means could not allocate its working memory.")
     if status == c.KM_NOT_FINITE:
@@ -36,11 +32,11 @@ cdef int check(c.km_status status) except -1:
     return 0
 
 
-cdef int thread_limit = 1 << 30
+cdef int thread_limit = INT32_MAX
 
 
 cpdef int usable_threads() noexcept:
-    """What OpenMP would use now, within the limit that was set."""
+    """Return the number of threads that OpenMP would use now, up to the limit."""
     return min(c.km_openmp_threads(), thread_limit)
 
 
@@ -58,12 +54,12 @@ def has_openmp():
 
 
 def simd_levels():
-    """Each level of this build, lowest first, and whether this processor runs it."""
-    cdef c.cbool runs = False
+    """Map each level of this build, lowest first, to whether this processor supports it."""
+    cdef c.cbool is_supported = False
     cdef const c.km_kernels *level
     levels = {}
-    while (level := c.km_simd_level(len(levels), &runs)) != NULL:
-        levels[level.name.decode()] = runs
+    while (level := c.km_simd_level(len(levels), &is_supported)) != NULL:
+        levels[level.name.decode()] = is_supported
     return levels
 
 
@@ -71,14 +67,14 @@ def simd_level():
     return c.km_simd.name.decode()
 
 
-def simd_has_bytes():
+def simd_has_int8():
     return c.km_simd.has_int8
 
 
 def use_simd_level(str name):
     """Switch kernels. No Dataset or Clustering may be in use across the switch."""
-    cdef c.cbool runs = False
+    cdef c.cbool is_supported = False
     levels = simd_levels()
     if not levels.get(name):
         raise ValueError(f"This processor or build has no SIMD level {name!r}.")
-    c.km_simd = c.km_simd_level(list(levels).index(name), &runs)
+    c.km_simd = c.km_simd_level(list(levels).index(name), &is_supported)

@@ -1,137 +1,136 @@
 # The steps that are particular to the variants of k-means.
-cimport c_api as c
-cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
 
-MAX_BALANCED_ROWS = c.KM_MAX_FLOW_ROWS
+SoftExponents = namedtuple(
+    "SoftExponents", "ratio_exponent sum_exponent distance_exponent distance_scale",
+    module=__name__)
+MedoidSearch = namedtuple("MedoidSearch", "medoids cost n_passes converged", module=__name__)
 
 
-def medians(Rows rows not None, cnp.ndarray labels not None, centers, int threads):
-    """Each cluster's weighted medians. Those labelled -1, or without weight, keep their centre."""
-    cdef cnp.ndarray values = centers.astype("f8", order="C")
-    cdef c.km_rows points
-    view_points(values, &rows.rows, &points)
-    cdef int32_t *of_row = <int32_t *>indices_within(labels, cnp.NPY_INT32, rows.rows.n, -1,
-                                                     points.n)
+def optimal_boundaries(const double[::1] values not None, const double[::1] weights not None,
+                       int64_t k):
+    """Return the k + 1 boundaries of the optimal clusters of distinct, sorted values."""
+    cdef int64_t n = values.shape[0]
+    if not 1 <= k <= n:
+        raise ValueError(f"Cannot make {k} clusters of {n} values.")
+    check_length(weights.shape[0], n)
+    boundaries, team = new_vector(k + 1, cnp.NPY_INT64), make_team(1)
+    with nogil:
+        check(c.km_optimal_groups(&team, &values[0], &weights[0], n, k, <int64_t *>boundaries.data))
+    return boundaries
+
+
+def cluster_medians(Rows rows not None, const int32_t[::1] labels not None, centers, int n_threads):
+    """Return each cluster's weighted medians, or its centre if it has no weight.
+
+    Rows labelled -1 are skipped.
+    """
     if rows.rows.scales:
         raise UnsupportedArrayError("Medians are not taken of scaled rows.")
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+    cdef cnp.ndarray medians = centers.astype("f8", order="C")
+    k, team = as_centers(medians, rows.rows.d).n, make_team(n_threads)
+    check_indices(labels, rows.rows.n, -1, k)
     with nogil:
-        status = c.km_medians(&team, &rows.rows, of_row, <int>points.n, <double *>values.data)
-    check(status)
-    return values
+        check(c.km_medians(&team, &rows.rows, &labels[0], k, <double *>medians.data))
+    return medians
 
 
-def soft_step(Rows rows not None, centers, tuple softness, double step, int threads):
-    """The centres after every row has pulled on them, and the objective before."""
-    cdef c.km_rows points
-    view_points(centers, &rows.rows, &points)
-    cdef c.km_soft_exponents rule
-    rule.ratio_exponent, rule.sum_exponent, rule.distance_exponent, rule.unit = softness
-    cdef cnp.ndarray moved = new_matrix(points.n, points.d, cnp.NPY_FLOAT64)
+def soft_step(Rows rows not None, centers, exponents, double step, int n_threads):
+    """Return the centres after one update of soft k-means, and the objective before it."""
+    cdef c.km_soft_exponents c_exponents = exponents._asdict()
     cdef double objective = 0
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+    c_centers, team = as_centers(centers, rows.rows.d), make_team(n_threads)
+    moved = new_matrix(c_centers.n, c_centers.d, cnp.NPY_FLOAT64)
     with nogil:
-        status = c.km_soft_step(&team, &rows.rows, &points, rule, step, <double *>moved.data,
-                                &objective)
-    check(status)
+        check(c.km_soft_step(&team, &rows.rows, &c_centers, c_exponents, step, <double *>moved.data,
+                             &objective))
     return moved, objective
 
 
-def memberships(Rows rows not None, centers, double ratio_exponent, bint as_float32, int threads):
-    """Each row's shares, in proportion to its squared distances to the power -sharpness."""
-    cdef c.km_rows points
-    view_points(centers, &rows.rows, &points)
-    cdef int number = cnp.NPY_FLOAT32 if as_float32 else cnp.NPY_FLOAT64
-    cdef cnp.ndarray shares = new_matrix(rows.rows.n, points.n, number)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+def memberships(Rows rows not None, centers, double ratio_exponent, int n_threads, *,
+                dtype=np.float64):
+    """Return (n_rows, k) memberships, in proportion to squared distance ** -ratio_exponent."""
+    c_centers, team = as_centers(centers, rows.rows.d), make_team(n_threads)
+    cdef int out_type = float_type(dtype)
+    out = new_matrix(rows.rows.n, c_centers.n, out_type)
     with nogil:
-        status = c.km_memberships(&team, &rows.rows, &points, ratio_exponent, shares.data,
-                                  not as_float32)
-    check(status)
-    return shares
+        check(c.km_memberships(&team, &rows.rows, &c_centers, ratio_exponent, out.data,
+                               out_type == cnp.NPY_FLOAT64))
+    return out
 
 
-def swap_medoids(Rows rows not None, tuple metric, start, cnp.ndarray candidates not None,
-                 int64_t max_passes, int threads):
-    """Better medoids, their cost, the passes over the candidates, and whether those sufficed."""
-    cdef c.km_metric measure = metric_of(metric, rows)
-    cdef cnp.ndarray medoids = start.copy()
-    cdef int k = len(medoids)
-    cdef int64_t n = rows.rows.n, n_candidates = len(candidates)
-    if k < 1 or n_candidates < 1:
+def swap_medoids(Rows rows not None, tuple metric, medoids, const int64_t[::1] candidates not None,
+                 int64_t max_passes, int n_threads):
+    """Swap medoids with candidate rows while that lowers the cost. Return a `MedoidSearch`."""
+    cdef int64_t[::1] swapped = medoids.copy()
+    if swapped.shape[0] < 1 or candidates.shape[0] < 1:
         raise ValueError("There must be medoids and candidates.")
-    cdef int64_t *chosen = <int64_t *>indices_within(medoids, cnp.NPY_INT64, k, 0, n)
-    cdef int64_t *listed = <int64_t *>indices_within(candidates, cnp.NPY_INT64, n_candidates, 0, n)
-    cdef c.km_medoid_search search = c.km_medoid_search(max_passes, False, 0)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+    check_indices[int64_t](swapped, swapped.shape[0], 0, rows.rows.n)
+    check_indices(candidates, candidates.shape[0], 0, rows.rows.n)
+    cdef c.km_medoid_search search = c.km_medoid_search(
+        max_passes=max_passes, n_passes=0, converged=False, cost=0)
+    c_metric, team = as_metric(metric, rows), make_team(n_threads)
     with nogil:
-        status = c.km_swap_medoids(&team, &rows.rows, measure, chosen, k, listed, n_candidates,
-                                   &search)
-    check(status)
-    return medoids, search.cost, search.passes, search.converged
+        check(c.km_swap_medoids(&team, &rows.rows, c_metric, &swapped[0], swapped.shape[0],
+                                &candidates[0], candidates.shape[0], &search))
+    return MedoidSearch(swapped.base, search.cost, search.n_passes, search.converged)
 
 
-def descend(Rows rows not None, centers, cnp.ndarray children not None, int threads):
-    """The leaf that each row reaches in a tree of centres."""
-    cdef c.km_rows points
-    view_points(centers, &rows.rows, &points)
-    cdef int32_t *below = <int32_t *>flat_data(children, cnp.NPY_INT32, 2 * points.n)
-    cdef int64_t node
-    for node in range(points.n):
-        if not (below[2 * node] == below[2 * node + 1] == -1
-                or node < below[2 * node] < below[2 * node + 1] < points.n):
+def find_leaves(Rows rows not None, centers, const int32_t[:, ::1] children not None,
+                int n_threads):
+    """Return the leaf that each row reaches in a tree whose `children` have shape (n_nodes, 2)."""
+    nodes, team = as_centers(centers, rows.rows.d), make_team(n_threads)
+    check_length(children.shape[0], nodes.n)
+    check_length(children.shape[1], 2)
+    for node in range(nodes.n):
+        left, right = children[node, 0], children[node, 1]
+        if not (left == right == -1 or node < left < right < nodes.n):
             raise ValueError(f"The split tree is corrupt at node {node}.")
-    cdef cnp.ndarray leaves = new_vector(rows.rows.n, cnp.NPY_INT32)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+    leaves = new_vector(rows.rows.n, cnp.NPY_INT32)
     with nogil:
-        status = c.km_find_leaves(&team, &rows.rows, &points, below, <int32_t *>leaves.data)
-    check(status)
+        check(c.km_find_leaves(&team, &rows.rows, &nodes, &children[0, 0], <int32_t *>leaves.data))
     return leaves
 
 
-def balance(Rows rows not None, centers, cnp.ndarray least not None, cnp.ndarray most not None,
-            first_prices, int threads):
-    """The cheapest labels that keep to these sizes, and the prices that prove it."""
-    cdef c.km_rows points
-    view_points(centers, &rows.rows, &points)
-    cdef cnp.ndarray prices = first_prices.copy()
-    cdef double *of_cluster = <double *>flat_data(prices, cnp.NPY_FLOAT64, points.n)
-    cdef int64_t *lower = <int64_t *>flat_data(least, cnp.NPY_INT64, points.n)
-    cdef int64_t *upper = <int64_t *>flat_data(most, cnp.NPY_INT64, points.n)
+def min_cost_flow_bytes(n_rows, n_features, k, n_threads):
+    return c.km_min_cost_flow_bytes(n_rows, n_features, k, make_team(n_threads).threads)
+
+
+def min_cost_flow(Rows rows not None, centers, const int64_t[::1] min_sizes not None,
+                  const int64_t[::1] max_sizes not None, prices, int n_threads):
+    """Return the cheapest labels within these sizes, and the dual prices that prove it."""
     if rows.rows.n > c.KM_MAX_FLOW_ROWS:
         raise ValueError(f"Sizes are limited for up to {c.KM_MAX_FLOW_ROWS} rows.")
-    cdef cnp.ndarray labels = new_vector(rows.rows.n, cnp.NPY_INT32)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+    c_centers, team = as_centers(centers, rows.rows.d), make_team(n_threads)
+    cdef double[::1] new_prices = prices.copy()
+    for length in min_sizes.shape[0], max_sizes.shape[0], new_prices.shape[0]:
+        check_length(length, c_centers.n)
+    labels = new_vector(rows.rows.n, cnp.NPY_INT32)
     with nogil:
-        status = c.km_min_cost_flow(&team, &rows.rows, &points, lower, upper, of_cluster,
-                              <int32_t *>labels.data)
-    check(status)
-    return labels, prices
+        check(c.km_min_cost_flow(&team, &rows.rows, &c_centers, &min_sizes[0], &max_sizes[0],
+                                 &new_prices[0], <int32_t *>labels.data))
+    return labels, new_prices.base
 
 
-def blend(Rows rows not None, cnp.ndarray labels not None, double keep, double unit,
-          cnp.ndarray means not None, cnp.ndarray masses not None, cnp.ndarray axes,
-          cnp.ndarray spreads, int threads):
-    """Take the rows into moving averages, in place. Returns each cluster's cost before."""
-    cdef int k = len(masses)
-    cdef int32_t *of_row = <int32_t *>indices_within(labels, cnp.NPY_INT32, rows.rows.n, 0, k)
-    cdef cnp.ndarray costs = new_vector(k, cnp.NPY_FLOAT64)
+def minibatch_update(Rows rows not None, const int32_t[::1] labels not None,
+                     double[:, ::1] means not None, double[::1] weights not None, int n_threads, *,
+                     double decay=1, double distance_scale=1, double[:, ::1] axes=None,
+                     double[::1] axis_inertia=None):
+    """Add the rows to moving averages, in place, and return each cluster's cost before that.
+
+    `means` and `axes` have shape (k, n_features), and `weights` and `axis_inertia` shape (k,).
+    """
+    cdef int k = weights.shape[0]
+    check_indices(labels, rows.rows.n, 0, k)
+    check_length(as_centers(means.base, rows.rows.d).n, k)
+    costs, team = new_vector(k, cnp.NPY_FLOAT64), make_team(n_threads)
     cdef c.km_averages averages = c.km_averages(
-        k, <double *>flat_data(means, cnp.NPY_FLOAT64, k * rows.rows.d),
-        <double *>flat_data(masses, cnp.NPY_FLOAT64, k), <double *>costs.data, NULL, NULL)
-    if axes is not None and spreads is not None:
-        averages.axes = <double *>flat_data(axes, cnp.NPY_FLOAT64, k * rows.rows.d)
-        averages.spreads = <double *>flat_data(spreads, cnp.NPY_FLOAT64, k)
-    cdef c.km_team team = team_of(threads)
-    cdef c.km_status status
+        k=k, means=&means[0, 0], weights=&weights[0], costs=<double *>costs.data, axes=NULL,
+        axis_inertia=NULL)
+    if axes is not None and axis_inertia is not None:
+        check_length(as_centers(axes.base, rows.rows.d).n, k)
+        check_length(axis_inertia.shape[0], k)
+        averages.axes, averages.axis_inertia = &axes[0, 0], &axis_inertia[0]
     with nogil:
-        status = c.km_minibatch_update(&team, &rows.rows, of_row, keep, unit, &averages)
-    check(status)
+        check(c.km_minibatch_update(&team, &rows.rows, &labels[0], decay, distance_scale,
+                                    &averages))
     return costs
