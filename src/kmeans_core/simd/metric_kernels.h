@@ -42,7 +42,7 @@ KM_INLINE void summed_distances(km_columns tile, bool absolute, int count, const
     tile.absolute = absolute;
     for (int first = 0; first < n_points; first += 2) {
         for (int i = 0; i < count; i += POINTS_AT_ONCE) {
-            vsquares sums = distances_in_lanes(tile, i, points + first * tile.d, 2);
+            vdistances sums = distances_in_lanes(tile, i, points + first * tile.d, 2);
             UNROLL for (int r = 0; r < 2; r++) {
                 UNROLL for (int w = 0; w < POINT_VECTORS; w++) {
                     int at = i + w * DOUBLES;
