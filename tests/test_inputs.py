@@ -287,13 +287,13 @@ def test_rows_of_every_length_are_converted_whole(container, dtype, simd_level):
         ("f4", "category"),
         ("Float32", "Float32"),
         ("f4", "boolean"),
-        ("Sparse[float32]", "Sparse[float32]"),
+        ("Sparse[float32, 0]", "Sparse[float32, 0]"),
     ],
     ids=str,
 )
 def test_a_pandas_frame_is_converted_as_by_scikit_learn(dtypes):
     frame = pd.DataFrame(whole_numbers(300, 2) % [120, 2]).astype(dict(enumerate(dtypes)))
-    assert_same_results(frame, check_array(frame, accept_sparse="csr"), k=5)
+    assert_same_results(frame, check_array(frame, accept_sparse="csr"), k=3)
 
 
 def test_a_partly_sparse_frame_is_made_dense_with_a_warning():
