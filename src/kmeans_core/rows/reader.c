@@ -60,11 +60,11 @@ static inline int32_t id_at(const int32_t *ids, int64_t i) {
 static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids, int count,
                             bool prefetch) {
     const km_rows *rows = reader->rows;
-    const char *column = rows->values + first * rows->row_stride;
     int64_t size = km_value_bytes(rows), stride = staged_row_bytes(rows) / size;
     int64_t rows_per_line = km_max(1, 64 / km_max(1, abs_stride(rows->row_stride)));
     bool is_dense_list = count * rows_per_line > ids[count - 1] - ids[0];
-    for (int64_t j = 0; j < rows->d; j++, column += rows->column_stride) {
+    for (int64_t j = 0; j < rows->d; j++) {
+        const char *column = rows->values + first * rows->row_stride + j * rows->column_stride;
         if (prefetch && j + COLUMNS_AHEAD < rows->d) {
             const char *upcoming = column + COLUMNS_AHEAD * rows->column_stride;
             for (int64_t id = ids[0]; is_dense_list && id < ids[count - 1] + rows_per_line;

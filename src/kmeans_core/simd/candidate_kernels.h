@@ -111,10 +111,8 @@ KM_INLINE void select_in_strip(const km_tile *rows, const km_error_model *model,
         }
     }
     if (!may_hit && (!grouped || group_size >= count)) {
-        UNROLL for (int v = 0; v < grouped * STRIP_VECTORS; v++) {
-            store_vfloat(candidates->group_lower[0] + lane + v * FLOATS,
-                         lower_bound(row[v], min_other[v]));
-        }
+        UNROLL for (int v = 0; v < grouped * STRIP_VECTORS; v++) store_vfloat(
+            candidates->group_lower[0] + lane + v * FLOATS, lower_bound(row[v], min_other[v]));
         return;
     }
 
@@ -157,10 +155,9 @@ KM_INLINE void select_in_strip(const km_tile *rows, const km_error_model *model,
 static void select_candidates(const km_tile *rows, const km_error_model *model, int count,
                               int group_size, int outputs, km_candidates *candidates) {
     candidates->hit_lanes = candidates->ambiguous_lanes = candidates->unbounded_lanes = 0;
-    for (int lane = 0; lane < KM_TILE; lane += STRIP) {
+    for (int lane = 0; lane < KM_TILE; lane += STRIP)
         WITH_FLAG(group_size, select_in_strip, rows, model, count, group_size, outputs, candidates,
                   lane);
-    }
 }
 
 /* Moves the hits of `lanes` into two lists, in no set order, and returns how many. The lists need
@@ -256,10 +253,8 @@ static int list_unpruned_rows(const float *radius, const float *safe_radius, con
 static void mark_differences(const int32_t *a, const int32_t *b, int count, uint32_t *lanes) {
     for (int first = 0; first < count; first += KM_TILE) {
         uint32_t differ = 0;
-        UNROLL for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-            differ |= mask_bits(unequal(load_vint(a + first + lane), load_vint(b + first + lane)))
-                      << lane;
-        }
+        UNROLL for (int lane = 0; lane < KM_TILE; lane += FLOATS) differ |=
+            mask_bits(unequal(load_vint(a + first + lane), load_vint(b + first + lane))) << lane;
         lanes[first / KM_TILE] = differ & km_low_bits(count - first);
     }
 }

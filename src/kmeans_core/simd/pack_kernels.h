@@ -163,9 +163,8 @@ static void transpose(const km_batch *points, int n_features, const km_frame *fr
         for (int j = 0; j < n_features; j += 4) {
             vfloat word[4];
             load_transposed(points->row + lane, j, frame, word);
-            UNROLL for (int c = 0; c < 4; c++) {
-                if (j + c < n_features) store_vfloat(out + (j + c) * stride + lane, word[c]);
-            }
+            UNROLL for (int c = 0; c < 4; c++) if (j + c < n_features)
+                store_vfloat(out + (j + c) * stride + lane, word[c]);
         }
     }
 }
@@ -189,10 +188,8 @@ static void quantize(const km_tile *from, int64_t d, km_tile_kind kind, km_tile 
         const float *values = from->words + lane;
         vfloat max_abs[4] = {floats(0x1p-90f)};
         for (int64_t w = 0; w < n_words; w++) {
-            UNROLL for (int c = 0; c < 4; c++) {
-                max_abs[c] =
-                    max_floats(abs_floats(load_vfloat(values + (4 * w + c) * KM_TILE)), max_abs[c]);
-            }
+            UNROLL for (int c = 0; c < 4; c++) max_abs[c] =
+                max_floats(abs_floats(load_vfloat(values + (4 * w + c) * KM_TILE)), max_abs[c]);
         }
         vfloat largest =
             max_floats(max_floats(max_abs[0], max_abs[1]), max_floats(max_abs[2], max_abs[3]));

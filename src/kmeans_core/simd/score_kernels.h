@@ -68,11 +68,10 @@ KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers,
         /* Panels start at a multiple of their greatest block, so no block spans two tiles. One that
            runs past the last centre reads copies of it. */
         UNROLL for (unsigned block = CENTERS_AT_ONCE; block > 0; block /= 2) {
-            for (; done + block / 2 < (unsigned)count; done += block) {
+            for (; done + block / 2 < (unsigned)count; done += block)
                 score_block(rows, lane, centers + (first + done) / KM_TILE,
                             (first + done) % KM_TILE, block, n_words, scoring,
                             candidates->score + done, min_score, threshold_score);
-            }
         }
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
             store_vfloat(candidates->min_score + lane + v * FLOATS, min_score[v]);
@@ -118,9 +117,8 @@ KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *c
     UNROLL for (int v = 0; v < n_vectors; v++) sum[v] = load_vfloat(half_norms + v * FLOATS);
     for (int64_t e = rows->start[lane]; e < rows->start[lane + 1]; e++) {
         const float *feature = centers + rows->column[e] * stride;
-        UNROLL for (int v = 0; v < n_vectors; v++) {
-            sum[v] = sub_product(sum[v], floats(rows->value[e]), load_vfloat(feature + v * FLOATS));
-        }
+        UNROLL for (int v = 0; v < n_vectors; v++) sum[v] =
+            sub_product(sum[v], floats(rows->value[e]), load_vfloat(feature + v * FLOATS));
     }
     UNROLL for (int v = 0; v < n_vectors; v++) store_vfloat(scores + v * FLOATS, sum[v]);
 }

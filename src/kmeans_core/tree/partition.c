@@ -67,8 +67,10 @@ static void plan_cuts(job *self, const double *box, int32_t key_of[KM_MAX_CELLS]
         axis_of_cut[n_cuts++] = widest;
     }
     int next_bit[KM_MAX_CUTS];
-    for (int a = 0, shift = 0; a < self->n_axes; shift += self->axes[a++].bits)
+    for (int a = 0, shift = 0; a < self->n_axes; a++) {
         next_bit[a] = self->axes[a].shift = shift;
+        shift += self->axes[a].bits;
+    }
     key_of[0] = 0;
     for (self->n_cells = 1; n_cuts > 0; self->n_cells *= 2) {
         int32_t bit = 1 << next_bit[axis_of_cut[--n_cuts]]++;
@@ -85,11 +87,10 @@ static void count_chunk(void *context, int64_t chunk, int thread) {
         int count = (int)km_min(KEYS_AT_ONCE, span.count - at);
         int32_t *keys = self->buffers.destination + span.first + at;
         memset(keys, 0, count * sizeof *keys);
-        for (const axis *a = self->axes; a < self->axes + self->n_axes; a++) {
+        for (const axis *a = self->axes; a < self->axes + self->n_axes; a++)
             km_simd->tree->add_cell_keys(km_tree_column(self->tree, a->feature, span.first + at),
                                          self->tree->rows.is_float64, count, a->low, a->scale,
                                          1 << a->bits, a->shift, keys);
-        }
         for (int i = 0; i < count; i++) counts[keys[i]]++;
     }
 }
