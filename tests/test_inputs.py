@@ -287,7 +287,7 @@ def test_rows_of_every_length_are_converted_whole(container, dtype, simd_level):
         ("f4", "category"),
         ("Float32", "Float32"),
         ("f4", "boolean"),
-        ("Sparse[float32, 0]", "Sparse[float32, 0]"),
+        (pd.SparseDtype("f4", 0),) * 2,
     ],
     ids=str,
 )

@@ -4,11 +4,12 @@ from importlib import import_module
 from types import ModuleType
 
 from . import image, metrics
+from ._algorithms.variants.bisecting import SplitTree
 from ._analysis.describe import describe
 from ._analysis.description import Description
 from ._analysis.propagate import propagate_labels
 from ._config import __version__, show_config
-from ._estimators.bisecting import BisectingKMeans, SplitTree
+from ._estimators.bisecting import BisectingKMeans
 from ._estimators.constrained import ConstrainedKMeans
 from ._estimators.functions import k_means, kmeans_plusplus
 from ._estimators.kmeans import KMeans

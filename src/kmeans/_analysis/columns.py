@@ -33,7 +33,9 @@ class TableReader:
 
     def __init__(self, table: Any) -> None:
         if sp.issparse(table):
-            raise TypeError("table is sparse. Pass the columns of interest as an array or frame.")
+            raise TypeError(
+                "table is sparse. Pass the columns of interest as a dense array or frame."
+            )
         table = nw.from_native(table, allow_series=True, pass_through=True)
         if isinstance(table, nw.LazyFrame):
             raise TypeError("table is a lazy frame. Collect it first.")
