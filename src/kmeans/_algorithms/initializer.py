@@ -81,7 +81,7 @@ class Initializer:
         self.is_named = isinstance(init, str)  # whether `init` is the name of a seeding method
         if self.is_named:
             as_option("init", init, seeders, ", an array or a callable")
-        self._init = init if self.is_named or callable(init) else self._free_centers(init)
+        self._init: Any = init if self.is_named or callable(init) else self._free_centers(init)
         self.n_runs = self._count_runs(n_init, n_random_runs)
 
     @cached_property

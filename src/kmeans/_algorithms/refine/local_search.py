@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from kmeans_core import native
 
 from ..._data.view import FloatArray
@@ -71,7 +73,8 @@ class LocalSearch:
         assert trial.run_info is not None
         is_better = trial.objective < self.inertia
         if is_better:
-            self.best.costs.labels = None  # The caller may still refer to the old result.
+            # The caller may still refer to the old result.
+            self.best.costs.labels = np.empty(0, np.int32)
             self.best, self._splits = trial, None
             self._run_info = self._run_info._replace(stop_reason=trial.run_info.stop_reason)
             self._needs_final_run = not final or trial.run_info.stop_reason == "max_iter"
