@@ -152,7 +152,7 @@ def choose_plan(shape: ProblemShape, algorithm: str) -> Plan:
     """Return the plan for one of `ALGORITHMS`, or raise if that algorithm cannot run."""
     if algorithm == "auto":
         return _fastest_plan(shape)
-    plan = Plan(Strategy[algorithm.upper()])
+    plan = Plan(native.Strategy[algorithm.upper()])
     if algorithm == "filtering":
         if shape.is_sparse or shape.n_rows > native.MAX_TREE_ROWS:
             raise ValueError(
