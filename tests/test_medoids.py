@@ -164,13 +164,6 @@ def test_bad_input_is_refused(params, X, message):
         KMedoids(2, **params).fit(X)
 
 
-def test_corrupted_medoid_indices_give_an_error():
-    model = KMedoids(2, metric="precomputed").fit(SQUARE)
-    model.medoid_indices_ = np.array([0, 99])
-    with pytest.raises(IndexError):
-        model.predict(SQUARE)
-
-
 def test_distances_that_are_negative_by_rounding_count_as_zero():
     X = np.random.default_rng(0).normal(size=(100, 5))
     X /= np.linalg.norm(X, axis=1)[:, None]
@@ -184,11 +177,12 @@ def test_distances_that_are_negative_by_rounding_count_as_zero():
 
 
 @pytest.mark.parametrize("indices", [[], [0, 1, 2], [0, 99], [-1, 0]])
-def test_corrupted_medoids_give_an_error(indices):
+@pytest.mark.parametrize("method", ["predict", "score"])
+def test_corrupted_medoids_give_an_error(indices, method):
     model = KMedoids(2, metric="precomputed").fit(SQUARE)
     model.medoid_indices_ = indices
-    with pytest.raises((ValueError, IndexError), match=r"medoid_indices_|not among"):
-        model.score(SQUARE)
+    with pytest.raises(ValueError, match="medoid_indices_"):
+        getattr(model, method)(SQUARE)
 
 
 @pytest.mark.parametrize("seed", range(4))

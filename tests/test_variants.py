@@ -359,11 +359,10 @@ def test_the_memory_guard_counts_what_the_flow_allocates(n_threads, monkeypatch)
     model = ConstrainedKMeans(200, size_min=2, init=X[:200], max_iter=1, n_threads=n_threads)
     needed = native.min_cost_flow_bytes(400, 2, 200, n_threads)
     assert needed > 8 * n_threads * 200**2
-    monkeypatch.setattr(memory, "ALWAYS_FREE", 0)
-    monkeypatch.setattr(memory, "free_bytes", lambda: needed - 1)
+    monkeypatch.setattr(memory, "fits", lambda n_bytes: n_bytes < needed)
     with pytest.raises(MemoryError, match="Limiting the sizes of 200 clusters"):
         model.fit(X)
-    monkeypatch.setattr(memory, "free_bytes", lambda: needed)
+    monkeypatch.setattr(memory, "fits", lambda n_bytes: n_bytes <= needed)
     assert_array_equal(model.fit(X).cluster_sizes_, 2)
 
 

@@ -105,8 +105,9 @@ class KMedoids(CenterModel):
         if not (self._is_precomputed and hasattr(self, "medoid_indices_")):
             return super()._predictor()
         columns = np.asarray(self.medoid_indices_, np.int64)
-        if columns.shape != np.shape(self.cluster_centers_)[:1]:
-            raise ValueError("medoid_indices_ must have one row for each of cluster_centers_.")
+        k, n_rows = self._float_centers().shape
+        if columns.shape != (k,) or not 0 <= columns.min() <= columns.max() < n_rows:
+            raise ValueError("medoid_indices_ must have a training row for each of the centres.")
         return Predictor.precomputed(columns, as_n_threads(self.n_threads))
 
     @classmethod

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._algorithms.fit_data import FitData
 from .._algorithms.initializer import Initializer
 from .._algorithms.result import FitResult
+from .._algorithms.seeding import Seeder
 from .._algorithms.variants.trimmed import (
     DENSITY_FILTERS,
     DensitySeeder,
@@ -93,7 +94,7 @@ class TrimmedKMeans(Variant):
     def _initializer(self, info: DataInfo, k: int, **options: Any) -> Initializer:
         is_default = isinstance(self.init, str) and (self.init, self.n_init) == ("dense", "auto")
         n_init = len(DENSITY_FILTERS) if is_default else self.n_init
-        seeders = {"dense": DensitySeeder(self._check_trim()), **self._seeders}
+        seeders: dict[str, Seeder] = {"dense": DensitySeeder(self._check_trim()), **self._seeders}
         return Initializer(info, k, self.init, n_init, self.random_state, seeders=seeders)
 
     def _clustering(self, data: FitData, k: int) -> TrimmedClustering:

@@ -48,6 +48,7 @@ class VariantClustering(ABC):
     """
 
     n_fixed = 0
+    labels: NDArray[np.int32]
     row_costs: Float64Array  # set by `assign`, unless `costs` is overridden
 
     def __init__(self, data: FitData) -> None:

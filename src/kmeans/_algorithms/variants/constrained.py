@@ -107,7 +107,9 @@ class ConstrainedClustering(VariantClustering):
         return self.set_labels(labels)
 
     def costs(self) -> native.Costs:
-        return native.CenterIndex(self.centers()).costs(self.view.rows, self.labels, self.n_threads)
+        return native.CenterIndex(self.centers(), copy=False).costs(
+            self.view.rows, self.labels, self.n_threads
+        )
 
     def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
         centers = self.centers().copy()

@@ -31,8 +31,8 @@ class MedianClustering(VariantClustering):
 
     def assign(self) -> native.AssignStats:
         nearest = Predictor(self.centers(), self.n_threads, MANHATTAN).search(self.view)
-        self.row_costs, labels = map(np.ravel, nearest)
-        return self.set_labels(labels)
+        self.row_costs = nearest.distances.ravel()
+        return self.set_labels(nearest.indices.ravel())
 
     def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
         previous, self._previous_labels = self._previous_labels, labels

@@ -161,7 +161,8 @@ def _search_samples(
         found = FasterPAM(sample, metric, max_passes, n_threads).run(start, rng)
         medoids = rows[found.rows]
         predictor = Predictor(view.select(medoids, None), n_threads, metric, prepared=True)
-        distances, labels = map(np.ravel, predictor.search(view))
+        nearest = predictor.search(view)
+        distances, labels = nearest.distances.ravel(), nearest.indices.ravel()
         costs = weights * distances
         total = float(costs.sum())
         if total == 0 or (is_last and metric.function):

@@ -185,7 +185,7 @@ class _MiniBatchRun:
         batches, n_threads = _batches(self._data, self.batch_size, self._rng), self._data.n_threads
         while self.n_steps < last_step:
             batch = next(batches)
-            labels = native.CenterIndex(self.means).labels(batch.rows, n_threads)
+            labels = native.CenterIndex(self.means, copy=False).labels(batch.rows, n_threads)
             costs = native.minibatch_update(
                 batch.rows,
                 labels,
@@ -214,7 +214,9 @@ class _MiniBatchRun:
         means, weights, k = self.means, self.weights, len(self.means)
         if k < 3:
             return
-        squared, neighbors = native.CenterIndex(means).neighbors(1, self._data.n_threads)
+        squared, neighbors = native.CenterIndex(means, copy=False).neighbors(
+            1, self._data.n_threads
+        )
         neighbors, own = neighbors[:, 0], weights + prior_weight
         losses = own * squared[:, 0]  # if the rows went to the neighbour, and it did not move
         merge_costs = losses * ward_factor(own, own[neighbors])

@@ -87,7 +87,7 @@ def add_batch(
 def _update_means(data: FitData, state: StreamState) -> tuple[StreamState, Float64Array]:
     """Return the state with the batch added, and each cluster's cost at its former mean."""
     rows, means, weights = data.view.rows, state.means.copy(), state.weights.copy()
-    labels = native.CenterIndex(means).labels(rows, data.n_threads)
+    labels = native.CenterIndex(means, copy=False).labels(rows, data.n_threads)
     costs = native.minibatch_update(rows, labels, means, weights, data.n_threads)
     return StreamState(means, weights, state.inertia + math.fsum(costs)), costs
 

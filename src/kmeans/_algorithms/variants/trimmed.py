@@ -70,7 +70,8 @@ def _trim_labels(
 
 def trimmed_inertia(view: DataView, centers: FloatArray, share: float, n_threads: int) -> float:
     """Sum the rows' costs at their nearest centres, without the farthest share."""
-    squared, labels = map(np.ravel, native.CenterIndex(centers).search(view.rows, 1, n_threads))
+    nearest = native.CenterIndex(centers, copy=False).search(view.rows, 1, n_threads)
+    squared, labels = nearest.distances.ravel(), nearest.indices.ravel()
     _trim_labels(view, squared, labels, share)
     return native.sum_costs(view.rows, labels, squared, len(centers), n_threads).total
 
