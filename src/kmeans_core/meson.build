@@ -54,6 +54,9 @@ endforeach
 core = static_library(
   'core',
   files(
+    'approximate/clustering.c',
+    'approximate/hartigan.c',
+    'approximate/split.c',
     'assign/bounds.c',
     'assign/center_index.c',
     'assign/filtering.c',

@@ -268,3 +268,23 @@ cdef extern from "variants/minibatch.h" nogil:
         double *axis_inertia
     km_status km_minibatch_update(km_team *, const km_rows *, const int32_t *labels, double decay,
                                   double distance_scale, km_averages *)
+
+cdef extern from "approximate/clustering.h" nogil:
+    ctypedef struct km_int8_points:
+        void *headers
+        int64_t stride
+    ctypedef struct km_approximate_cluster:
+        pass
+    ctypedef struct km_approximate:
+        km_pool pool
+        int64_t n, n_active, d
+        int capacity, n_slots
+        km_int8_points rows, centers
+        float *sums
+        km_approximate_cluster *clusters
+    km_status km_approximate_init(km_approximate *, km_team *, const km_rows *, const int64_t *,
+                                  const double *, double, int, int64_t)
+    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint, float)
+    km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
+    km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)
+    km_status km_approximate_remove(km_approximate *, km_team *, const int32_t *, int, int)

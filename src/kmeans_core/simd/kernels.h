@@ -29,6 +29,7 @@ typedef struct {
     const struct km_sum_kernels *sums;
     const struct km_tree_kernels *tree;
     const struct km_screen_kernels *screen;
+    const struct km_approximate_kernels *approximate;
 } km_kernels;
 
 /* This is the level in use. */

@@ -7,6 +7,7 @@
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
 #include "simd/candidate_kernels.h"
+#include "simd/approximate_kernels.h"
 
 #define JOIN(a, b) a##b
 #define TABLE(level) JOIN(km_kernels_, level)
@@ -83,4 +84,5 @@ const km_kernels TABLE(KM_LEVEL) = {
     .sums = &SUM_KERNELS,
     .tree = &TREE_KERNELS,
     .screen = &SCREEN_KERNELS,
+    .approximate = &APPROXIMATE_KERNELS,
 };

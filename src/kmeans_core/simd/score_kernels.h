@@ -45,6 +45,8 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
             if (scoring == KM_SCORE_INT8) {
                 sum[c][v] = sub_product(floats(centers->half_norm[slot + c]),
                                         to_floats(dot[c][v]) * row_step, step);
+            } else if (scoring == KM_SCORE_INT8_UNFUSED) {
+                sum[c][v] = centers->half_norm[slot + c] - to_floats(dot[c][v]) * row_step * step;
             } else if (scoring == KM_SCORE_INT8_DOT_ERROR) {
                 vfloat dot_error = load_vfloat(rows->dot_error + lane + v * FLOATS);
                 vfloat max_product = add_product(dot_error, to_floats(dot[c][v]), row_step);

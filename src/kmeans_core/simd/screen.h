@@ -70,7 +70,12 @@ typedef struct {
     uint32_t unbounded_lanes;              /* lanes about which the screen knows nothing */
 } km_candidates;
 
-typedef enum { KM_SCORE_FLOAT32, KM_SCORE_INT8, KM_SCORE_INT8_DOT_ERROR } km_scoring;
+typedef enum {
+    KM_SCORE_FLOAT32,
+    KM_SCORE_INT8,
+    KM_SCORE_INT8_DOT_ERROR,
+    KM_SCORE_INT8_UNFUSED, /* rounds alike at every level, for approximate k-means */
+} km_scoring;
 
 enum { KM_WANT_HIT_LOWER = 1, KM_WANT_ERROR = 2 };
 

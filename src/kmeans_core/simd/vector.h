@@ -40,9 +40,13 @@ typedef double vdouble __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vlong __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vfloat_half __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef float quad __attribute__((vector_size(16)));
+typedef int32_t int_quad __attribute__((vector_size(16)));
 typedef double double_quad __attribute__((vector_size(32)));
 
 #define UNROLL _Pragma("GCC unroll 16")
+
+/* Makes later code load the elements of an array, which is quicker than extracting lanes. */
+#define KEEP_IN_MEMORY(array) __asm__("" : "+m"(array))
 
 #define DEFINE_MEMORY_ACCESS(type)                                                                 \
     KM_INLINE type load_##type(const void *from) {                                                 \
@@ -272,6 +276,36 @@ KM_INLINE void transpose_quads(vfloat v[4]) {
 #endif
 }
 
+/* Returns the sum of the lanes of each of four vectors. */
+KM_INLINE int_quad sum_lanes_of_four(const vint v[4]) {
+    vfloat columns[4] = {(vfloat)v[0], (vfloat)v[1], (vfloat)v[2], (vfloat)v[3]};
+    transpose_quads(columns);
+    vint sums = ((vint)columns[0] + (vint)columns[1]) + ((vint)columns[2] + (vint)columns[3]);
+#if VECTOR_BYTES == 64
+    __m256i two = _mm256_add_epi32(_mm512_castsi512_si256((__m512i)sums),
+                                   _mm512_extracti64x4_epi64((__m512i)sums, 1));
+#elif VECTOR_BYTES == 32
+    __m256i two = (__m256i)sums;
+#endif
+#if VECTOR_BYTES > 16
+    return (int_quad)_mm256_castsi256_si128(two) + (int_quad)_mm256_extracti128_si256(two, 1);
+#else
+    return sums;
+#endif
+}
+
+KM_INLINE float max_float(vfloat value) {
+#if VECTOR_BYTES == 64
+    return _mm512_reduce_max_ps(value);
+#else
+    float largest = value[0];
+    UNROLL for (int lane = 1; lane < FLOATS; lane++) {
+        largest = value[lane] > largest ? value[lane] : largest;
+    }
+    return largest;
+#endif
+}
+
 /* ---- 8-bit dot products ---- add_byte_products adds, in each lane, four row bytes times four
    signed centre bytes. Row bytes carry ROW_BYTE_BIAS; centre bytes lie within CENTER_BYTE_LIMIT,
    which is 0 where int8 is no faster. */
@@ -303,5 +337,12 @@ KM_INLINE vint add_byte_products(vint sum, vint row, vint center) {
 }
 #else
 enum { ROW_BYTE_BIAS = 0, CENTER_BYTE_LIMIT = 0 };
-KM_INLINE vint add_byte_products(vint sum, vint row, vint center) { __builtin_trap(); }
+/* Approximate k-means needs it all the same. Its centres keep two products within 16 bits. */
+KM_INLINE vint add_byte_products(vint sum, vint row, vint center) {
+    typedef int16_t vshort __attribute__((vector_size(VECTOR_BYTES)));
+    typedef uint16_t vhalf __attribute__((vector_size(VECTOR_BYTES)));
+    vshort even = ((vshort)((vhalf)row << 8) >> 8) * ((vshort)((vhalf)center << 8) >> 8);
+    vint pairs = (vint)(even + ((vshort)row >> 8) * ((vshort)center >> 8));
+    return sum + (pairs >> 16) + ((vint)((vword)pairs << 16) >> 16);
+}
 #endif
