@@ -4,6 +4,9 @@ VENV ?= .venv
 BUILD_DIR ?= build/make
 BUILD_ARGS ?=
 BENCH_ARGS ?= --quick
+TEST_ARGS ?=
+# By default, conda-forge's latest release, which micromamba fetches.
+NEWEST_PYTHON ?= $(CURDIR)/build/newest/python/bin/python
 SANITIZE_TESTS ?= $(patsubst %,tests/test_%.py,exactness numbers degenerate inputs seeding kmeans1d \
     estimators variants medoids minibatch bisecting metrics)
 OLDEST_TESTS ?= $(patsubst %,tests/test_%.py,inputs fitting kmeans1d sklearn_suite \
@@ -14,6 +17,9 @@ export PYTHON := $(PYTHON)
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
+# A test process for each core. Their idle threads sleep, or they would spin on each other's cores.
+PYTEST = OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -n auto --dist worksteal $(TEST_ARGS)
+
 SOURCES := pyproject.toml meson.build meson.options $(shell find src -type f -not -name '*.pyc')
 C_SOURCES := $(filter %.c %.h,$(SOURCES)) $(wildcard tests/portability/*.[ch])
 CYTHON_SOURCES := $(filter %.pyx %.pxd %.pxi,$(SOURCES))
@@ -23,7 +29,7 @@ PYTHON_TAG = $(shell $(PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info
 WHEEL_DIR = build/wheel-$(PYTHON_TAG)
 
 .PHONY: install demo test lint format bench clean wheel install-check portability sanitize oldest
-.PHONY: repaired-wheel sanitized-tests oldest-tests
+.PHONY: newest repaired-wheel sanitized-tests oldest-tests
 .PRECIOUS: $(VENV)/has-%
 
 install: $(VENV)/installed
@@ -32,7 +38,7 @@ demo: install $(VENV)/has-demo
 	$(BIN)/python examples/demo.py
 
 test: install $(VENV)/has-test
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 lint: install $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -83,11 +89,20 @@ sanitize:
 
 # Python is not built with ASan, so the runtime is preloaded, with the C++ library that it hooks.
 # Python also leaks by design at exit. Capturing at the level of files would swallow a report.
-sanitized-tests: install $(VENV)/has-sanitize
+sanitized-tests: install $(VENV)/has-test
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1 \
-	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 OMP_WAIT_POLICY=passive \
-	    $(BIN)/python -m pytest --capture=sys -n auto --max-worker-restart=0 $(SANITIZE_TESTS)
+	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 \
+	    $(PYTEST) --capture=sys --max-worker-restart=0 $(SANITIZE_TESTS)
+
+# The build is as deep as the default one, so that ccache, if installed, reuses its objects.
+newest: | $(NEWEST_PYTHON)
+	$(MAKE) test PYTHON=$(NEWEST_PYTHON) VENV=build/newest/venv BUILD_DIR=build/newest-core
+
+$(CURDIR)/build/newest/python/bin/python:
+	@command -v micromamba >/dev/null || \
+	    { echo 'Install micromamba, or set NEWEST_PYTHON to the path of a Python.' >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(@:/bin/python=) --override-channels -c conda-forge python
 
 oldest:
 	$(MAKE) oldest-tests VENV=build/oldest/venv BUILD_DIR=build/oldest/core
@@ -99,7 +114,7 @@ oldest-tests: $(VENV)/created
 	$(BIN)/python -m pip install --quiet --no-warn-conflicts --group build -r $(VENV)/build.txt
 	$(MAKE) install BUILD_ARGS='--no-deps $(BUILD_ARGS)'
 	$(BIN)/python -m pip install --quiet --group oldest -r $(VENV)/run.txt
-	$(BIN)/python -m pytest $(OLDEST_TESTS)
+	$(PYTEST) $(OLDEST_TESTS)
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)

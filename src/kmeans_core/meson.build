@@ -129,7 +129,9 @@ python.extension_module(
   '_native',
   '_native.pyx',
   cython_args: ['--include-dir', meson.current_source_dir() / 'binding'],
-  c_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION'],
+  c_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION']
+    # GCC misjudges the atomic counts in Cython's memoryviews, with Python 3.15's headers.
+    + cc.get_supported_arguments('-Wno-stringop-overflow'),
   dependencies: [openmp, math],
   link_with: core,
   override_options: ['warning_level=1'],
