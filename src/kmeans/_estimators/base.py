@@ -1,6 +1,7 @@
 """The base of every estimator: the template of `fit`, and all the methods that use centres."""
 
 from collections.abc import Callable
+from types import MemberDescriptorType
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -50,6 +51,12 @@ def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
     return view.center_dtype if centers.dtype == np.float32 else np.float64
 
 
+def _merge_slots(state: Any) -> dict[str, Any]:
+    """Return a pickled state as a new dict. Python makes a pair of it if the object has slots."""
+    attributes, slots = state if isinstance(state, tuple) else (state, None)
+    return {**(attributes or {}), **(slots or {})}
+
+
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """An estimator that labels rows by their nearest centre.
 
@@ -62,6 +69,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     _metric: Metric = EUCLIDEAN
     _takes_centers_as_init = True
+    # The fitted attributes that only some fits set, and that a refit must not leave behind.
+    _optional_attributes: tuple[str, ...] = ("feature_names_in_",)
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
@@ -128,9 +137,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return Initializer(info, k, self.init, self.n_init, self.random_state, **options)
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        """Replace all fitted attributes at once, so that a failed fit changes none of them."""
-        for name in [name for name in vars(self) if name.endswith("_") and name not in attributes]:
-            del self.__dict__[name]
+        """Replace our fitted attributes at once, so that a failed fit changes none of them."""
+        for name in self._optional_attributes:
+            if name not in attributes:
+                self.__dict__.pop(name, None)
         self.__dict__.update(attributes)
 
     def _float_centers(self) -> FloatArray:
@@ -307,10 +317,16 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pickle_format": PICKLE_FORMAT}
+        # BaseEstimator's own method is passed over, because it refuses slots.
+        state = _merge_slots(super(BaseEstimator, self).__getstate__())
+        return state | {"_pickle_format": PICKLE_FORMAT}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["_pickle_format"] > PICKLE_FORMAT:
+    def __setstate__(self, state: Any) -> None:
+        state = _merge_slots(state)
+        # A subclass that makes its own state records no format.
+        if state.pop("_pickle_format", PICKLE_FORMAT) > PICKLE_FORMAT:
             raise ValueError("This model was saved by a later release of kmeans. Please upgrade.")
-        self.__dict__.update(state)
-        del self._pickle_format
+        for name in list(state):
+            if isinstance(getattr(type(self), name, None), MemberDescriptorType):
+                setattr(self, name, state.pop(name))
+        super().__setstate__(state)

@@ -91,6 +91,15 @@ class MiniBatchKMeans(CenterModel):
     n_steps_: int
     _seen_: dict[str, Any]  # from `StreamState.save`; pickles hold it under this name
 
+    _optional_attributes = (
+        *_KEPT,
+        "labels_",
+        "inertia_",
+        "cluster_sizes_",
+        "cluster_weights_",
+        "cluster_inertia_",
+    )
+
     def __init__(
         self,
         n_clusters: int = 8,

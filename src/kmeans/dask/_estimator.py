@@ -1,6 +1,7 @@
 """The KMeans estimator, for Dask collections."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any, Self
 
@@ -176,4 +177,20 @@ class KMeans(kmeans.KMeans):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return {name: value for name, value in state.items() if not is_dask_collection(value)}
+        if is_dask_collection(state.get("labels_")):
+            del state["labels_"]  # Its graph may hold all of X.
+        return state
+
+    def __copy__(self) -> Self:
+        return self._copy_into(object.__new__(type(self)), self.__getstate__())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        return self._copy_into(twin, deepcopy(self.__getstate__(), memo))
+
+    def _copy_into(self, twin: Self, state: Any) -> Self:
+        """Fill in a copy. Unlike a pickle, it keeps lazy labels."""
+        twin.__setstate__(state)
+        if is_dask_collection(getattr(self, "labels_", None)):
+            twin.labels_ = self.labels_.copy()
+        return twin
