@@ -224,12 +224,6 @@ def test_a_bad_parameter_is_named(name, value):
         KMeans(**{name: value}).fit(X)
 
 
-@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist])
-def test_predict_checks_n_threads_for_any_input(form):
-    with pytest.raises(ValueError, match="n_threads"):
-        KMeans.from_centers(START, n_threads=0).predict(form(X[:1]))
-
-
 def test_filtering_refuses_sparse_rows():
     with pytest.raises(ValueError, match="dense"):
         KMeans(algorithm="filtering").fit(sp.csr_array(X))

@@ -60,7 +60,7 @@ def as_n_threads(n_threads: Any) -> int:
     if n_threads is None or (isinstance(n_threads, Integral) and n_threads == -1):
         return 0
     # The cap keeps the count within a C int.
-    return min(as_count("n_threads", n_threads, alternative=", or None"), 1 << 20)
+    return min(as_count("n_threads", n_threads, alternative=", -1 or None"), 1 << 20)
 
 
 def check_seed(random_state: Any) -> None:
