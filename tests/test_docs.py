@@ -1,8 +1,10 @@
 """The examples in the manual and in the docstrings run, and the manual names what there is."""
 
 import doctest
+import importlib
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -71,3 +73,17 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_nothing_tells_users_to_install_this_package_by_name():
+    """The name is not ours on PyPI."""
+    sources = [path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py")]
+    for text in [*PAGES.values(), *sources]:
+        assert not re.findall(r"""install\s+["']?kmeans|kmeans[-_]core\[""", text)
+
+
+def test_a_missing_dask_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask.array", None)
+    monkeypatch.delitem(sys.modules, "kmeans.dask")
+    with pytest.raises(ImportError, match=r'pip install "dask\['):
+        importlib.import_module("kmeans.dask")

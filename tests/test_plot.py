@@ -245,8 +245,8 @@ def test_bad_input_leaves_no_figure(draw, error, message):
     assert plt.get_fignums() == figures
 
 
-def test_a_missing_matplotlib_names_the_extra(monkeypatch):
+def test_a_missing_matplotlib_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     monkeypatch.delitem(sys.modules, "kmeans.plot")
-    with pytest.raises(ImportError, match=r"kmeans-core\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         importlib.import_module("kmeans.plot")

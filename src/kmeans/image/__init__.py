@@ -1,6 +1,6 @@
 """Colour quantisation, segmentation and compression of images.
 
-Arrays need only NumPy. Files and Pillow images need the extra ``image``.
+Arrays need only NumPy. Files and Pillow images need Pillow.
 """
 
 from ._compress import CompressedImage, compress

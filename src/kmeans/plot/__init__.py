@@ -3,9 +3,7 @@
 try:
     import matplotlib  # noqa: F401
 except ImportError as error:
-    raise ImportError(
-        "kmeans.plot needs Matplotlib, from the extra 'plot': pip install 'kmeans-core[plot]'"
-    ) from error
+    raise ImportError("kmeans.plot needs Matplotlib: pip install matplotlib") from error
 
 from ._clusters import clusters
 from ._silhouette import silhouette
