@@ -11,6 +11,7 @@ SANITIZE_TESTS ?= $(patsubst %,tests/test_%.py,exactness numbers degenerate inpu
     estimators variants medoids minibatch bisecting metrics)
 OLDEST_TESTS ?= $(patsubst %,tests/test_%.py,inputs fitting kmeans1d sklearn_suite \
     estimators choose dask drop_in pickles)
+CLANG_TESTS ?= $(patsubst %,tests/test_%.py,guest process exactness numbers)
 
 # Settled before PATH changes, so that a nested make starts from the same interpreter.
 export PYTHON := $(PYTHON)
@@ -29,7 +30,7 @@ PYTHON_TAG = $(shell $(PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info
 WHEEL_DIR = build/wheel-$(PYTHON_TAG)
 
 .PHONY: install demo test lint format bench clean wheel install-check portability sanitize oldest
-.PHONY: newest repaired-wheel sanitized-tests oldest-tests
+.PHONY: newest clang repaired-wheel sanitized-tests oldest-tests
 .PRECIOUS: $(VENV)/has-%
 
 install: $(VENV)/installed
@@ -104,8 +105,13 @@ $(CURDIR)/build/newest/python/bin/python:
 	    { echo 'Install micromamba, or set NEWEST_PYTHON to the path of a Python.' >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(@:/bin/python=) --override-channels -c conda-forge python
 
+# LLVM's OpenMP runtime forks, binds and starts threads in other ways than GCC's.
+clang:
+	CC=clang $(MAKE) test VENV=build/clang/venv BUILD_DIR=build/clang/core TEST_ARGS='$(CLANG_TESTS)' \
+	    BUILD_ARGS='-Csetup-args=-Dopenmp=enabled $(BUILD_ARGS)'
+
 oldest:
-	$(MAKE) oldest-tests VENV=build/oldest/venv BUILD_DIR=build/oldest/core
+	$(MAKE) oldest-tests VENV=build/oldest/venv BUILD_DIR=build/oldest-core
 
 # The library is built with the oldest tools, and then run beside the oldest dependencies.
 oldest-tests: $(VENV)/created
