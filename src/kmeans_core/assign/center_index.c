@@ -1,6 +1,5 @@
 /* A Euclidean search takes one of three paths. A few rows are measured against every centre
 
-#include "simd/kernels.h"
    directly. More rows go through the float32 or the 8-bit screen, which rules out a centre only if
    its lower bound exceeds the upper bound of the n-th nearest, and exact distances decide the rest.
    The screen's frame comes from the centres alone. A row too far away for that frame has no bound,
@@ -138,12 +137,13 @@ static void select_nearest(const km_search *search, int64_t row, const double *d
     sort_heap(heap);
 }
 
-static km_status search_directly(km_center_index *index, km_team *team, km_pool *pool,
-                                 const km_rows *rows, km_search *search) {
+static km_status search_directly(km_center_index *index, km_team *team, const km_rows *rows,
+                                 km_search *search) {
+    KM_SCOPED km_pool pool = {0};
     int k = (int)index->centers.n;
     double *squared;
     search->path = KM_PATH_DIRECT;
-    KM_TRY(km_direct_distances(team, pool, rows, &index->centers, &squared));
+    KM_TRY(km_direct_distances(team, &pool, rows, &index->centers, &squared));
     for (int64_t row = 0; row < rows->n; row++) select_nearest(search, row, squared + row * k, k);
     return KM_OK;
 }
@@ -240,14 +240,15 @@ static void search_block(void *context, int64_t task, int thread) {
     }
 }
 
-static km_status search_by_screen(km_center_index *index, km_team *team, km_pool *pool,
-                                  const km_rows *rows, km_search *search) {
+static km_status search_by_screen(km_center_index *index, km_team *team, const km_rows *rows,
+                                  km_search *search) {
+    KM_SCOPED km_pool pool = {0};
     screen_job self = {.search = search, .screen_data = {.rows = rows}};
     km_screen_data *data = &self.screen_data;
     km_int8_problem problem = {
         .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
     if (search->path == KM_PATH_INT8 || (search->path == KM_PATH_AUTO && km_int8_pays(problem)))
-        km_screen_data_enable_int8(data, pool, false);
+        km_screen_data_enable_int8(data, &pool, false);
     self.is_int8_forced = search->path == KM_PATH_INT8 && data->may_use_int8;
     search->path = data->may_use_int8 ? KM_PATH_INT8 : KM_PATH_FLOAT32;
 
@@ -260,9 +261,9 @@ static km_status search_by_screen(km_center_index *index, km_team *team, km_pool
     double cycles =
         km_scan_cycles(&self.screen) + (search->n_nearest - 1) * (100 + km_distance_cycles(rows));
     self.block_rows = km_block_rows(team, rows->n, cycles, 1024);
-    self.scanners = km_scanners_for(&self.screen, team->threads, self.block_rows, pool);
-    KM_ALLOC(pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
-    KM_TRY(km_pool_status(pool));
+    self.scanners = km_scanners_for(&self.screen, team->threads, self.block_rows, &pool);
+    KM_ALLOC(&pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
+    KM_TRY(km_pool_status(&pool));
     KM_TRY(
         km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, search_block, &self));
     for (int t = 0; t < team->threads; t++) {
@@ -273,13 +274,9 @@ static km_status search_by_screen(km_center_index *index, km_team *team, km_pool
 
 km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
                                  km_search *search) {
-    km_pool pool = {0};
     bool is_direct = search->path == KM_PATH_DIRECT ||
                      (search->path == KM_PATH_AUTO && km_direct_is_faster(rows, &index->centers));
-    km_status status =
-        (is_direct ? search_directly : search_by_screen)(index, team, &pool, rows, search);
-    km_pool_free(&pool);
-    return status;
+    return (is_direct ? search_directly : search_by_screen)(index, team, rows, search);
 }
 
 km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers, int n_nearest,
@@ -292,14 +289,14 @@ km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers,
 }
 
 km_status km_center_index_neighbors(km_center_index *index, km_team *team, km_search *search) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     int64_t k = index->centers.n, n = search->n_nearest;
     km_search with_self = {.n_nearest = (int)n + 1, .path = search->path};
     KM_ALLOC(&pool, with_self.indices, k * (n + 1));
     KM_ALLOC(&pool, with_self.distances, k * (n + 1));
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = km_center_index_search(index, team, &index->centers, &with_self);
-    for (int64_t j = 0; status == KM_OK && j < k; j++) {
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_center_index_search(index, team, &index->centers, &with_self));
+    for (int64_t j = 0; j < k; j++) {
         /* A centre that has duplicates may come anywhere in its own list, or be left out. */
         for (int64_t from = j * (n + 1), to = j * n; to < (j + 1) * n; from++) {
             if (with_self.indices[from] == j) continue;
@@ -308,8 +305,7 @@ km_status km_center_index_neighbors(km_center_index *index, km_team *team, km_se
         }
     }
     search->path = with_self.path;
-    km_pool_free(&pool);
-    return status;
+    return KM_OK;
 }
 
 km_status km_center_index_costs(km_center_index *index, km_team *team, const km_rows *rows,
@@ -341,16 +337,16 @@ static void measure_block(void *context, int64_t task, int thread) {
     }
 }
 
-static km_status measure_all(km_center_index *index, km_team *team, km_pool *pool,
-                             metric_job self) {
+static km_status measure_all(km_center_index *index, km_team *team, metric_job self) {
+    KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     const prepared *form;
     KM_TRY(get_prepared(index, team, rows, TARGETS, &form));
     double cycles = km_metric_cycles(rows, index->metric, index->centers.n);
     self.targets = &form->targets;
     self.block_rows = km_block_rows(team, rows->n, cycles, 2048);
-    self.workspaces = km_distance_workspaces_for(rows, index->metric, team->threads, pool);
-    KM_TRY(km_pool_status(pool));
+    self.workspaces = km_distance_workspaces_for(rows, index->metric, team->threads, &pool);
+    KM_TRY(km_pool_status(&pool));
     KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block,
                   &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
@@ -358,32 +354,25 @@ static km_status measure_all(km_center_index *index, km_team *team, km_pool *poo
 
 km_status km_center_index_search_metric(km_center_index *index, km_team *team, const km_rows *rows,
                                         km_search *search) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     km_output_view tiles = {.stride = index->centers.n, .is_float64 = true};
     tiles.values = km_pool_alloc(&pool, team->threads * KM_TILE * tiles.stride, sizeof(double));
+    KM_TRY(km_pool_status(&pool));
     search->path = KM_PATH_DIRECT;
-    km_status status =
-        measure_all(index, team, &pool, (metric_job){.rows = rows, .search = search, .out = tiles});
-    km_pool_free(&pool);
-    return status;
+    return measure_all(index, team, (metric_job){.rows = rows, .search = search, .out = tiles});
 }
 
 km_status km_center_index_distances(km_center_index *index, km_team *team, const km_rows *rows,
                                     void *out, bool is_float64_output) {
     const km_rows *centers = &index->centers;
     km_output_view view = {.values = out, .stride = centers->n, .is_float64 = is_float64_output};
-    km_pool pool = {0};
-    km_status status;
-    if (index->metric.kind == KM_EUCLIDEAN && !km_is_sparse(centers) &&
-        km_direct_is_faster(rows, centers)) {
-        double *all;
-        int64_t count = rows->n * centers->n;
-        status = km_direct_distances(team, &pool, rows, centers, &all);
-        for (int64_t i = 0; status == KM_OK && i < count; i++) all[i] = sqrt(all[i]);
-        if (status == KM_OK) km_write_output(view, all, count);
-    } else {
-        status = measure_all(index, team, &pool, (metric_job){.rows = rows, .out = view});
-    }
-    km_pool_free(&pool);
-    return status;
+    if (index->metric.kind != KM_EUCLIDEAN || km_is_sparse(centers) ||
+        !km_direct_is_faster(rows, centers))
+        return measure_all(index, team, (metric_job){.rows = rows, .out = view});
+    KM_SCOPED km_pool pool = {0};
+    double *all;
+    KM_TRY(km_direct_distances(team, &pool, rows, centers, &all));
+    for (int64_t i = 0; i < rows->n * centers->n; i++) all[i] = sqrt(all[i]);
+    km_write_output(view, all, rows->n * centers->n);
+    return KM_OK;
 }

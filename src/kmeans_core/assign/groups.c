@@ -56,19 +56,18 @@ static void bisect(void *context, int64_t task, int thread) {
 km_status km_order_centers(km_team *team, const km_centers *centers, int group_size,
                            int32_t *order) {
     if (group_size == 1) return KM_OK;
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     int k = centers->k;
     job self = {.centers = centers, .part_size = group_size};
     KM_ALLOC(&pool, self.keys, k);
     KM_ALLOC(&pool, self.means, 2 * team->threads * centers->d);
-    km_status status = km_pool_status(&pool);
-    for (int j = 0; status == KM_OK && j < k; j++) self.keys[j].center = j;
+    KM_TRY(km_pool_status(&pool));
+    for (int j = 0; j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;
-    for (; status == KM_OK && self.part_size > group_size; self.part_size /= 2) {
-        status = km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d),
-                        bisect, &self);
+    for (; self.part_size > group_size; self.part_size /= 2) {
+        KM_TRY(km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d),
+                      bisect, &self));
     }
-    for (int j = 0; status == KM_OK && j < k; j++) order[j] = self.keys[j].center;
-    km_pool_free(&pool);
-    return status;
+    for (int j = 0; j < k; j++) order[j] = self.keys[j].center;
+    return KM_OK;
 }

@@ -14,6 +14,9 @@ void *km_pool_alloc(km_pool *pool, int64_t count, size_t size);
 void *km_pool_alloc_zeros(km_pool *pool, int64_t count, size_t size);
 void km_pool_free(km_pool *pool);
 
+/* This marks a local pool that is freed on every return from its function. */
+#define KM_SCOPED __attribute__((cleanup(km_pool_free)))
+
 static inline km_status km_pool_status(const km_pool *pool) {
     return pool->failed ? KM_NO_MEMORY : KM_OK;
 }

@@ -53,13 +53,11 @@ static void set_center(void *context, int64_t task, int thread) {
 }
 
 km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *points) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {.centers = centers, .points = points};
     KM_ALLOC(&pool, self.scratch, team->threads * km_round_up(centers->d + 8, 8));
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = km_for(team, points->n, points->n * points->d, set_center, &self);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    return km_for(team, points->n, points->n * points->d, set_center, &self);
 }
 
 enum { VALUES_PER_TASK = 2048 };

@@ -82,7 +82,7 @@ static void merge_workers(worker *workers, int threads, km_costs *costs) {
 }
 
 static km_status run(km_team *team, job self) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.centers ? km_distance_cycles(rows) : 0);
     self.block_rows = km_block_rows(team, rows->n, cycles, 4096);
@@ -95,13 +95,11 @@ static km_status run(km_team *team, job self) {
         for (int j = 0; own->clusters && j < self.k; j++)
             own->clusters[j] = (cluster_stats){.farthest_row = -1};
     }
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n,
-                        measure_block, &self);
-    if (status == KM_OK) merge_workers(self.workers, team->threads, self.costs);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block,
+                  &self));
+    merge_workers(self.workers, team->threads, self.costs);
+    return KM_OK;
 }
 
 km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,

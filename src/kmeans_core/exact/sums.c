@@ -261,7 +261,7 @@ static void add_block(void *context, int64_t task, int thread) {
 
 km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_rows *rows,
                               const int32_t *from, const int32_t *to) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     add_job self = {.sums = sums, .from = from, .to = to};
     for (int i = 0; i < ROWS_PER_TASK; i++) self.every_row[i] = i;
     self.readers = km_readers_for(rows, team->threads, &pool);
@@ -269,12 +269,10 @@ km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_row
     km_team *workers = sums->locks || team->threads <= sums->n_copies
                            ? team
                            : &(km_team){.threads = 1, .interrupted = team->interrupted};
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(workers, km_ceil_div(rows->n, ROWS_PER_TASK),
-                        rows->n * (10 + km_row_length(rows)), add_block, &self);
-    km_pool_free(&pool);
-    return status == KM_OK ? km_merge_sums(team, sums) : status;
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_for(workers, km_ceil_div(rows->n, ROWS_PER_TASK),
+                  rows->n * (10 + km_row_length(rows)), add_block, &self));
+    return km_merge_sums(team, sums);
 }
 
 bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other) {
@@ -317,7 +315,7 @@ void km_cluster_mean(const km_cluster_sums *sums, int j, bool round_to_float, do
 }
 
 km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float, double *means) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     double *mean;
     if (!KM_ALLOC(&pool, mean, sums->layout.stride)) return KM_NO_MEMORY;
     for (int j = 0; j < sums->k; j++) {
@@ -325,6 +323,5 @@ km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float
         km_cluster_mean(sums, j, round_to_float, mean);
         memcpy(means + j * sums->layout.d, mean, sums->layout.d * sizeof *mean);
     }
-    km_pool_free(&pool);
     return KM_OK;
 }

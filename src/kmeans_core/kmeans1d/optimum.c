@@ -152,24 +152,22 @@ static km_status solve(solver *self, int64_t *buffers[3], int64_t k, double *pen
 
 km_status km_optimal_groups(km_team *team, const double *values, const double *weights, int64_t n,
                             int64_t k, int64_t *starts) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     solver self = {.team = team, .moments = km_prefix_moments(&pool, values, weights, n)};
     int64_t *buffers[3];
     for (int i = 0; i < 3; i++) KM_ALLOC(&pool, buffers[i], n + 1);
     KM_ALLOC(&pool, self.best, n + 1);
     KM_ALLOC(&pool, self.queue, n + 1);
-    km_status status = km_pool_status(&pool);
+    KM_TRY(km_pool_status(&pool));
 
     /* A search on a coarse grid gives a penalty that is often right at the first try. */
     double penalty = 0;
     self.stride = n / km_max(COARSE_POSITIONS, COARSE_POSITIONS_PER_CLUSTER * k);
-    if (status == KM_OK && self.stride >= 4) {
+    if (self.stride >= 4) {
         self.n = n / self.stride;
-        status = solve(&self, buffers, k, &penalty, starts);
+        KM_TRY(solve(&self, buffers, k, &penalty, starts));
     }
     self.stride = 1;
     self.n = n;
-    if (status == KM_OK) status = solve(&self, buffers, k, &penalty, starts);
-    km_pool_free(&pool);
-    return status;
+    return solve(&self, buffers, k, &penalty, starts);
 }

@@ -49,15 +49,13 @@ static void scale_block(void *context, int64_t task, int thread) {
 }
 
 km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {
         .rows = rows, .scales = scales, .readers = km_readers_for(rows, team->threads, &pool)};
     km_centers_init(&self.origin, &pool, 1, rows);
     KM_ALLOC(&pool, self.points, team->threads * rows->d);
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, BLOCK_ROWS), rows->n * km_distance_cycles(rows),
-                        scale_block, &self);
-    km_pool_free(&pool);
-    return status == KM_OK && atomic_load(&self.not_finite) ? KM_NOT_FINITE : status;
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, BLOCK_ROWS), rows->n * km_distance_cycles(rows),
+                  scale_block, &self));
+    return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
 }

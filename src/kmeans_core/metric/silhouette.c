@@ -109,49 +109,42 @@ static void merge_directions(job *self) {
     }
 }
 
-static km_status silhouette(job *self, km_pool *pool, km_team *team, km_metric metric) {
-    const km_rows *rows = self->rows;
-    int64_t n = rows->n;
-    int64_t values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
-    self->block_rows = (int)km_round_up(km_min(MAX_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
-    self->n_blocks = km_ceil_div(n, self->block_rows);
-    self->workspaces = km_distance_workspaces_for(rows, metric, team->threads, pool);
-    KM_ALLOC(pool, self->distances, (int64_t)team->threads * KM_TILE * self->block_rows);
-    KM_ALLOC(pool, self->weights, n);
-    KM_ALLOC_ZEROS(pool, self->backward.within, n);
-    KM_ALLOC(pool, self->backward.between, n);
-    KM_ALLOC(pool, self->targets, team->threads);
-    for (int t = 0; !pool->failed && t < team->threads; t++)
-        km_targets_init(&self->targets[t], pool, rows, metric, self->block_rows);
-    memset(self->forward.within, 0, n * sizeof(double));
-    direction_sums *directions[] = {&self->forward, &self->backward};
-    for (int s = 0; s < 2; s++) {
-        KM_ALLOC_ZEROS(pool, directions[s]->running, n);
-        KM_ALLOC(pool, directions[s]->cluster, self->n_blocks);
-        KM_TRY(km_pool_status(pool));
-        for (int64_t row = 0; row < n; row++) directions[s]->between[row] = INFINITY;
-        for (int64_t block = 0; block < self->n_blocks; block++)
-            directions[s]->cluster[block] = self->labels[block * self->block_rows];
-    }
-    for (int64_t row = 0; row < n; row++) self->weights[row] = km_weight(rows, row);
-
-    double cycles = n * km_metric_cycles(rows, metric, self->block_rows);
-    for (self->round = 0; 2 * self->round <= self->n_blocks; self->round++) {
-        KM_TRY(km_for(team, self->n_blocks, cycles, process_block_pair, self));
-        KM_TRY(km_distance_workspaces_status(self->workspaces, team->threads));
-    }
-    merge_directions(self);
-    return KM_OK;
-}
-
 km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, const int32_t *labels,
                         const double *cluster_weights, double *within, double *between) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows,
                 .labels = labels,
                 .cluster_weights = cluster_weights,
                 .forward = {.within = within, .between = between}};
-    km_status status = silhouette(&self, &pool, team, metric);
-    km_pool_free(&pool);
-    return status;
+    int64_t n = rows->n;
+    int64_t values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
+    self.block_rows = (int)km_round_up(km_min(MAX_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
+    self.n_blocks = km_ceil_div(n, self.block_rows);
+    self.workspaces = km_distance_workspaces_for(rows, metric, team->threads, &pool);
+    KM_ALLOC(&pool, self.distances, (int64_t)team->threads * KM_TILE * self.block_rows);
+    KM_ALLOC(&pool, self.weights, n);
+    KM_ALLOC_ZEROS(&pool, self.backward.within, n);
+    KM_ALLOC(&pool, self.backward.between, n);
+    KM_ALLOC(&pool, self.targets, team->threads);
+    for (int t = 0; !pool.failed && t < team->threads; t++)
+        km_targets_init(&self.targets[t], &pool, rows, metric, self.block_rows);
+    memset(within, 0, n * sizeof(double));
+    direction_sums *directions[] = {&self.forward, &self.backward};
+    for (int s = 0; s < 2; s++) {
+        KM_ALLOC_ZEROS(&pool, directions[s]->running, n);
+        KM_ALLOC(&pool, directions[s]->cluster, self.n_blocks);
+        KM_TRY(km_pool_status(&pool));
+        for (int64_t row = 0; row < n; row++) directions[s]->between[row] = INFINITY;
+        for (int64_t block = 0; block < self.n_blocks; block++)
+            directions[s]->cluster[block] = self.labels[block * self.block_rows];
+    }
+    for (int64_t row = 0; row < n; row++) self.weights[row] = km_weight(rows, row);
+
+    double cycles = n * km_metric_cycles(rows, metric, self.block_rows);
+    for (self.round = 0; 2 * self.round <= self.n_blocks; self.round++) {
+        KM_TRY(km_for(team, self.n_blocks, cycles, process_block_pair, &self));
+        KM_TRY(km_distance_workspaces_status(self.workspaces, team->threads));
+    }
+    merge_directions(&self);
+    return KM_OK;
 }

@@ -30,7 +30,7 @@ static int advance_thresholds(sampler *self) {
 km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
                            const double *inertia, const double *cluster_weights,
                            int64_t *cumulative_units, km_coresets *drawn) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     sampler *samplers;
     if (!KM_ALLOC_ZEROS(&pool, samplers, k)) return KM_NO_MEMORY;
     int64_t capacity = km_max_coreset_size(rows);
@@ -61,6 +61,5 @@ km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
             probability < 1 ? fraction / probability * advance_thresholds(local) : fraction;
     }
     for (int j = 0; j < k; j++) cumulative_units[j] = samplers[j].cumulative_units;
-    km_pool_free(&pool);
     return KM_OK;
 }

@@ -62,52 +62,39 @@ static bool try_move(hartigan_state *self, int64_t row, int32_t *clusters) {
     return true;
 }
 
-static km_status move_rows(hartigan_state *self, km_pool *pool, km_team *team,
-                           const km_rows *points, int64_t *n_moves) {
-    const km_rows *rows = self->rows;
-    int n_neighbors = self->n_neighbors;
-    int32_t *clusters;
-    double *squared;
-    int64_t *candidates, n_candidates = 0;
-    KM_ALLOC(pool, clusters, rows->n * n_neighbors);
-    KM_ALLOC(pool, squared, rows->n * n_neighbors);
-    KM_ALLOC(pool, candidates, rows->n);
-    KM_ALLOC(pool, self->row, rows->d);
-    KM_ALLOC(pool, self->new_center, rows->d);
-    self->reader = km_reader_for(rows, pool);
-    KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
-    KM_TRY(km_nearest(team, rows, points, n_neighbors, clusters, squared));
+km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, double *values,
+                      double *cluster_weights, int64_t *n_moves) {
+    KM_SCOPED km_pool pool = {0};
+    km_rows points = km_dense_rows(values, KM_FLOAT64, k, rows->d, 8 * rows->d, 8);
+    int n_neighbors = (int)km_min(k, MAX_NEIGHBORS);
+    hartigan_state self = {
+        .rows = rows, .n_fixed = n_fixed, .n_neighbors = n_neighbors, .weights = cluster_weights};
+    *n_moves = 0;
+    int32_t *clusters = km_pool_alloc(&pool, rows->n * n_neighbors, sizeof *clusters);
+    double *squared = km_pool_alloc(&pool, rows->n * n_neighbors, sizeof *squared);
+    int64_t *candidates = km_pool_alloc(&pool, rows->n, sizeof *candidates), n_candidates = 0;
+    KM_ALLOC(&pool, self.row, rows->d);
+    KM_ALLOC(&pool, self.new_center, rows->d);
+    self.reader = km_reader_for(rows, &pool);
+    KM_TRY(km_centers_at(&self.centers, &pool, team, &points, rows));
+    KM_TRY(km_nearest(team, rows, &points, n_neighbors, clusters, squared));
 
     /* The moves are serial, so only rows that a few other moves could make movable are tried. */
     for (int64_t row = 0; row < rows->n; row++) {
         double weight = km_weight(rows, row);
         if (weight == 0) continue;
-        double margin = 1 + 16 * weight / self->weights[clusters[row * n_neighbors]];
-        if (best_neighbor(self, weight, clusters + row * n_neighbors, squared + row * n_neighbors,
+        double margin = 1 + 16 * weight / self.weights[clusters[row * n_neighbors]];
+        if (best_neighbor(&self, weight, clusters + row * n_neighbors, squared + row * n_neighbors,
                           margin))
             candidates[n_candidates++] = row;
     }
     for (int64_t sweep = 0, before = -1; sweep < MAX_SWEEPS && before != *n_moves; sweep++) {
         before = *n_moves;
         for (int64_t i = 0; i < n_candidates; i++) {
-            *n_moves += try_move(self, candidates[i], clusters + candidates[i] * n_neighbors);
+            *n_moves += try_move(&self, candidates[i], clusters + candidates[i] * n_neighbors);
             if (i % 256 == 255) KM_TRY(km_poll(team));
         }
     }
+    memcpy(values, self.centers.values, k * rows->d * sizeof *values);
     return KM_OK;
-}
-
-km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, double *values,
-                      double *cluster_weights, int64_t *n_moves) {
-    km_pool pool = {0};
-    km_rows points = km_dense_rows(values, KM_FLOAT64, k, rows->d, 8 * rows->d, 8);
-    hartigan_state self = {.rows = rows,
-                           .n_fixed = n_fixed,
-                           .n_neighbors = (int)km_min(k, MAX_NEIGHBORS),
-                           .weights = cluster_weights};
-    *n_moves = 0;
-    km_status status = move_rows(&self, &pool, team, &points, n_moves);
-    if (status == KM_OK) memcpy(values, self.centers.values, k * rows->d * sizeof *values);
-    km_pool_free(&pool);
-    return status;
 }

@@ -131,14 +131,13 @@ static km_status init_seeder(seeder *self, km_pool *pool, km_team *team, km_data
 km_status km_seed_centers(km_team *team, km_dataset *data, const km_rows *given,
                           km_seeding_method method, const double *uniforms, int count, int n_trials,
                           int64_t *rows) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     seeder self = {.method = method, .uniforms = uniforms, .n_trials = n_trials, .count = count};
-    km_status status = init_seeder(&self, &pool, team, data, given, count);
-    for (int64_t i = 0; status == KM_OK && i < count; i++) {
+    KM_TRY(init_seeder(&self, &pool, team, data, given, count));
+    for (int64_t i = 0; i < count; i++) {
         rows[i] = -1;
-        if (self.state.potential.total > 0) status = add_next_center(&self, team, i, &rows[i]);
-        if (status == KM_OK) status = km_poll(team);
+        if (self.state.potential.total > 0) KM_TRY(add_next_center(&self, team, i, &rows[i]));
+        KM_TRY(km_poll(team));
     }
-    km_pool_free(&pool);
-    return status;
+    return KM_OK;
 }

@@ -127,20 +127,18 @@ int64_t km_potential_farthest(const km_potential *self, double *block_bounds) {
 
 km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared, bool distinct,
                        const double *uniforms, int64_t count, int64_t *drawn) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     km_potential self;
     km_potential_init(&self, &pool, rows, 1);
-    km_status status = km_pool_status(&pool);
-    for (int64_t row = 0; status == KM_OK && row < rows->n; row++)
-        self.squared[row] = squared ? squared[row] : 1;
-    if (status == KM_OK) status = km_potential_start(&self, team);
-    for (int64_t i = 0; status == KM_OK && i < count; i++) {
+    KM_TRY(km_pool_status(&pool));
+    for (int64_t row = 0; row < rows->n; row++) self.squared[row] = squared ? squared[row] : 1;
+    KM_TRY(km_potential_start(&self, team));
+    for (int64_t i = 0; i < count; i++) {
         drawn[i] = self.total > 0 ? km_potential_draw(&self, uniforms[i]) : -1;
         if (drawn[i] < 0 || !distinct) continue;
         km_potential_lower(&self, 0, drawn[i], self.squared[drawn[i]], 0);
-        status = km_potential_commit(&self, team);
-        if (status == KM_OK) status = km_poll(team);
+        KM_TRY(km_potential_commit(&self, team));
+        KM_TRY(km_poll(team));
     }
-    km_pool_free(&pool);
-    return status;
+    return KM_OK;
 }

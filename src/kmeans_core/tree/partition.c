@@ -174,14 +174,13 @@ km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffer
     int64_t rows_per_task = km_ceil_div(positions.count, team->threads > 1 ? 2 * team->threads : 1);
     self.chunk_rows = (int)km_max(MIN_CHUNK_ROWS, km_min(rows_per_task, MAX_CHUNK_ROWS));
     int64_t n_chunks = km_ceil_div(positions.count, self.chunk_rows);
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     if (n_chunks > 1) {
         KM_ALLOC(&pool, self.boxes, 2 * n_chunks * tree->rows.d);
         KM_ALLOC(&pool, self.cursors, n_chunks * KM_MAX_CELLS);
     }
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = sort_into_cells(team, &self, n_chunks, box, starts);
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(sort_into_cells(team, &self, n_chunks, box, starts));
     *n_cells = self.n_cells;
-    km_pool_free(&pool);
-    return status;
+    return KM_OK;
 }

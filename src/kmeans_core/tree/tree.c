@@ -181,13 +181,11 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
              km_min(self.capacity, (n / self.subtree_rows + 1) * (MAX_DEPTH + KM_MAX_CUTS) + 1));
     KM_TRY(km_pool_status(pool));
 
-    km_pool scratch = {0};
+    KM_SCOPED km_pool scratch = {0};
     KM_ALLOC(&scratch, self.buffers.destination, n);
     KM_ALLOC(&scratch, self.buffers.values, n * size);
     KM_ALLOC(&scratch, self.depth_of, self.capacity);
-    km_status status = scratch.failed ? KM_NO_MEMORY : build(&self, team);
-    km_pool_free(&scratch);
-    return status;
+    return scratch.failed ? KM_NO_MEMORY : build(&self, team);
 }
 
 /* A row has its values, a scratch value, its weight, and three indices: row_at, its destination in

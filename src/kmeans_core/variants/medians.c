@@ -188,41 +188,33 @@ static void compute_medians(void *context, int64_t task, int thread) {
     }
 }
 
-static km_status medians_by_cluster(job *self, km_pool *pool, km_team *team, int k) {
-    const km_rows *rows = self->rows;
-    KM_TRY(km_pool_status(pool));
-    int64_t max_rows = 1;
-    for (int j = 0; j < k; j++) max_rows = km_max(max_rows, km_members_in(self->members, j).count);
-    bool is_sparse = km_is_sparse(rows);
-    self->width =
-        (int)km_max(1, km_min(km_min(MAX_COLUMNS, rows->d), VALUES_PER_THREAD / max_rows));
-    self->n_groups = is_sparse ? 1 : km_ceil_div(rows->d, self->width);
-    int64_t capacity =
-        is_sparse ? km_min(max_rows * rows->max_row_entries, km_stored_values(rows)) + rows->d
-                  : (max_rows + 8) * self->width;
-    KM_ALLOC_ZEROS(pool, self->workers, team->threads);
-    for (int t = 0; !pool->failed && t < team->threads; t++) {
-        worker *local = &self->workers[t];
-        bool weighted = is_sparse || rows->weights;
-        local->reader = km_reader_for(rows, pool);
-        KM_ALLOC(pool, local->values, capacity);
-        if (weighted) KM_ALLOC(pool, local->weights, is_sparse ? capacity : max_rows);
-        if (is_sparse) KM_ALLOC(pool, local->column_ends, rows->d + 1);
-        for (int side = 0; side < 2; side++) {
-            KM_ALLOC(pool, local->buffers[side].values, max_rows + 1);
-            if (weighted) KM_ALLOC(pool, local->buffers[side].weights, max_rows + 1);
-        }
-    }
-    KM_TRY(km_pool_status(pool));
-    return km_for(team, k * self->n_groups, 10.0 * km_stored_values(rows), compute_medians, self);
-}
-
 km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
                      double *medians) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {
         .rows = rows, .members = km_members_of(&pool, labels, rows->n, k), .medians = medians};
-    km_status status = medians_by_cluster(&self, &pool, team, k);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    int64_t max_rows = 1;
+    for (int j = 0; j < k; j++) max_rows = km_max(max_rows, km_members_in(self.members, j).count);
+    bool is_sparse = km_is_sparse(rows);
+    self.width = (int)km_max(1, km_min(km_min(MAX_COLUMNS, rows->d), VALUES_PER_THREAD / max_rows));
+    self.n_groups = is_sparse ? 1 : km_ceil_div(rows->d, self.width);
+    int64_t capacity =
+        is_sparse ? km_min(max_rows * rows->max_row_entries, km_stored_values(rows)) + rows->d
+                  : (max_rows + 8) * self.width;
+    KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
+    for (int t = 0; !pool.failed && t < team->threads; t++) {
+        worker *local = &self.workers[t];
+        bool weighted = is_sparse || rows->weights;
+        local->reader = km_reader_for(rows, &pool);
+        KM_ALLOC(&pool, local->values, capacity);
+        if (weighted) KM_ALLOC(&pool, local->weights, is_sparse ? capacity : max_rows);
+        if (is_sparse) KM_ALLOC(&pool, local->column_ends, rows->d + 1);
+        for (int side = 0; side < 2; side++) {
+            KM_ALLOC(&pool, local->buffers[side].values, max_rows + 1);
+            if (weighted) KM_ALLOC(&pool, local->buffers[side].weights, max_rows + 1);
+        }
+    }
+    KM_TRY(km_pool_status(&pool));
+    return km_for(team, k * self.n_groups, 10.0 * km_stored_values(rows), compute_medians, &self);
 }

@@ -189,11 +189,9 @@ static km_status improve(job *self, km_team *team, int64_t *medoids, const int64
 km_status km_swap_medoids(km_team *team, const km_rows *rows, km_metric metric, int64_t *medoids,
                           int k, const int64_t *candidates, int64_t n_candidates,
                           km_medoid_search *search) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows, .k = k};
     self.tile_cycles = rows->n * km_metric_cycles(rows, metric, KM_TILE);
-    km_status status = prepare(&self, &pool, team, metric);
-    if (status == KM_OK) status = improve(&self, team, medoids, candidates, n_candidates, search);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(prepare(&self, &pool, team, metric));
+    return improve(&self, team, medoids, candidates, n_candidates, search);
 }

@@ -101,43 +101,37 @@ double km_min_cost_flow_bytes(int64_t n_rows, int64_t n_features, int64_t k, int
     return km_moves_bytes(n_rows, n_features, k, threads) + per_node * (k + 1);
 }
 
-static km_status solve(flow *self, km_pool *pool, km_team *team, double *prices) {
-    int k = self->k;
-    double **vectors[] = {&self->prices,          &self->tentative, &self->length,
-                          &self->settled_penalty, &self->to_sink,   &self->from_sink};
-    for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
-        KM_ALLOC_ZEROS(pool, *vectors[v], k + 1);
-    KM_ALLOC_ZEROS(pool, self->quota, k);
-    KM_ALLOC(pool, self->excess, k + 1);
-    KM_ALLOC(pool, self->predecessor, k + 1);
-    KM_ALLOC(pool, self->settled, k + 1);
-    KM_ALLOC(pool, self->moved_rows, k + 1);
-    KM_TRY(km_pool_status(pool));
-    self->excess[k] = -self->moves.rows->n;
-    for (int j = 0; j < k; j++) {
-        int64_t min_size = self->min_sizes[j], max_size = self->max_sizes[j];
-        int64_t quota = km_max(min_size, km_min(self->moves.sizes[j], max_size));
-        if (prices[j] != 0) quota = prices[j] > 0 ? max_size : min_size;
-        self->excess[j] = self->moves.sizes[j];
-        self->prices[j] = prices[j];
-        set_quota(self, j, quota);
-    }
-    for (int source = 0; source <= k; source++) KM_TRY(remove_excess(self, team, source));
-    for (int j = 0; j < k; j++) {
-        /* Rounding must not give a price to a cluster that is at neither limit. */
-        prices[j] = self->prices[j] - self->prices[k];
-        if (prices[j] > 0 ? self->to_sink[j] == 0 : self->from_sink[j] == 0) prices[j] = 0;
-    }
-    return KM_OK;
-}
-
 km_status km_min_cost_flow(km_team *team, const km_rows *rows, const km_rows *points,
                            const int64_t *min_sizes, const int64_t *max_sizes, double *prices,
                            int32_t *labels) {
-    km_pool pool = {0};
-    flow self = {.k = (int)points->n, .min_sizes = min_sizes, .max_sizes = max_sizes};
-    km_status status = km_moves_init(&self.moves, &pool, team, rows, points, prices, labels);
-    if (status == KM_OK) status = solve(&self, &pool, team, prices);
-    km_pool_free(&pool);
-    return status;
+    KM_SCOPED km_pool pool = {0};
+    int k = (int)points->n;
+    flow self = {.k = k, .min_sizes = min_sizes, .max_sizes = max_sizes};
+    KM_TRY(km_moves_init(&self.moves, &pool, team, rows, points, prices, labels));
+    double **vectors[] = {&self.prices,          &self.tentative, &self.length,
+                          &self.settled_penalty, &self.to_sink,   &self.from_sink};
+    for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
+        KM_ALLOC_ZEROS(&pool, *vectors[v], k + 1);
+    KM_ALLOC_ZEROS(&pool, self.quota, k);
+    KM_ALLOC(&pool, self.excess, k + 1);
+    KM_ALLOC(&pool, self.predecessor, k + 1);
+    KM_ALLOC(&pool, self.settled, k + 1);
+    KM_ALLOC(&pool, self.moved_rows, k + 1);
+    KM_TRY(km_pool_status(&pool));
+    self.excess[k] = -rows->n;
+    for (int j = 0; j < k; j++) {
+        int64_t min_size = self.min_sizes[j], max_size = self.max_sizes[j];
+        int64_t quota = km_max(min_size, km_min(self.moves.sizes[j], max_size));
+        if (prices[j] != 0) quota = prices[j] > 0 ? max_size : min_size;
+        self.excess[j] = self.moves.sizes[j];
+        self.prices[j] = prices[j];
+        set_quota(&self, j, quota);
+    }
+    for (int source = 0; source <= k; source++) KM_TRY(remove_excess(&self, team, source));
+    for (int j = 0; j < k; j++) {
+        /* Rounding must not give a price to a cluster that is at neither limit. */
+        prices[j] = self.prices[j] - self.prices[k];
+        if (prices[j] > 0 ? self.to_sink[j] == 0 : self.from_sink[j] == 0) prices[j] = 0;
+    }
+    return KM_OK;
 }

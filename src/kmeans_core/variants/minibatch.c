@@ -123,7 +123,7 @@ static void update_clusters(void *context, int64_t task, int thread) {
 
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
                               double decay, double distance_scale, km_averages *averages) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     km_members members = km_members_of(&pool, labels, rows->n, averages->k);
     job self = {.rows = rows, .members = members, .averages = averages, .decay = decay};
     KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
@@ -137,8 +137,6 @@ km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t 
     }
     double cycles = rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d;
     int64_t n_tasks = km_ceil_div(averages->k, CLUSTERS_PER_TASK);
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK) status = km_for(team, n_tasks, cycles, update_clusters, &self);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    return km_for(team, n_tasks, cycles, update_clusters, &self);
 }

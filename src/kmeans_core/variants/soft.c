@@ -98,12 +98,12 @@ static km_status sum_all_rows(job *self, km_pool *pool, km_team *team) {
 
 km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points,
                        km_soft_exponents exponents, double step, double *moved, double *objective) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows, .exponents = exponents};
-    km_status status = prepare(&self, &pool, team, points);
-    if (status == KM_OK) status = sum_all_rows(&self, &pool, team);
+    KM_TRY(prepare(&self, &pool, team, points));
+    KM_TRY(sum_all_rows(&self, &pool, team));
     int64_t d = rows->d;
-    for (int64_t j = 0; status == KM_OK && j < points->n; j++) {
+    for (int64_t j = 0; j < points->n; j++) {
         double weight = self.total[d * self.stride + j], *center = moved + j * d;
         km_copy_row(&(km_reader){.rows = points}, j, center);
         for (int64_t f = 0; weight > 0x1p-1000 && f < d; f++) {
@@ -111,9 +111,8 @@ km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points
             center[f] += step * (km_is_sparse(rows) ? mean - center[f] : mean);
         }
     }
-    if (status == KM_OK) *objective = self.total[(d + 1) * self.stride];
-    km_pool_free(&pool);
-    return status;
+    *objective = self.total[(d + 1) * self.stride];
+    return KM_OK;
 }
 
 static void membership_block(void *context, int64_t task, int thread) {
@@ -134,15 +133,12 @@ static void membership_block(void *context, int64_t task, int thread) {
 
 km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *points,
                          double ratio_exponent, void *out, bool is_float64_output) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     km_output_view view = {.values = out, .stride = points->n, .is_float64 = is_float64_output};
     job self = {.rows = rows, .exponents.ratio_exponent = ratio_exponent, .memberships = view};
-    km_status status = prepare(&self, &pool, team, points);
+    KM_TRY(prepare(&self, &pool, team, points));
     self.block_rows = km_block_rows(team, rows->n, self.cycles_per_row, 2048);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), rows->n * self.cycles_per_row,
-                        membership_block, &self);
-    if (status == KM_OK) status = km_distance_workspaces_status(self.workspaces, team->threads);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), rows->n * self.cycles_per_row,
+                  membership_block, &self));
+    return km_distance_workspaces_status(self.workspaces, team->threads);
 }

@@ -53,17 +53,15 @@ static void descend_block(void *context, int64_t task, int thread) {
 
 km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *points,
                          const int32_t *children, int32_t *leaves) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     double cycles = 2 * km_exponent((double)points->n) * km_distance_cycles(rows);
     job self = {.rows = rows,
                 .children = children,
                 .leaves = leaves,
                 .readers = km_readers_for(rows, team->threads, &pool),
                 .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
-    km_status status = km_centers_at(&self.centers, &pool, team, points, rows);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n,
-                        descend_block, &self);
-    km_pool_free(&pool);
-    return status == KM_OK && atomic_load(&self.not_finite) ? KM_NOT_FINITE : status;
+    KM_TRY(km_centers_at(&self.centers, &pool, team, points, rows));
+    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, descend_block,
+                  &self));
+    return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
 }
