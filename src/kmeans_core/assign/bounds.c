@@ -93,11 +93,10 @@ static void scan_unresolved(bounds *self, km_scanner *scanner, worker *own) {
     }
 }
 
-static void assign_block(void *context, int64_t task, int thread) {
+static void assign_block(void *context, km_span span, int thread) {
     bounds *self = context;
     km_scanner *scanner = &self->scanners[thread];
     worker *own = &self->workers[thread];
-    km_span span = km_block(task, self->block_rows, self->n);
     int32_t *labels = self->labels + span.first;
     km_block_state block = {.first = span.first,
                             .count = span.count,
@@ -158,8 +157,8 @@ static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *s
     if (self->lower) update_drift(self);
     for (int t = 0; t < self->threads; t++)
         self->workers[t].moved = self->scanners[t].distances = 0;
-    KM_TRY(km_for(team, km_ceil_div(self->n, self->block_rows),
-                  self->n * km_scan_cycles(&self->screen), assign_block, self));
+    KM_TRY(km_for_blocks(team, self->n, self->block_rows, self->n * km_scan_cycles(&self->screen),
+                         assign_block, self));
     self->has_labels = true;
     for (int t = 0; t < self->threads; t++) {
         km_add_assign_stats(stats, (km_assign_stats){.moved = self->workers[t].moved,

@@ -153,7 +153,6 @@ typedef struct {
     km_screen_data screen_data;
     km_screen screen;
     km_scanner *scanners;
-    int block_rows;
     bool is_int8_forced;
     float *lowest_scores; /* [thread][n_nearest][lane] */
 } screen_job;
@@ -223,10 +222,9 @@ static void search_tile(screen_job *self, km_scanner *scanner, float *lowest_sco
                           (int64_t)tile.count * k, km_max(0, n_hits - unavoidable));
 }
 
-static void search_block(void *context, int64_t task, int thread) {
+static void search_block(void *context, km_span span, int thread) {
     screen_job *self = context;
     km_scanner *scanner = &self->scanners[thread];
-    km_span span = km_block(task, self->block_rows, self->screen_data.rows->n);
     int n_nearest = self->search->n_nearest, step = n_nearest == 1 ? span.count : KM_TILE;
     for (int at = 0; at < span.count && !scanner->not_finite; at += step) {
         km_span part = {.first = span.first + at, .count = (int)km_min(step, span.count - at)};
@@ -260,12 +258,11 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
 
     double cycles =
         km_scan_cycles(&self.screen) + (search->n_nearest - 1) * (100 + km_distance_cycles(rows));
-    self.block_rows = km_block_rows(team, rows->n, cycles, 1024);
-    self.scanners = km_scanners_for(&self.screen, team->threads, self.block_rows, &pool);
+    int block_rows = km_block_rows(team, rows->n, cycles, 1024);
+    self.scanners = km_scanners_for(&self.screen, team->threads, block_rows, &pool);
     KM_ALLOC(&pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(
-        km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, search_block, &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, search_block, &self));
     for (int t = 0; t < team->threads; t++) {
         if (self.scanners[t].not_finite) return KM_NOT_FINITE;
     }
@@ -321,12 +318,10 @@ typedef struct {
     km_output_view out;      /* [n][k], or for a search [thread][KM_TILE][k] */
     const km_targets *targets;
     km_distance_workspace *workspaces;
-    int block_rows;
 } metric_job;
 
-static void measure_block(void *context, int64_t task, int thread) {
+static void measure_block(void *context, km_span block, int thread) {
     metric_job *self = context;
-    km_span block = km_block(task, self->block_rows, self->rows->n);
     int k = self->targets->count;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
         km_output_view out = km_output_at(self->out, self->search ? thread * KM_TILE : first, 0);
@@ -344,11 +339,10 @@ static km_status measure_all(km_center_index *index, km_team *team, metric_job s
     KM_TRY(get_prepared(index, team, rows, TARGETS, &form));
     double cycles = km_metric_cycles(rows, index->metric, index->centers.n);
     self.targets = &form->targets;
-    self.block_rows = km_block_rows(team, rows->n, cycles, 2048);
+    int block_rows = km_block_rows(team, rows->n, cycles, 2048);
     self.workspaces = km_distance_workspaces_for(rows, index->metric, team->threads, &pool);
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block,
-                  &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, measure_block, &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }
 

@@ -32,10 +32,9 @@ static void average(const km_centers *centers, const sort_key *keys, int count, 
     }
 }
 
-static void bisect(void *context, int64_t task, int thread) {
+static void bisect(void *context, km_span part, int thread) {
     job *self = context;
     const km_centers *centers = self->centers;
-    km_span part = km_block(task, self->part_size, centers->k);
     int left = self->part_size / 2;
     if (part.count <= left) return;
     sort_key *keys = self->keys + part.first;
@@ -65,8 +64,8 @@ km_status km_order_centers(km_team *team, const km_centers *centers, int group_s
     for (int j = 0; j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;
     for (; self.part_size > group_size; self.part_size /= 2) {
-        KM_TRY(km_for(team, km_ceil_div(k, self.part_size), ROUNDS * k * (100.0 + centers->d),
-                      bisect, &self));
+        KM_TRY(km_for_blocks(team, k, self.part_size, ROUNDS * k * (100.0 + centers->d), bisect,
+                             &self));
     }
     for (int j = 0; j < k; j++) order[j] = self.keys[j].center;
     return KM_OK;

@@ -62,35 +62,26 @@ km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *poin
 
 enum { VALUES_PER_TASK = 2048 };
 
-static int centers_per_task(const km_centers *centers) {
-    return (int)km_ceil_div(VALUES_PER_TASK, centers->d);
-}
-
-static void copy_centers(void *context, int64_t task, int thread) {
+static void copy_centers(void *context, int64_t j, int thread) {
     job *self = context;
     km_centers *centers = self->centers;
-    km_span span = km_block(task, centers_per_task(centers), centers->k);
-    for (int j = (int)span.first; j < span.first + span.count; j++) {
-        double *center = km_center(centers, j);
-        km_copy_row(&(km_reader){.rows = self->points}, j, center);
-        km_update_center_norm(centers, j);
-        double norm = centers->norms
-                          ? centers->norms[j].norm[0]
-                          : km_simd->metric->weighted_sum(center, center, (int)centers->d);
-        if (!(norm <= KM_MAX_VALUE * KM_MAX_VALUE * (centers->d + 1)))
-            atomic_store(&self->is_out_of_range, true);
-    }
+    double *center = km_center(centers, j);
+    km_copy_row(&(km_reader){.rows = self->points}, j, center);
+    km_update_center_norm(centers, (int)j);
+    double norm = centers->norms ? centers->norms[j].norm[0]
+                                 : km_simd->metric->weighted_sum(center, center, (int)centers->d);
+    if (!(norm <= KM_MAX_VALUE * KM_MAX_VALUE * (centers->d + 1)))
+        atomic_store(&self->is_out_of_range, true);
 }
 
 km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
                         const km_rows *rows) {
-    double *values;
-    KM_ALLOC(pool, values, points->n * rows->d);
+    double *values = km_pool_alloc(pool, points->n * rows->d, sizeof *values);
     init_with_values(centers, pool, (int)points->n, rows, values);
     KM_TRY(km_pool_status(pool));
     job self = {.centers = centers, .points = points};
-    KM_TRY(km_for(team, km_ceil_div(points->n, centers_per_task(centers)), points->n * points->d,
-                  copy_centers, &self));
+    int per_task = (int)km_ceil_div(VALUES_PER_TASK, centers->d);
+    KM_TRY(km_for_each(team, points->n, per_task, points->n * points->d, copy_centers, &self));
     return atomic_load(&self.is_out_of_range) ? KM_NOT_FINITE : KM_OK;
 }
 

@@ -1,7 +1,7 @@
 /* The centres as exact values, with a record of which have moved and how far. */
 #pragma once
 
-#include "base/team.h"
+#include "base/loops.h"
 #include "rows/reader.h"
 
 /* What the distance from a sparse row needs of a centre, besides its values. */

@@ -21,7 +21,7 @@ typedef struct {
     const double *distances; /* in place of `centers`; with neither, every distance is 1 */
     const int32_t *labels;
     km_costs *costs;
-    int k, block_rows;
+    int k;
     worker *workers;
 } job;
 
@@ -32,11 +32,10 @@ static inline void update_farthest(cluster_stats *stats, double squared, int64_t
     stats->farthest_row = row;
 }
 
-static void measure_block(void *context, int64_t task, int thread) {
+static void measure_block(void *context, km_span block, int thread) {
     job *self = context;
     worker *own = &self->workers[thread];
     const double *weights = self->rows->weights;
-    km_span block = km_block(task, self->block_rows, self->rows->n);
     for (int64_t first = block.first, end = first + block.count; first < end; first += BATCH_ROWS) {
         int count = (int)km_min(BATCH_ROWS, end - first);
         const int32_t *labels = self->labels + first;
@@ -85,7 +84,7 @@ static km_status run(km_team *team, job self) {
     KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.centers ? km_distance_cycles(rows) : 0);
-    self.block_rows = km_block_rows(team, rows->n, cycles, 4096);
+    int block_rows = km_block_rows(team, rows->n, cycles, 4096);
     KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
@@ -96,8 +95,7 @@ static km_status run(km_team *team, job self) {
             own->clusters[j] = (cluster_stats){.farthest_row = -1};
     }
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, measure_block,
-                  &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, measure_block, &self));
     merge_workers(self.workers, team->threads, self.costs);
     return KM_OK;
 }

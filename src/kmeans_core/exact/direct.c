@@ -11,7 +11,6 @@ static const double SETUP_CYCLES = 8000, CYCLES_PER_VALUE = 3;
 
 typedef struct {
     const km_rows *rows, *points;
-    int points_per_task;
     double *squared;
     double *float64_rows; /* dense rows, as doubles */
     km_reader *readers;   /* by thread: of the centres if rows are dense, else of the rows */
@@ -25,9 +24,8 @@ bool km_direct_is_faster(const km_rows *rows, const km_rows *points) {
            (n_distances <= MAX_DISTANCES && n_distances * km_distance_cycles(rows) < preparing);
 }
 
-static void measure_dense(void *context, int64_t task, int thread) {
+static void measure_dense(void *context, km_span span, int thread) {
     job *self = context;
-    km_span span = km_block(task, self->points_per_task, self->points->n);
     km_batch batch;
     km_fetch(&self->readers[thread], span.first, km_consecutive, span.count, &batch);
     for (int64_t row = 0; row < self->rows->n; row++) {
@@ -56,11 +54,7 @@ km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,
     int64_t n = rows->n, k = points->n, d = rows->d;
     double cycles = k * (n * km_distance_cycles(rows) + is_sparse * d);
     km_team *workers = cycles < 4 * SETUP_CYCLES ? &(km_team){.threads = 1} : team;
-    job self = {.rows = rows,
-                .points = points,
-                .points_per_task =
-                    is_sparse ? 1
-                              : (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)))};
+    job self = {.rows = rows, .points = points};
     *squared = KM_ALLOC(pool, self.squared, n * k);
     self.readers = km_readers_for(is_sparse ? rows : points, workers->threads, pool);
     if (is_sparse) {
@@ -75,8 +69,9 @@ km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,
         }
     }
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_for(workers, km_ceil_div(k, self.points_per_task), cycles,
-                  is_sparse ? measure_sparse : measure_dense, &self));
+    int per_task = (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)));
+    KM_TRY(is_sparse ? km_for(workers, k, cycles, measure_sparse, &self)
+                     : km_for_blocks(workers, k, per_task, cycles, measure_dense, &self));
     bool finite = true;
     for (int64_t i = 0; i < n * k; i++) finite &= self.squared[i] < INFINITY;
     return finite ? KM_OK : KM_NOT_FINITE;

@@ -1,7 +1,7 @@
 /* Every squared distance from a few rows, with the centres read once, in place. */
 #pragma once
 
-#include "base/team.h"
+#include "base/loops.h"
 #include "rows/reader.h"
 
 /* Tells whether there are so few rows that preparing the centres would cost more than it saves. */

@@ -219,28 +219,25 @@ int64_t km_move_node_sums(km_cluster_sums *sums, int thread, const double *node_
 
 enum { CLUSTERS_PER_TASK = 8 };
 
-static void merge_clusters(void *context, int64_t task, int thread) {
+static void merge_clusters(void *context, int64_t j, int thread) {
     km_cluster_sums *sums = context;
-    km_span clusters = km_block(task, CLUSTERS_PER_TASK, sums->k);
     int64_t size = sums->layout.size;
-    for (int64_t j = clusters.first; j < clusters.first + clusters.count; j++) {
-        double *total = record_at(sums, j);
-        for (int64_t copy = 1; copy < sums->n_copies; copy++) {
-            double *part = record_at(sums, copy * sums->k + j);
-            if (!part[KM_MODIFIED]) continue;
-            for (int64_t i = 0; i < size; i++) {
-                total[i] += part[i];
-                part[i] = 0;
-            }
+    double *total = record_at(sums, j);
+    for (int64_t copy = 1; copy < sums->n_copies; copy++) {
+        double *part = record_at(sums, copy * sums->k + j);
+        if (!part[KM_MODIFIED]) continue;
+        for (int64_t i = 0; i < size; i++) {
+            total[i] += part[i];
+            part[i] = 0;
         }
-        if (total[KM_MODIFIED]) sums->stale[j] = true;
-        total[KM_MODIFIED] = 0;
     }
+    if (total[KM_MODIFIED]) sums->stale[j] = true;
+    total[KM_MODIFIED] = 0;
 }
 
 km_status km_merge_sums(km_team *team, km_cluster_sums *sums) {
     double cycles = sums->k * (8 + 0.7 * (sums->n_copies - 1) * sums->layout.size);
-    return km_for(team, km_ceil_div(sums->k, CLUSTERS_PER_TASK), cycles, merge_clusters, sums);
+    return km_for_each(team, sums->k, CLUSTERS_PER_TASK, cycles, merge_clusters, sums);
 }
 
 enum { ROWS_PER_TASK = 512 };
@@ -252,9 +249,8 @@ typedef struct {
     int32_t every_row[ROWS_PER_TASK];
 } add_job;
 
-static void add_block(void *context, int64_t task, int thread) {
+static void add_block(void *context, km_span span, int thread) {
     add_job *self = context;
-    km_span span = km_block(task, ROWS_PER_TASK, self->readers->rows->n);
     km_move_rows(self->sums, thread, &self->readers[thread], span.first, self->every_row,
                  self->from ? self->from + span.first : NULL, self->to + span.first, span.count);
 }
@@ -270,8 +266,8 @@ km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_row
                            ? team
                            : &(km_team){.threads = 1, .interrupted = team->interrupted};
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for(workers, km_ceil_div(rows->n, ROWS_PER_TASK),
-                  rows->n * (10 + km_row_length(rows)), add_block, &self));
+    KM_TRY(km_for_blocks(workers, rows->n, ROWS_PER_TASK, rows->n * (10 + km_row_length(rows)),
+                         add_block, &self));
     return km_merge_sums(team, sums);
 }
 

@@ -42,21 +42,18 @@ double km_total_shift(const km_center_shift *self, bool *any_moved) {
     return shift;
 }
 
-static void measure_gaps(void *context, int64_t task, int thread) {
+static void measure_gaps(void *context, int64_t j, int thread) {
     km_center_shift *self = context;
     const km_centers *centers = self->centers;
-    km_span span = km_block(task, CENTERS_PER_TASK, centers->k);
-    for (int64_t j = span.first; j < span.first + span.count; j++) {
-        if (self->shifts[j] == 0) continue;
-        self->gaps[j] = km_squared_distance(km_center(centers, j),
-                                            km_center(centers, self->neighbors[j]), centers->d);
-    }
+    if (self->shifts[j] == 0) return;
+    self->gaps[j] = km_squared_distance(km_center(centers, j),
+                                        km_center(centers, self->neighbors[j]), centers->d);
 }
 
 static km_status relative_shift(km_center_shift *self, km_team *team, double *sum) {
     int k = self->centers->k;
-    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 0.3 * self->centers->d),
-                  measure_gaps, self));
+    KM_TRY(km_for_each(team, k, CENTERS_PER_TASK, k * (40 + 0.3 * self->centers->d), measure_gaps,
+                       self));
     *sum = 0;
     for (int j = 0; j < k; j++) *sum += self->shifts[j] ? self->shifts[j] / self->gaps[j] : 0;
     return KM_OK;

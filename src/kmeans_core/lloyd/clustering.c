@@ -69,20 +69,17 @@ km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_sta
     return km_merge_sums(team, &self->sums);
 }
 
-static void update_centers(void *context, int64_t task, int thread) {
+static void update_centers(void *context, int64_t cluster, int thread) {
     km_clustering *self = context;
-    km_span span = km_block(task, CENTERS_PER_TASK, self->centers.k);
+    int j = (int)cluster;
     double *mean = self->means + thread * self->data->layout.stride;
-    for (int j = (int)span.first; j < span.first + span.count; j++) {
-        self->shift_state.shifts[j] = 0;
-        if (j < self->options.n_fixed || !self->sums.stale[j] ||
-            km_cluster_rows(&self->sums, j) == 0)
-            continue;
-        km_cluster_mean(&self->sums, j, self->options.float_centers, mean);
-        if (self->options.unit_centers && !to_unit_length(self, mean)) continue;
-        self->shift_state.shifts[j] = km_move_center(&self->centers, j, mean);
-        self->sums.stale[j] = false;
-    }
+    self->shift_state.shifts[j] = 0;
+    if (j < self->options.n_fixed || !self->sums.stale[j] || km_cluster_rows(&self->sums, j) == 0)
+        return;
+    km_cluster_mean(&self->sums, j, self->options.float_centers, mean);
+    if (self->options.unit_centers && !to_unit_length(self, mean)) return;
+    self->shift_state.shifts[j] = km_move_center(&self->centers, j, mean);
+    self->sums.stale[j] = false;
 }
 
 typedef enum { APPLY, UNDO } direction;
@@ -101,8 +98,8 @@ km_status km_clustering_update(km_clustering *self, km_team *team, const km_relo
                                int64_t n_relocations, double *shift, bool *any_moved) {
     KM_TRY(relocate(self, team, relocations, n_relocations, APPLY));
     int k = self->centers.k;
-    KM_TRY(km_for(team, km_ceil_div(k, CENTERS_PER_TASK), k * (40 + 1.5 * self->centers.d),
-                  update_centers, self));
+    KM_TRY(km_for_each(team, k, CENTERS_PER_TASK, k * (40 + 1.5 * self->centers.d), update_centers,
+                       self));
     *shift = km_total_shift(&self->shift_state, any_moved);
     return relocate(self, team, relocations, n_relocations, UNDO);
 }

@@ -34,10 +34,9 @@ static double robust_inverse_norm(job *self, int thread, int64_t row) {
     return 1 / max_abs / sqrt(sum);
 }
 
-static void scale_block(void *context, int64_t task, int thread) {
+static void scale_block(void *context, km_span block, int thread) {
     static const int32_t ZERO_LABELS[BLOCK_ROWS];
     job *self = context;
-    km_span block = km_block(task, BLOCK_ROWS, self->rows->n);
     double *scales = self->scales + block.first;
     km_distances(&self->readers[thread], &self->origin, block.first, NULL, ZERO_LABELS, block.count,
                  scales);
@@ -55,7 +54,7 @@ km_status km_unit_scales(km_team *team, const km_rows *rows, double *scales) {
     km_centers_init(&self.origin, &pool, 1, rows);
     KM_ALLOC(&pool, self.points, team->threads * rows->d);
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, BLOCK_ROWS), rows->n * km_distance_cycles(rows),
-                  scale_block, &self));
+    KM_TRY(km_for_blocks(team, rows->n, BLOCK_ROWS, rows->n * km_distance_cycles(rows), scale_block,
+                         &self));
     return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
 }

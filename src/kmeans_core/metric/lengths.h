@@ -1,7 +1,7 @@
 /* The inverse Euclidean norm of each row, which scales that row to unit length. */
 #pragma once
 
-#include "base/team.h"
+#include "base/loops.h"
 #include "rows/reader.h"
 
 /* Fills `scales`, [n]. The scale is 0 for a row of zeros, and for a row whose norm is too small to

@@ -101,11 +101,9 @@ typedef struct {
     km_distance_workspace *workspaces;
 } job;
 
-static void set_tile(void *context, int64_t task, int thread) {
+static void set_target(void *context, int64_t j, int thread) {
     job *self = context;
-    km_span span = km_block(task, KM_TILE, self->targets->count);
-    for (int64_t j = span.first; j < span.first + span.count; j++)
-        km_set_target(self->targets, (int)j, &self->workspaces[thread], j);
+    km_set_target(self->targets, (int)j, &self->workspaces[thread], j);
 }
 
 km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
@@ -114,8 +112,8 @@ km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const
     job self = {.targets = targets,
                 .workspaces = km_distance_workspaces_for(points, metric, team->threads, pool)};
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_for(team, km_ceil_div(points->n, KM_TILE), 3.0 * km_stored_values(points), set_tile,
-                  &self));
+    KM_TRY(
+        km_for_each(team, points->n, KM_TILE, 3.0 * km_stored_values(points), set_target, &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }
 

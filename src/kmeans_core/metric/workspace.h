@@ -2,7 +2,7 @@
    called the targets. Targets are stored by column, so that vector lanes run over targets. */
 #pragma once
 
-#include "base/team.h"
+#include "base/loops.h"
 #include "rows/reader.h"
 #include "simd/metric.h"
 

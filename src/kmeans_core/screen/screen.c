@@ -57,9 +57,8 @@ static void refresh_tile(void *context, int64_t tile, int thread) {
 
 enum { FEATURES_PER_TASK = 128 };
 
-static void refresh_features(void *context, int64_t task, int thread) {
+static void refresh_features(void *context, km_span features, int thread) {
     km_screen *screen = context;
-    km_span features = km_block(task, FEATURES_PER_TASK, screen->centers->d);
     for (int64_t tile = 0; tile * KM_TILE < screen->centers->k; tile++) {
         if (!screen->is_stale[tile]) continue;
         km_span positions = km_block(tile, KM_TILE, screen->centers->k);
@@ -119,8 +118,8 @@ static km_status refresh_sparse(km_team *team, km_screen *screen) {
     km_error_model model = {.absolute = 0x1p100f, .relative = 0x1p-22f, .rounding = NAN};
     screen->error_model[KM_SCORE_FLOAT32] = in_range ? model : UNBOUNDED;
     set_sparse_rounding(screen);
-    return km_for(team, km_ceil_div(centers->d, FEATURES_PER_TASK), centers->k * centers->d,
-                  refresh_features, screen);
+    return km_for_blocks(team, centers->d, FEATURES_PER_TASK, centers->k * centers->d,
+                         refresh_features, screen);
 }
 
 static inline float max_float(float a, float b) { return a > b ? a : b; }

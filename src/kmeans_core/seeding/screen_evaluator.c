@@ -44,12 +44,11 @@ typedef struct {
 
 enum { CENTERS_PER_TASK = 16, PAIRS_AT_ONCE = 256 };
 
-static void find_safe_radii(void *context, int64_t task, int thread) {
+static void find_safe_radii(void *context, km_span span, int thread) {
     screen_evaluator *self = context;
     const km_seeding_state *state = self->state;
     km_rows candidates = km_centers_as_rows(&state->candidates);
     km_reader reader = {.rows = &candidates};
-    km_span span = km_block(task, CENTERS_PER_TASK, state->n_chosen);
     for (int32_t j = (int32_t)span.first; j < span.first + span.count; j++) {
         int32_t center_ids[KM_TILE];
         double squared[KM_TILE], nearest = INFINITY;
@@ -194,8 +193,8 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
     double safe_cycles = state->n_chosen * (k * km_distance_cycles(screen_data->rows));
     self->has_safe_radii = !km_is_sparse(screen_data->rows) && safe_cycles < scan_cycles / 4;
     if (self->has_safe_radii)
-        KM_TRY(km_for(team, km_ceil_div(state->n_chosen, CENTERS_PER_TASK), safe_cycles,
-                      find_safe_radii, self));
+        KM_TRY(km_for_blocks(team, state->n_chosen, CENTERS_PER_TASK, safe_cycles, find_safe_radii,
+                             self));
     self->screen.is_new = true;
     KM_TRY(km_screen_refresh(team, &self->screen));
 
@@ -230,9 +229,8 @@ static km_status add_center(km_candidate_evaluator *evaluator, km_team *team, in
     return verify((screen_evaluator *)evaluator, team, 1u << best, ASSIGN_ROW);
 }
 
-static void set_radii(void *context, int64_t task, int thread) {
+static void set_radii(void *context, km_span span, int thread) {
     screen_evaluator *self = context;
-    km_span span = km_block(task, self->block_rows, self->n);
     const km_frame frame = *self->frame;
     for (int64_t row = span.first; row < span.first + span.count; row++)
         self->radius[row] = km_upper_in_frame(&frame, sqrt(self->state->potential.squared[row]));
@@ -240,7 +238,7 @@ static void set_radii(void *context, int64_t task, int thread) {
 
 static km_status start(km_candidate_evaluator *evaluator, km_team *team) {
     screen_evaluator *self = (screen_evaluator *)evaluator;
-    return km_for(team, self->n_blocks, 5.0 * self->n, set_radii, self);
+    return km_for_blocks(team, self->n, self->block_rows, 5.0 * self->n, set_radii, self);
 }
 
 km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,

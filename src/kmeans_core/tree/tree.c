@@ -22,9 +22,8 @@ typedef struct {
     atomic_bool failed;
 } builder;
 
-static void copy_block(void *context, int64_t task, int thread) {
+static void copy_block(void *context, km_span span, int thread) {
     builder *self = context;
-    km_span span = km_block(task, COPY_ROWS, self->source->n);
     for (int64_t j = 0; j < self->source->d; j++)
         km_copy_column(self->source, j, span.first, span.count,
                        km_tree_column(self->tree, j, span.first));
@@ -149,7 +148,7 @@ static km_status build(builder *self, km_team *team) {
     double cycles = (double)n * tree->rows.d;
     tree->nodes[0] = (km_node){.count = (int32_t)n};
     self->depth_of[0] = 0;
-    KM_TRY(km_for(team, km_ceil_div(n, COPY_ROWS), 2 * cycles, copy_block, self));
+    KM_TRY(km_for_blocks(team, n, COPY_ROWS, 2 * cycles, copy_block, self));
     KM_TRY(split_top_levels(self, team, 0));
     KM_TRY(km_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, self));
     if (atomic_load(&self->failed)) return KM_NO_MEMORY;

@@ -23,7 +23,7 @@ struct km_member_list {
 typedef struct {
     km_moves *moves;
     const double *prices;
-    int block_rows, threads;
+    int threads;
 } labeling_job;
 
 /* One thread's scratch holds a tile of distances and a row of priced costs. */
@@ -50,11 +50,10 @@ static void merge_min_costs(void *context, int64_t from, int thread) {
     }
 }
 
-static void label_block(void *context, int64_t task, int thread) {
+static void label_block(void *context, km_span block, int thread) {
     labeling_job *job = context;
     km_moves *self = job->moves;
     int64_t k = self->k;
-    km_span block = km_block(task, job->block_rows, self->rows->n);
     double *squared = self->squared + thread * scratch_size(k);
     double *min_costs = self->min_costs + thread * k * k;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
@@ -97,10 +96,8 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     int64_t k = points->n, n = rows->n;
     double cycles = km_metric_cycles(rows, KM_SQUARED_METRIC, k);
     *self = (km_moves){.rows = rows, .k = (int)k, .labels = labels, .pool = pool};
-    labeling_job job = {.moves = self,
-                        .prices = prices,
-                        .block_rows = km_block_rows(team, n, cycles, 2048),
-                        .threads = team->threads};
+    labeling_job job = {.moves = self, .prices = prices, .threads = team->threads};
+    int block_rows = km_block_rows(team, n, cycles, 2048);
     self->workspaces = km_distance_workspaces_for(rows, KM_SQUARED_METRIC, team->threads, pool);
     KM_ALLOC(pool, self->min_costs, team->threads * k * k);
     KM_ALLOC(pool, self->squared, team->threads * scratch_size(k));
@@ -111,7 +108,7 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, KM_SQUARED_METRIC));
     KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
     KM_TRY(km_for(team, k, (double)team->threads * k * k, clear_min_costs, &job));
-    KM_TRY(km_for(team, km_ceil_div(n, job.block_rows), cycles * n, label_block, &job));
+    KM_TRY(km_for_blocks(team, n, block_rows, cycles * n, label_block, &job));
     KM_TRY(km_distance_workspaces_status(self->workspaces, team->threads));
     KM_TRY(km_for(team, k, (double)team->threads * k * k, merge_min_costs, &job));
     for (int64_t row = 0; row < n; row++) self->sizes[labels[row]]++;

@@ -39,10 +39,8 @@ static void find_two_nearest(job *self, int thread, int64_t first, const int32_t
 }
 
 /* Tasks are single tiles, since a block against every medoid would hold up Ctrl-C. */
-static void init_tile(void *context, int64_t task, int thread) {
-    job *self = context;
-    km_span tile = km_block(task, KM_TILE, self->rows->n);
-    find_two_nearest(self, thread, tile.first, km_consecutive, tile.count);
+static void init_tile(void *context, km_span tile, int thread) {
+    find_two_nearest(context, thread, tile.first, km_consecutive, tile.count);
 }
 
 /* Lists the rows that lost one of their two nearest medoids, and brings the others up to date. */
@@ -163,7 +161,7 @@ static km_status improve(job *self, km_team *team, int64_t *medoids, const int64
         km_set_target(&self->medoids, j, self->workspaces, medoids[j]);
     int64_t n = self->rows->n;
     double cycles = n * km_metric_cycles(self->rows, self->medoids.metric, self->k);
-    KM_TRY(km_for(team, km_ceil_div(n, KM_TILE), cycles, init_tile, self));
+    KM_TRY(km_for_blocks(team, n, KM_TILE, cycles, init_tile, self));
     KM_TRY(update(self, team, -1, &search->cost));
     int64_t n_tiles = km_ceil_div(n_candidates, KM_TILE), n_visited = 0, n_unimproved = 0;
     for (; n_unimproved < n_tiles && n_visited / n_tiles < search->max_passes; n_visited++) {

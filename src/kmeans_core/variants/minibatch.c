@@ -85,7 +85,9 @@ static double sum_sparse(worker *local, km_list members) {
     return cost;
 }
 
-static void update_cluster(job *self, worker *local, int64_t j) {
+static void update_cluster(void *context, int64_t j, int thread) {
+    job *self = context;
+    worker *local = &self->workers[thread];
     km_averages *averages = self->averages;
     km_list members = km_members_in(self->members, j);
     int64_t d = self->rows->d;
@@ -114,13 +116,6 @@ static void update_cluster(job *self, worker *local, int64_t j) {
     averages->axis_inertia[j] = length / scale / scale;
 }
 
-static void update_clusters(void *context, int64_t task, int thread) {
-    job *self = context;
-    km_span clusters = km_block(task, CLUSTERS_PER_TASK, self->averages->k);
-    for (int j = 0; j < clusters.count; j++)
-        update_cluster(self, &self->workers[thread], clusters.first + j);
-}
-
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
                               double decay, double distance_scale, km_averages *averages) {
     KM_SCOPED km_pool pool = {0};
@@ -136,7 +131,6 @@ km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t 
         KM_ALLOC_ZEROS(&pool, self.workers[t].axis_sum, rows->d);
     }
     double cycles = rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d;
-    int64_t n_tasks = km_ceil_div(averages->k, CLUSTERS_PER_TASK);
     KM_TRY(km_pool_status(&pool));
-    return km_for(team, n_tasks, cycles, update_clusters, &self);
+    return km_for_each(team, averages->k, CLUSTERS_PER_TASK, cycles, update_cluster, &self);
 }

@@ -2,7 +2,7 @@
    One thread adds each cluster's rows in order, so the result does not depend on the threads. */
 #pragma once
 
-#include "base/team.h"
+#include "base/loops.h"
 #include "rows/reader.h"
 
 typedef struct {

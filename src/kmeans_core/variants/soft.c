@@ -69,9 +69,8 @@ static void sum_block(void *context, int64_t task, int thread) {
         add_tile(self, thread, first, end, partial);
 }
 
-static void add_partial_sums(void *context, int64_t task, int thread) {
+static void add_partial_sums(void *context, km_span span, int thread) {
     job *self = context;
-    km_span span = km_block(task, VALUES_PER_TASK, self->partial_size);
     for (int64_t p = 0; p < self->n_partials; p++)
         km_simd->metric->add_scaled(self->partial_sums + p * self->partial_size + span.first,
                                     span.count, 1, self->total + span.first);
@@ -89,8 +88,8 @@ static km_status sum_all_rows(job *self, km_pool *pool, km_team *team) {
         self->n_partials = km_min(round_size, n_blocks - self->first_block);
         KM_TRY(km_for(team, self->n_partials,
                       self->n_partials * self->block_rows * self->cycles_per_row, sum_block, self));
-        KM_TRY(km_for(team, km_ceil_div(self->partial_size, VALUES_PER_TASK),
-                      0.3 * self->n_partials * self->partial_size, add_partial_sums, self));
+        KM_TRY(km_for_blocks(team, self->partial_size, VALUES_PER_TASK,
+                             0.3 * self->n_partials * self->partial_size, add_partial_sums, self));
         KM_TRY(km_poll(team));
     }
     return km_distance_workspaces_status(self->workspaces, team->threads);
@@ -115,9 +114,8 @@ km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points
     return KM_OK;
 }
 
-static void membership_block(void *context, int64_t task, int thread) {
+static void membership_block(void *context, km_span block, int thread) {
     job *self = context;
-    km_span block = km_block(task, self->block_rows, self->rows->n);
     double *memberships = self->row_weights + thread * KM_TILE * self->stride;
     int k = self->centers.count;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
@@ -138,7 +136,7 @@ km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *poin
     job self = {.rows = rows, .exponents.ratio_exponent = ratio_exponent, .memberships = view};
     KM_TRY(prepare(&self, &pool, team, points));
     self.block_rows = km_block_rows(team, rows->n, self.cycles_per_row, 2048);
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), rows->n * self.cycles_per_row,
-                  membership_block, &self));
+    KM_TRY(km_for_blocks(team, rows->n, self.block_rows, rows->n * self.cycles_per_row,
+                         membership_block, &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }

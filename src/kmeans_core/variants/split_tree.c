@@ -12,7 +12,6 @@ typedef struct {
     int32_t *leaves;
     km_centers centers;
     km_reader *readers;
-    int block_rows;
     atomic_bool not_finite;
 } job;
 
@@ -43,9 +42,8 @@ static void descend_chunk(job *self, km_reader *reader, int64_t first, int count
     if (!finite) atomic_store(&self->not_finite, true);
 }
 
-static void descend_block(void *context, int64_t task, int thread) {
+static void descend_block(void *context, km_span block, int thread) {
     job *self = context;
-    km_span block = km_block(task, self->block_rows, self->rows->n);
     for (int at = 0; at < block.count; at += CHUNK_ROWS)
         descend_chunk(self, &self->readers[thread], block.first + at,
                       (int)km_min(CHUNK_ROWS, block.count - at));
@@ -55,13 +53,10 @@ km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *poin
                          const int32_t *children, int32_t *leaves) {
     KM_SCOPED km_pool pool = {0};
     double cycles = 2 * km_exponent((double)points->n) * km_distance_cycles(rows);
-    job self = {.rows = rows,
-                .children = children,
-                .leaves = leaves,
-                .readers = km_readers_for(rows, team->threads, &pool),
-                .block_rows = km_block_rows(team, rows->n, cycles, 2048)};
+    job self = {.rows = rows, .children = children, .leaves = leaves};
+    self.readers = km_readers_for(rows, team->threads, &pool);
+    int block_rows = km_block_rows(team, rows->n, cycles, 2048);
     KM_TRY(km_centers_at(&self.centers, &pool, team, points, rows));
-    KM_TRY(km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n, descend_block,
-                  &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, descend_block, &self));
     return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
 }
