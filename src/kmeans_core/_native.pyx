@@ -4,8 +4,10 @@
 `rows` and `centers` are a `Rows` or a dense array. `n_threads=0` means all usable threads.
 """
 
+cimport c_api as c
 cimport cython
-from libc.stdint cimport INT32_MAX
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy
 
 from collections import namedtuple
@@ -14,6 +16,10 @@ from enum import IntEnum
 import numpy as np
 
 cnp.import_array()
+
+ctypedef fused index_t:
+    int32_t
+    int64_t
 
 include "binding/process.pxi"
 include "binding/arrays.pxi"

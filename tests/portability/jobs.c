@@ -7,7 +7,6 @@
 #include "metric/silhouette.h"
 #include "refine/hartigan.h"
 #include "refine/splits.h"
-#include "seeding/partition_means.h"
 #include "seeding/plusplus.h"
 #include "seeding/potential.h"
 #include "variants/medians.h"

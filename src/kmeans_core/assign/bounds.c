@@ -1,9 +1,15 @@
-#include "assign/bounds.h"
+/* Assignment by scanning, with or without triangle-inequality bounds.
 
-#include "simd/kernels.h"
+   Each row keeps an upper bound on the distance to its centre, and for each group of centres a
+   lower bound on the distance to the others in it. When centres move, the bounds are loosened by as
+   much, and a row whose upper bound is below every lower bound keeps its label. One group is
+   Hamerly's algorithm (2010), groups of one are Elkan's (2003), and between them lies Yinyang (Ding
+   et al., 2015), all in the simplified forms of Newling and Fleuret (2016). With no bounds it is
+   Lloyd's. */
+#include "assign/strategy.h"
+
 #include "assign/groups.h"
 #include "assign/scan.h"
-#include "simd/screen.h"
 
 typedef struct {
     _Alignas(64) int32_t *previous_labels; /* the block's labels before this pass */
@@ -27,9 +33,8 @@ typedef struct {
 
 static int list_rows(const uint32_t *lanes, int n_rows, int32_t *ids) {
     int count = 0;
-    for (int first = 0; first < n_rows; first += KM_TILE) {
+    for (int first = 0; first < n_rows; first += KM_TILE)
         count += km_simd->screen->list_lanes(lanes[first / KM_TILE], first, ids + count);
-    }
     return count;
 }
 
@@ -45,19 +50,16 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     }
     for (int g = 0; g < n_groups; g++) ends[g + 1] += ends[g];
     for (int i = 0; i < n_unresolved; i++) sorted[ends[groups[i]]++] = own->ids[i];
-    for (int g = 0, begin = 0; g < n_groups; begin = ends[g++]) {
+    for (int g = 0, begin = 0; g < n_groups; begin = ends[g++])
         km_scan_group(scanner, sorted + begin, ends[g] - begin, g);
-    }
 
-    for (int64_t tile = 0; tile < n_tiles; tile++) {
+    for (int64_t tile = 0; tile < n_tiles; tile++)
         km_simd->screen->failing_groups(block->upper + tile * KM_TILE,
                                         block->lower + tile * n_groups * KM_TILE, n_groups,
                                         own->lanes[tile], own->lanes_by_group + tile, n_tiles);
-    }
-    for (int i = 0; i < n_unresolved; i++) {
+    for (int i = 0; i < n_unresolved; i++)
         own->lanes_by_group[(int64_t)groups[i] * n_tiles + own->ids[i] / KM_TILE] &=
             ~(1u << own->ids[i] % KM_TILE);
-    }
     for (int g = 0; g < n_groups; g++) {
         int count = list_rows(own->lanes_by_group + (int64_t)g * n_tiles, block->count, sorted);
         km_scan_group(scanner, sorted, count, g);

@@ -88,7 +88,7 @@ static km_status prepare(km_center_index *index, km_team *team, const km_rows *r
     const prepared *exact;
     KM_TRY(get_prepared(index, team, rows, EXACT, &exact));
     km_frame frame;
-    KM_TRY(km_frame_of_centers(&frame, pool, team, centers, rows));
+    KM_TRY(km_fit_frame(&frame, pool, team, centers, rows, 0, &(km_value_range){0}));
     km_screen_init_in_frame(&form->screen, pool, &frame, &exact->exact,
                             slot & FOR_INT8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32);
     KM_TRY(km_pool_status(pool));
@@ -263,9 +263,8 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     KM_ALLOC(&pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
     KM_TRY(km_pool_status(&pool));
     KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, search_block, &self));
-    for (int t = 0; t < team->threads; t++) {
+    for (int t = 0; t < team->threads; t++)
         if (self.scanners[t].not_finite) return KM_NOT_FINITE;
-    }
     return KM_OK;
 }
 

@@ -1,8 +1,12 @@
-#include "assign/filtering.h"
+/* The filtering algorithm of Kanungo et al. (2002).
 
-#include "simd/kernels.h"
+   Candidates are pruned on the way down the tree: a centre is dropped if another is nearer to every
+   point of the node's box. A node left with one candidate is assigned whole, through its sums, and
+   a leaf left with several takes exact distances. Nodes keep their labels between passes, so one
+   whose label does not change costs nothing. */
+#include "assign/strategy.h"
+
 #include "simd/tree.h"
-#include "simd/screen.h"
 
 /* A node label other than MIXED holds for all its rows, and labels below it are out of date. */
 enum { UNLABELLED = -1, MIXED = -2 };

@@ -63,10 +63,9 @@ km_status km_order_centers(km_team *team, const km_centers *centers, int group_s
     KM_TRY(km_pool_status(&pool));
     for (int j = 0; j < k; j++) self.keys[j].center = j;
     while (self.part_size < k) self.part_size *= 2;
-    for (; self.part_size > group_size; self.part_size /= 2) {
+    for (; self.part_size > group_size; self.part_size /= 2)
         KM_TRY(km_for_blocks(team, k, self.part_size, ROUNDS * k * (100.0 + centers->d), bisect,
                              &self));
-    }
     for (int j = 0; j < k; j++) order[j] = self.keys[j].center;
     return KM_OK;
 }

@@ -1,8 +1,6 @@
 #include "assign/scan.h"
 
-#include "simd/kernels.h"
 #include "exact/distance.h"
-#include "simd/screen.h"
 
 /* A block with more pairs than this tries every centre for the rows that did not fit. */
 enum { PAIRS_PER_ROW = 24, MIN_PAIRS = 8192 };
@@ -13,8 +11,7 @@ enum { PAIRS_PER_ROW = 24, MIN_PAIRS = 8192 };
 enum { MIN_DOT_ERROR_FEATURES = 32 };
 
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
-    km_scanner *scanners;
-    KM_ALLOC_ZEROS(pool, scanners, threads);
+    km_scanner *scanners = km_pool_alloc_zeros(pool, threads, sizeof *scanners);
     int k = screen->centers->k;
     for (int t = 0; !pool->failed && t < threads; t++) {
         km_scanner *self = &scanners[t];

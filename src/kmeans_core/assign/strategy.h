@@ -1,7 +1,8 @@
 /* The interface of the assignment algorithms, which all give the same labels. */
 #pragma once
 
-#include "exact/sums.h"
+#include "screen/screen_data.h"
+#include "tree/tree.h"
 
 typedef enum { KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING } km_algorithm;
 
@@ -27,3 +28,14 @@ static inline void km_add_assign_stats(km_assign_stats *total, km_assign_stats p
     total->distances += part.distances;
     total->node_pairs += part.node_pairs;
 }
+
+/* `algorithm` is any but KM_FILTERING. Only KM_YINYANG reads `group_size`, a power of two. */
+km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
+                                const km_centers *centers, km_cluster_sums *sums,
+                                km_algorithm algorithm, int group_size);
+
+/* Returns the bytes that the bounds of n rows take. */
+double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size);
+
+km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
+                                   const km_centers *centers, km_cluster_sums *sums);

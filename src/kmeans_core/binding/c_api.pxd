@@ -139,6 +139,8 @@ cdef extern from "lloyd/dataset.h" nogil:
                                      const km_value_range *weights)
     km_status km_dataset_add_tree(km_dataset *, km_team *)
     km_status km_dataset_enable_int8(km_dataset *, bint cache)
+    km_status km_partition_means(km_team *, const km_dataset *, const int32_t *labels, int k,
+                                 double *means, int64_t *counts)
     void km_dataset_free(km_dataset *)
     double km_tree_bytes(int64_t n, int64_t d, int item_bytes, bint is_weighted)
 
@@ -163,6 +165,7 @@ cdef extern from "lloyd/clustering.h" nogil:
         KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING
     ctypedef struct km_assign_stats:
         int64_t moved, distances, node_pairs
+    double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size)
     ctypedef struct km_relocation
     ctypedef struct km_clustering_options:
         int k, n_fixed
@@ -183,8 +186,6 @@ cdef extern from "lloyd/clustering.h" nogil:
                                    int64_t n_relocations, double *shift, cbool *any_moved)
     km_status km_clustering_measure(km_clustering *, km_team *, km_costs *)
 
-cdef extern from "assign/bounds.h" nogil:
-    double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size)
 
 cdef extern from "seeding/potential.h" nogil:
     km_status km_draw_rows(km_team *, const km_rows *, const double *squared, bint distinct,
@@ -195,10 +196,6 @@ cdef extern from "seeding/plusplus.h" nogil:
         KM_GREEDY_KMEANSPP, KM_MAXIMIN
     km_status km_seed_centers(km_team *, km_dataset *, const km_rows *given, km_seeding_method,
                               const double *uniforms, int count, int n_trials, int64_t *rows)
-
-cdef extern from "seeding/partition_means.h" nogil:
-    km_status km_partition_means(km_team *, const km_dataset *, const int32_t *labels, int k,
-                                 double *means, int64_t *counts)
 
 cdef extern from "refine/splits.h" nogil:
     ctypedef struct km_coresets:

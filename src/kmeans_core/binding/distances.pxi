@@ -45,8 +45,7 @@ cdef class CenterIndex:
         check(c.KM_OK if self.index else c.KM_NO_MEMORY)
 
     def __dealloc__(self):
-        if self.index:
-            c.km_center_index_free(self.index)
+        c.km_center_index_free(self.index)
 
     cdef search_squared(self, const c.km_rows *rows, c.km_search search, int n_threads):
         if c.km_is_sparse(&self.centers):

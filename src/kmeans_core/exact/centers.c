@@ -1,6 +1,5 @@
 #include "exact/centers.h"
 
-#include "simd/kernels.h"
 #include "simd/metric.h"
 #include "simd/sums.h"
 

@@ -21,7 +21,6 @@ typedef struct {
     const double *distances; /* in place of `centers`; with neither, every distance is 1 */
     const int32_t *labels;
     km_costs *costs;
-    int k;
     worker *workers;
 } job;
 
@@ -80,7 +79,7 @@ static void merge_workers(worker *workers, int threads, km_costs *costs) {
     }
 }
 
-static km_status run(km_team *team, job self) {
+static km_status run(km_team *team, job self, int k) {
     KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.centers ? km_distance_cycles(rows) : 0);
@@ -89,9 +88,9 @@ static km_status run(km_team *team, job self) {
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
         own->reader = km_reader_for(rows, &pool);
-        km_exact_sums_init(&own->inertia, &pool, self.k);
-        KM_ALLOC(&pool, own->clusters, self.k);
-        for (int j = 0; own->clusters && j < self.k; j++)
+        km_exact_sums_init(&own->inertia, &pool, k);
+        KM_ALLOC(&pool, own->clusters, k);
+        for (int j = 0; own->clusters && j < k; j++)
             own->clusters[j] = (cluster_stats){.farthest_row = -1};
     }
     KM_TRY(km_pool_status(&pool));
@@ -102,16 +101,14 @@ static km_status run(km_team *team, job self) {
 
 km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
                            const int32_t *labels, km_costs *costs) {
-    return run(
-        team,
-        (job){.rows = rows, .centers = centers, .labels = labels, .costs = costs, .k = centers->k});
+    job self = {.rows = rows, .centers = centers, .labels = labels, .costs = costs};
+    return run(team, self, centers->k);
 }
 
 km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
                        const double *distances, km_costs *costs) {
-    return run(
-        team,
-        (job){.rows = rows, .distances = distances, .labels = labels, .costs = costs, .k = k});
+    job self = {.rows = rows, .distances = distances, .labels = labels, .costs = costs};
+    return run(team, self, k);
 }
 
 km_status km_sum_weights(km_team *team, const km_rows *rows, const int32_t *labels,

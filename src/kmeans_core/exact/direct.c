@@ -42,10 +42,9 @@ static void measure_sparse(void *context, int64_t j, int thread) {
     km_centers *center = &self->centers[thread];
     km_copy_row(&(km_reader){.rows = self->points}, j, center->values);
     km_update_center_norm(center, 0);
-    for (int64_t row = 0; row < self->rows->n; row++) {
+    for (int64_t row = 0; row < self->rows->n; row++)
         self->squared[row * self->points->n + j] =
             km_sparse_distance(km_fetch_sparse(&self->readers[thread], row), center, 0);
-    }
 }
 
 km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,

@@ -1,8 +1,5 @@
 #include "exact/sums.h"
 
-#include "simd/kernels.h"
-#include "simd/sums.h"
-
 /* Each thread has its own copy of the sums, if all copies fit in a typical last-level cache or one
    fits in the second level. Otherwise threads share copies, and lock a cluster at a time. */
 static const int64_t BYTES_FOR_COPIES = 16 << 20, BYTES_FOR_ANY_COPY = 256 << 10;
@@ -77,10 +74,9 @@ static void add_batch(const km_sum_layout *layout, km_reader *reader, const km_b
                                   layout->stride, sums);
         return;
     }
-    for (int i = 0; i < batch->count; i++) {
+    for (int i = 0; i < batch->count; i++)
         add_sparse_row(layout, km_fetch_sparse(reader, first + ids[i]), factors[i], weights,
                        sums[i]);
-    }
 }
 
 static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int count,
@@ -106,16 +102,14 @@ void km_sum_node_columns(const km_sum_layout *layout, const km_rows *rows, int64
     for (int64_t i = 0; weights && i < count; i++) n_positive_weight -= weights[i] == 0;
     node_sums[KM_MODIFIED] = 0;
     node_sums[KM_ROW_COUNT] = (double)n_positive_weight;
-    if (weights) {
+    if (weights)
         km_simd->sums->sum_column(weights, true, count, NULL, layout->weight_scale,
                                   &layout->weights, 1, node_sums + KM_WEIGHT_BINS);
-    }
-    for (int64_t j = 0; j < layout->d; j++) {
+    for (int64_t j = 0; j < layout->d; j++)
         km_simd->sums->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride,
                                   rows->is_float64, count, weights, layout->weight_scale,
                                   &layout->values, layout->d,
                                   node_sums + node_header_size(layout) + j);
-    }
 }
 
 void km_cluster_sums_init(km_cluster_sums *sums, km_pool *pool, const km_sum_layout *layout, int k,

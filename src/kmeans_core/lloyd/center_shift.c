@@ -1,6 +1,5 @@
 #include "lloyd/center_shift.h"
 
-#include "simd/kernels.h"
 #include "assign/center_index.h"
 
 enum { CENTERS_PER_TASK = 4 };

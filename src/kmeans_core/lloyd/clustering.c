@@ -1,10 +1,5 @@
 #include "lloyd/clustering.h"
 
-#include "simd/kernels.h"
-#include "assign/bounds.h"
-#include "assign/filtering.h"
-#include "simd/sums.h"
-
 enum { CENTERS_PER_TASK = 4 };
 
 km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data,

@@ -1,10 +1,10 @@
 #include "lloyd/dataset.h"
 
-#include "rows/value_range.h"
-
 km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) {
     data->rows = *rows;
-    KM_TRY(km_screen_data_init(&data->screen_data, &data->pool, team, &data->rows));
+    data->screen_data.rows = &data->rows;
+    KM_TRY(km_fit_frame(&data->screen_data.frame, &data->pool, team, rows, rows,
+                        KM_MIN_ROWS_TO_AVERAGE, &data->screen_data.range));
     if (rows->weights) {
         km_rows column = km_dense_rows(rows->weights, KM_FLOAT64, rows->n, 1, 8, 8);
         KM_TRY(km_measure_range(team, &column, NULL, &data->weights));
@@ -31,3 +31,15 @@ km_status km_dataset_enable_int8(km_dataset *data, bool keep) {
 }
 
 void km_dataset_free(km_dataset *data) { km_pool_free(&data->pool); }
+
+km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels, int k,
+                             double *means, int64_t *counts) {
+    KM_SCOPED km_pool pool = {0};
+    km_cluster_sums sums;
+    km_cluster_sums_init(&sums, &pool, &data->layout, k, team->threads);
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_cluster_sums_add(&sums, team, &data->rows, NULL, labels));
+    KM_TRY(km_cluster_sums_means(&sums, false, means));
+    for (int j = 0; j < k; j++) counts[j] = km_cluster_rows(&sums, j);
+    return KM_OK;
+}

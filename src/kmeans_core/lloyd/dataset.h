@@ -27,3 +27,9 @@ km_status km_dataset_add_tree(km_dataset *data, km_team *team);
 /* Only clusterings and seedings that are created afterwards use the 8-bit screen. */
 km_status km_dataset_enable_int8(km_dataset *data, bool keep);
 void km_dataset_free(km_dataset *data);
+
+/* Computes the exact means of a given partition of the rows. `labels`, [n], must be below k.
+   `counts`, [k], receives each cluster's number of rows with positive weight, and `means`, [k][d],
+   is written wherever that is not 0. */
+km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels, int k,
+                             double *means, int64_t *counts);

@@ -40,8 +40,7 @@ km_columns km_target_tile(const km_targets *targets, int first) {
 
 km_distance_workspace *km_distance_workspaces_for(const km_rows *rows, km_metric metric,
                                                   int threads, km_pool *pool) {
-    km_distance_workspace *workspaces;
-    KM_ALLOC_ZEROS(pool, workspaces, threads);
+    km_distance_workspace *workspaces = km_pool_alloc_zeros(pool, threads, sizeof *workspaces);
     int64_t n_points = km_is_sparse(rows) ? 1 : KM_TILE;
     if (metric.kind == KM_PRECOMPUTED || stays_sparse(rows, metric)) n_points = 0;
     for (int t = 0; !pool->failed && t < threads; t++) {

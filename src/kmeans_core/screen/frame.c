@@ -20,13 +20,11 @@ static int64_t scale_exponent(const km_rows *points, const double *origin, doubl
     return exponent;
 }
 
-static km_status fit_frame(km_frame *frame, km_pool *pool, km_team *team, const km_rows *points,
-                           const km_rows *rows, int min_rows_to_average, km_value_range *range) {
-    double *origin, *scratch;
-    float *origin_float32;
-    KM_ALLOC(pool, origin, rows->d);
-    KM_ALLOC(pool, scratch, rows->d);
-    KM_ALLOC(pool, origin_float32, rows->d);
+km_status km_fit_frame(km_frame *frame, km_pool *pool, km_team *team, const km_rows *points,
+                       const km_rows *rows, int min_rows_to_average, km_value_range *range) {
+    double *origin = km_pool_alloc(pool, rows->d, sizeof *origin);
+    double *scratch = km_pool_alloc(pool, rows->d, sizeof *scratch);
+    float *origin_float32 = km_pool_alloc(pool, rows->d, sizeof *origin_float32);
     KM_TRY(km_pool_status(pool));
     /* Sparse rows keep the origin at zero, since a shift would make them dense. */
     KM_TRY(km_robust_center(km_is_sparse(rows) ? rows : points, min_rows_to_average, origin));
@@ -42,14 +40,4 @@ static km_status fit_frame(km_frame *frame, km_pool *pool, km_team *team, const 
     frame->scale = ldexp(1, (int)km_max(-limit, km_min(exponent, limit)));
     frame->margin = (float)fmax(0x1p-59 * sqrt(rows->d + 2.0), frame->scale * 0x1p-498);
     return KM_OK;
-}
-
-km_status km_frame_of_rows(km_frame *frame, km_pool *pool, km_team *team, const km_rows *rows,
-                           km_value_range *range) {
-    return fit_frame(frame, pool, team, rows, rows, KM_MIN_ROWS_TO_AVERAGE, range);
-}
-
-km_status km_frame_of_centers(km_frame *frame, km_pool *pool, km_team *team, const km_rows *centers,
-                              const km_rows *query_rows) {
-    return fit_frame(frame, pool, team, centers, query_rows, 0, &(km_value_range){0});
 }

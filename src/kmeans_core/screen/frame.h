@@ -7,14 +7,11 @@
 #include "rows/value_range.h"
 #include "simd/screen.h"
 
-/* Fits a frame to the rows, and stores the range of their values about its origin. */
-km_status km_frame_of_rows(km_frame *frame, km_pool *pool, km_team *team, const km_rows *rows,
-                           km_value_range *range);
-
-/* Fits a frame to the centres alone. It serves any rows that agree with `query_rows` in being
-   sparse and in being read as float64; the values of `query_rows` are not read. */
-km_status km_frame_of_centers(km_frame *frame, km_pool *pool, km_team *team, const km_rows *centers,
-                              const km_rows *query_rows);
+/* Fits a frame to `points`, which are the rows themselves or the centres, and stores the range of
+   their values about its origin. The frame serves any rows that agree with `rows` in being sparse
+   and in being read as float64. `min_rows_to_average` is that of km_robust_center. */
+km_status km_fit_frame(km_frame *frame, km_pool *pool, km_team *team, const km_rows *points,
+                       const km_rows *rows, int min_rows_to_average, km_value_range *range);
 
 /* These convert a true distance to a float in the frame, rounding outward. */
 static inline float km_upper_in_frame(const km_frame *frame, double distance) {

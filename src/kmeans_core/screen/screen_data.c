@@ -1,11 +1,5 @@
 #include "screen/screen_data.h"
 
-km_status km_screen_data_init(km_screen_data *screen_data, km_pool *pool, km_team *team,
-                              const km_rows *rows) {
-    *screen_data = (km_screen_data){.rows = rows};
-    return km_frame_of_rows(&screen_data->frame, pool, team, rows, &screen_data->range);
-}
-
 static int64_t cached_row_words(int64_t d) { return km_tile_words(d, true) + KM_CACHE_EXTRA_WORDS; }
 
 double km_int8_cache_bytes(int64_t n, int64_t d) { return 4.0 * n * cached_row_words(d); }

@@ -6,7 +6,7 @@
 /* With more features an int8 product could overflow, or a centre's error could exceed its norm. */
 enum { KM_MAX_INT8_FEATURES = 8192 };
 
-/* To view rows in an existing frame, set `rows` and `frame` and leave the rest zero. */
+/* To start, set `rows` and `frame` and leave the rest zero. */
 typedef struct {
     const km_rows *rows;
     km_frame frame;
@@ -15,10 +15,6 @@ typedef struct {
     uint32_t *quantized_rows; /* the int8 cache, kept between passes; may be NULL */
     bool *is_cached;          /* [tile] */
 } km_screen_data;
-
-/* Views the rows in a frame that is fitted to them. */
-km_status km_screen_data_init(km_screen_data *screen_data, km_pool *pool, km_team *team,
-                              const km_rows *rows);
 
 /* Allows the int8 screen if the processor and the rows support it, and may allocate its cache. */
 void km_screen_data_enable_int8(km_screen_data *screen_data, km_pool *pool, bool with_cache);

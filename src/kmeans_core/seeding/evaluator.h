@@ -2,7 +2,6 @@
    and the screen both implement it, with identical results. */
 #pragma once
 
-#include "exact/centers.h"
 #include "screen/screen_data.h"
 #include "seeding/potential.h"
 #include "tree/tree.h"

@@ -103,37 +103,33 @@ static km_status add_next_center(seeder *self, km_team *team, int64_t step, int6
     return km_potential_commit(&state->potential, team);
 }
 
-static km_status init_seeder(seeder *self, km_pool *pool, km_team *team, km_dataset *data,
-                             const km_rows *given, int count) {
-    km_seeding_state *state = &self->state;
-    const km_rows *rows = &data->rows;
-    km_potential_init(&state->potential, pool, rows, team->threads);
-    int capacity =
-        self->method == KM_MAXIMIN ? 1 : max_candidates(self->n_trials, given->n + count, count);
-    km_centers_init(&state->candidates, pool, capacity, rows);
-    if (!km_is_sparse(rows)) km_centers_init(&state->chosen, pool, (int)given->n + count, rows);
-    state->n_chosen = (int)given->n;
-    KM_ALLOC(pool, state->nearest, rows->n);
-    KM_ALLOC(pool, self->point, rows->d);
-    KM_ALLOC(pool, self->block_bounds, state->potential.n_blocks);
-    for (int64_t b = 0; self->block_bounds && b < state->potential.n_blocks; b++)
-        self->block_bounds[b] = INFINITY;
-    self->reader = km_reader_for(rows, pool);
-    self->evaluator = data->has_tree ? km_tree_evaluator(pool, team, state, &data->tree)
-                                     : km_screen_evaluator(pool, team, state, &data->screen_data);
-    KM_TRY(km_pool_status(pool));
-    if (state->chosen.k) KM_TRY(km_set_centers(team, &state->chosen, given));
-    KM_TRY(km_nearest(team, rows, given, 1, state->nearest, state->potential.squared));
-    KM_TRY(km_potential_start(&state->potential, team));
-    return self->evaluator->start(self->evaluator, team);
-}
-
 km_status km_seed_centers(km_team *team, km_dataset *data, const km_rows *given,
                           km_seeding_method method, const double *uniforms, int count, int n_trials,
                           int64_t *rows) {
     KM_SCOPED km_pool pool = {0};
     seeder self = {.method = method, .uniforms = uniforms, .n_trials = n_trials, .count = count};
-    KM_TRY(init_seeder(&self, &pool, team, data, given, count));
+    km_seeding_state *state = &self.state;
+
+    km_potential_init(&state->potential, &pool, &data->rows, team->threads);
+    int capacity = method == KM_MAXIMIN ? 1 : max_candidates(n_trials, given->n + count, count);
+    km_centers_init(&state->candidates, &pool, capacity, &data->rows);
+    if (!km_is_sparse(&data->rows))
+        km_centers_init(&state->chosen, &pool, (int)given->n + count, &data->rows);
+    state->n_chosen = (int)given->n;
+    KM_ALLOC(&pool, state->nearest, data->rows.n);
+    KM_ALLOC(&pool, self.point, data->rows.d);
+    KM_ALLOC(&pool, self.block_bounds, state->potential.n_blocks);
+    for (int64_t b = 0; self.block_bounds && b < state->potential.n_blocks; b++)
+        self.block_bounds[b] = INFINITY;
+    self.reader = km_reader_for(&data->rows, &pool);
+    self.evaluator = data->has_tree ? km_tree_evaluator(&pool, team, state, &data->tree)
+                                    : km_screen_evaluator(&pool, team, state, &data->screen_data);
+    KM_TRY(km_pool_status(&pool));
+    if (state->chosen.k) KM_TRY(km_set_centers(team, &state->chosen, given));
+    KM_TRY(km_nearest(team, &data->rows, given, 1, state->nearest, state->potential.squared));
+    KM_TRY(km_potential_start(&state->potential, team));
+    KM_TRY(self.evaluator->start(self.evaluator, team));
+
     for (int64_t i = 0; i < count; i++) {
         rows[i] = -1;
         if (self.state.potential.total > 0) KM_TRY(add_next_center(&self, team, i, &rows[i]));

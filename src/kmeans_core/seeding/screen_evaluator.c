@@ -8,7 +8,6 @@
 #include "exact/distance.h"
 #include "screen/screen.h"
 #include "seeding/evaluator.h"
-#include "simd/screen.h"
 
 typedef struct {
     _Alignas(64) km_loader loader;

@@ -240,10 +240,9 @@ static int list_unpruned_rows(const float *radius, const float *safe_radius, con
     int n_listed = 0;
     for (int first = 0; first < count; first += FLOATS) {
         uint32_t lanes = km_low_bits(km_min(FLOATS, count - first));
-        if (safe_radius && first + FLOATS <= count) {
+        if (safe_radius && first + FLOATS <= count)
             lanes = mask_bits(not_above(look_up(safe_radius, INT32_MAX, nearest + first),
                                         load_vfloat(radius + first)));
-        }
         n_listed += list_bits(lanes, first, ids + n_listed);
     }
     return n_listed;

@@ -134,27 +134,6 @@ static km_status best_swap(job *self, km_team *team, const int64_t *candidates, 
     return KM_OK;
 }
 
-static km_status prepare(job *self, km_pool *pool, km_team *team, km_metric metric) {
-    const km_rows *rows = self->rows;
-    int64_t min_rows = km_max(km_max(MIN_BLOCK_ROWS, 8 * (int64_t)self->k), rows->n / MAX_BLOCKS);
-    self->n_blocks = km_max(1 + (rows->n > MIN_BLOCK_ROWS), rows->n / min_rows / 2 * 2);
-    self->block_rows = (int)km_round_up(km_ceil_div(rows->n, self->n_blocks), KM_TILE);
-    self->n_blocks = km_ceil_div(rows->n, self->block_rows);
-    self->partial_size = ((int64_t)self->k + 1) * KM_TILE;
-    self->scratch_size = KM_TILE * km_max(KM_TILE, self->k);
-    km_targets_init(&self->medoids, pool, rows, metric, self->k);
-    km_targets_init(&self->candidates, pool, rows, metric, KM_TILE);
-    self->workspaces = km_distance_workspaces_for(rows, metric, team->threads, pool);
-    KM_ALLOC_ZEROS(pool, self->distances, team->threads * self->scratch_size);
-    KM_ALLOC(pool, self->nearest, rows->n);
-    KM_ALLOC(pool, self->second_nearest, rows->n);
-    KM_ALLOC(pool, self->first, rows->n);
-    KM_ALLOC(pool, self->second, rows->n);
-    KM_ALLOC(pool, self->partial_sums, self->n_blocks * self->partial_size);
-    KM_ALLOC(pool, self->costs, self->n_blocks);
-    return km_pool_status(pool);
-}
-
 static km_status improve(job *self, km_team *team, int64_t *medoids, const int64_t *candidates,
                          int64_t n_candidates, km_medoid_search *search) {
     for (int j = 0; j < self->k; j++)
@@ -190,6 +169,22 @@ km_status km_swap_medoids(km_team *team, const km_rows *rows, km_metric metric, 
     KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows, .k = k};
     self.tile_cycles = rows->n * km_metric_cycles(rows, metric, KM_TILE);
-    KM_TRY(prepare(&self, &pool, team, metric));
+    int64_t min_rows = km_max(km_max(MIN_BLOCK_ROWS, 8 * (int64_t)k), rows->n / MAX_BLOCKS);
+    self.n_blocks = km_max(1 + (rows->n > MIN_BLOCK_ROWS), rows->n / min_rows / 2 * 2);
+    self.block_rows = (int)km_round_up(km_ceil_div(rows->n, self.n_blocks), KM_TILE);
+    self.n_blocks = km_ceil_div(rows->n, self.block_rows);
+    self.partial_size = ((int64_t)k + 1) * KM_TILE;
+    self.scratch_size = KM_TILE * km_max(KM_TILE, k);
+    km_targets_init(&self.medoids, &pool, rows, metric, k);
+    km_targets_init(&self.candidates, &pool, rows, metric, KM_TILE);
+    self.workspaces = km_distance_workspaces_for(rows, metric, team->threads, &pool);
+    KM_ALLOC_ZEROS(&pool, self.distances, team->threads * self.scratch_size);
+    KM_ALLOC(&pool, self.nearest, rows->n);
+    KM_ALLOC(&pool, self.second_nearest, rows->n);
+    KM_ALLOC(&pool, self.first, rows->n);
+    KM_ALLOC(&pool, self.second, rows->n);
+    KM_ALLOC(&pool, self.partial_sums, self.n_blocks * self.partial_size);
+    KM_ALLOC(&pool, self.costs, self.n_blocks);
+    KM_TRY(km_pool_status(&pool));
     return improve(&self, team, medoids, candidates, n_candidates, search);
 }
