@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kmeans_core import native
 
 from .._data.values import check_range
-from .._data.view import DataView, FloatArray, raise_for_bad_values
+from .._data.view import DataView, Float64Array, FloatArray, raise_for_bad_values
 from .._validation.parameters import RandomSource
 from .lloyd import Clustering
 from .plan import PLAIN_LLOYD, Plan, ProblemShape, choose_plan
@@ -31,7 +31,7 @@ class FitDataLike(Protocol):
 
     def take(self, rows: NDArray[np.int64]) -> FloatArray: ...
     def sample(
-        self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
+        self, rows: NDArray[np.int64], weights: Float64Array | None, k: int
     ) -> "FitData": ...
     def local_sample(self, k: int, rng: RandomSource) -> "FitData": ...
     def d2_sampler(self) -> D2SamplerLike: ...
@@ -125,9 +125,7 @@ class FitData:
         """Copy these rows into a dense array of shape (len(rows), n_features)."""
         return self.view.take(rows)
 
-    def sample(
-        self, rows: NDArray[np.int64], weights: NDArray[np.float64] | None, k: int
-    ) -> "FitData":
+    def sample(self, rows: NDArray[np.int64], weights: Float64Array | None, k: int) -> "FitData":
         """Prepare these rows, with these weights, for k clusters."""
         return self.derive(self.view.select(rows, weights), k)
 
@@ -136,24 +134,19 @@ class FitData:
         return self
 
     def draw_rows(
-        self,
-        uniforms: NDArray[np.float64],
-        factors: NDArray[np.float64] | None = None,
-        *,
-        distinct: bool = True,
+        self, uniforms: Float64Array, factors: Float64Array | None = None, *, distinct: bool = True
     ) -> NDArray[np.int64]:
         """Draw a row for each uniform, by weight times `factors`, or -1 once none is left."""
-        rows = self.view.rows
         return native.sample_rows(
-            rows, uniforms, self.n_threads, distinct=distinct, squared=factors
+            self.view.rows, uniforms, self.n_threads, distinct=distinct, squared=factors
         )
 
     @cached_property
-    def _cumulative_weights(self) -> NDArray[np.float64] | None:
+    def _cumulative_weights(self) -> Float64Array | None:
         weights = self.view.weights
         return None if weights is None else (weights / weights.max()).cumsum()
 
-    def stratified_sample(self, uniforms: NDArray[np.float64]) -> NDArray[np.int64]:
+    def stratified_sample(self, uniforms: Float64Array) -> NDArray[np.int64]:
         """Draw one row from each of `len(uniforms)` strata of equal weight, in ascending order."""
         cumulative, count = self._cumulative_weights, len(uniforms)
         total = self.n_rows if cumulative is None else cumulative[-1]
@@ -169,7 +162,7 @@ class FitData:
         return self.view.select(self.stratified_sample(rng.random(size)), None)
 
     def extend_kmeans_plusplus(
-        self, given: FloatArray, uniforms: NDArray[np.float64]
+        self, given: FloatArray, uniforms: Float64Array
     ) -> NDArray[np.int64]:
         """Return greedy k-means++'s next rows, for `uniforms` of shape (count, 2, n_trials).
 
@@ -191,7 +184,7 @@ class FitData:
     def d2_sampler(self) -> D2Sampler:
         return D2Sampler(self.view, self.n_threads)
 
-    def partition_means(self, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]:
+    def partition_means(self, labels: NDArray[np.int32], k: int) -> Float64Array:
         """Return the means of those of the k clusters that have weight."""
         return self._dataset.partition_means(labels, k)
 
@@ -216,7 +209,7 @@ class FitData:
         return native.Splits(rows, result.centers, n_fixed, coresets, costs.inertia, self.n_threads)
 
     def hartigan(
-        self, centers: FloatArray, n_fixed: int, weights: NDArray[np.float64]
-    ) -> NDArray[np.float64] | None:
+        self, centers: FloatArray, n_fixed: int, weights: Float64Array
+    ) -> Float64Array | None:
         """Return the centres after Hartigan's single-row moves, or None if no move helps."""
         return native.hartigan(self._dataset, centers, n_fixed, weights)

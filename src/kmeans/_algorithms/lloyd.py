@@ -19,17 +19,16 @@ IterationObserver = Callable[[Callable[[], FloatArray], Iteration], bool]
 Relocations = NDArray[np.int64]
 
 
-class LloydSteps(Protocol):
-    """The steps that advance a clustering. `native.Clustering` documents them."""
+class Clustering(Protocol):
+    """What `run_lloyd` iterates: the native clustering, a variant's or a distributed one.
+
+    `native.Clustering` documents the methods.
+    """
 
     def set_centers(self, centers: FloatArray, *, reset: bool) -> None: ...
     def assign(self) -> native.AssignStats: ...
     def update(self, relocations: Relocations | None = None) -> native.Shift: ...
     def has_converged(self, tolerance: float) -> bool: ...
-
-
-class ClusterState(Protocol):
-    """What can be read from a clustering between steps. `native.Clustering` documents it."""
 
     @property
     def n_fixed(self) -> int: ...
@@ -37,10 +36,6 @@ class ClusterState(Protocol):
     def counts_and_weights(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
     def empty_clusters(self) -> list[int]: ...
     def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> native.Costs: ...
-
-
-class Clustering(LloydSteps, ClusterState, Protocol):
-    """What `run_lloyd` iterates: the native clustering, a variant's or a distributed one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +81,7 @@ def run_lloyd(
             return RunInfo(reason or "max_iter", len(history), history)
 
 
-def result_of(state: ClusterState, run_info: RunInfo, *, for_splits: bool = False) -> FitResult:
+def result_of(state: Clustering, run_info: RunInfo, *, for_splits: bool = False) -> FitResult:
     """Collect the result of a run. `for_splits` keeps the distances that refinement needs."""
     costs = state.measure(with_labels=True, for_splits=for_splits)
     return FitResult(state.centers(), costs, state.counts_and_weights()[1], costs.total, run_info)
@@ -105,7 +100,7 @@ def fit_lloyd(
     return result_of(clustering, run_info, for_splits=for_splits)
 
 
-def _relocate_empty_clusters(state: ClusterState, empty: list[int]) -> Relocations | None:
+def _relocate_empty_clusters(state: Clustering, empty: list[int]) -> Relocations | None:
     """Give empty clusters the farthest rows, at most one from each cluster so that they spread."""
     costs = state.measure()
     counts, _ = state.counts_and_weights()

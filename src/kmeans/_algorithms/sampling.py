@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from .._data.view import DataView, FloatArray
+from .._data.view import DataView, Float64Array, FloatArray
 from .._validation.parameters import RandomSource
 
 # The temporary arrays of this many rows stay in cache.
@@ -22,15 +22,13 @@ def new_seed(rng: RandomSource) -> int:
     return int(rng.random() * 2**53)
 
 
-def priority_keys(
-    uniforms: NDArray[np.float64], weights: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def priority_keys(uniforms: Float64Array, weights: Float64Array) -> Float64Array:
     """Return each row's key. A row of weight zero gets no finite key."""
     with np.errstate(all="ignore"):
         return uniforms / np.abs(weights)  # A weight may be -0.0.
 
 
-def smallest_keys(keys: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+def smallest_keys(keys: Float64Array, count: int) -> NDArray[np.int64]:
     """Return the positions of the smallest keys, in ascending order. Ties go to the first."""
     if len(keys) <= count:
         return np.arange(len(keys))
@@ -43,7 +41,7 @@ class D2SamplerLike(Protocol):
 
     def add_centers(self, centers: FloatArray) -> None: ...
     def draw(self, seed: int, count: int) -> NDArray[np.int64]: ...
-    def candidate_weights(self) -> NDArray[np.float64]: ...
+    def candidate_weights(self) -> Float64Array: ...
 
 
 class D2Sampler:
@@ -74,9 +72,7 @@ class D2Sampler:
             self._labels[block][nearer] = self._n_centers + labels[nearer, 0]
         self._n_centers += len(centers)
 
-    def draw_with_keys(
-        self, seed: int, count: int
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def draw_with_keys(self, seed: int, count: int) -> tuple[NDArray[np.int64], Float64Array]:
         """Return the rows that `draw` does, and their keys."""
         bit_generator = np.random.PCG64(seed)
         bit_generator.advance(self._n_positive_before)
@@ -105,6 +101,6 @@ class D2Sampler:
         """Return `candidate_weights` as exact sums, which partitions can merge."""
         return native.sum_weights(self._view.rows, self._labels, self._n_centers, self._n_threads)
 
-    def candidate_weights(self) -> NDArray[np.float64]:
+    def candidate_weights(self) -> Float64Array:
         """Return the total weight of the rows nearest each centre, of shape (n_centers,)."""
         return self.candidate_sums().value()

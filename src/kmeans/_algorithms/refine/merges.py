@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kmeans_core import native
 
-from ..._data.view import FloatArray
+from ..._data.view import Float64Array, FloatArray
 
 _N_NEIGHBORS = 4
 
@@ -24,9 +23,7 @@ class CenterMerge(NamedTuple):
         return frozenset((self.removed, self.kept))
 
 
-def ward_factor(
-    weights_a: NDArray[np.float64], weights_b: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def ward_factor(weights_a: Float64Array, weights_b: Float64Array) -> Float64Array:
     """Return b / (a + b), or 0 where both are 0.
 
     Ward's cost of merging clusters of weights a and b is a, times this factor, times the squared
@@ -37,7 +34,7 @@ def ward_factor(
 
 
 def cheapest_merges(
-    centers: FloatArray, weights: NDArray[np.float64], n_fixed: int, n_threads: int
+    centers: FloatArray, weights: Float64Array, n_fixed: int, n_threads: int
 ) -> Iterator[CenterMerge]:
     """Yield the merges of each free centre into its nearest neighbours, cheapest first."""
     n = min(len(centers), 1 + _N_NEIGHBORS)
@@ -51,7 +48,7 @@ def cheapest_merges(
 
 
 def apply_merge(
-    merge: CenterMerge, centers: FloatArray, weights: NDArray[np.float64], n_fixed: int
+    merge: CenterMerge, centers: FloatArray, weights: Float64Array, n_fixed: int
 ) -> None:
     """Move the kept centre, in place, to the mean of both clusters."""
     _, removed, kept = merge
@@ -60,7 +57,7 @@ def apply_merge(
         centers[kept] += (centers[removed] - centers[kept]) * share
 
 
-def _orient(merge: CenterMerge, weights: NDArray[np.float64], n_fixed: int, k: int) -> CenterMerge:
+def _orient(merge: CenterMerge, weights: Float64Array, n_fixed: int, k: int) -> CenterMerge:
     """Keep one of the first k centres, or else the heavier, so that clusters keep their labels."""
     cost, removed, kept = merge
     reverse = kept >= n_fixed and (removed < k, weights[removed]) > (kept < k, weights[kept])
@@ -69,12 +66,12 @@ def _orient(merge: CenterMerge, weights: NDArray[np.float64], n_fixed: int, k: i
 
 def merge_cheapest(
     centers: FloatArray,
-    weights: NDArray[np.float64],
+    weights: Float64Array,
     count: int,
     n_fixed: int,
     n_threads: int,
     max_cost_ratio: float = math.inf,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Float64Array, Float64Array]:
     """Return the centres and weights that remain after `count` cheap merges.
 
     Each round makes merges that share no cluster. It ends when they cost `max_cost_ratio` times as
