@@ -127,19 +127,15 @@ cdef bint has_converged(c.km_center_shift *shift, c.km_team *team, double tolera
     return converged
 
 
-cdef class CenterShift:
+cdef class CenterShift(PoolOwner):
     """The convergence test of `Clustering`, for centres that are computed elsewhere."""
 
-    cdef c.km_pool pool
     cdef c.km_center_shift shift
     cdef c.km_team team
 
     def __cinit__(self, centers, int n_threads):
         start, self.team = as_centers(centers), make_team(n_threads)
         check(c.km_center_shift_at(&self.shift, &self.pool, &self.team, &start))
-
-    def __dealloc__(self):
-        c.km_pool_free(&self.pool)
 
     def update(self, centers):
         """Move to new centres, and return the `Shift`, whose total is a sum of squares."""

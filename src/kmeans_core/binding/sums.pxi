@@ -1,18 +1,23 @@
 # Sums without rounding. Those of separate partitions merge to the same bits in any order.
 
 
-cdef class ExactSum:
-    """One exact sum of non-negative numbers for each of k clusters."""
+cdef class PoolOwner:
+    """The base of the types whose memory comes from one pool."""
 
     cdef c.km_pool pool
+
+    def __dealloc__(self):
+        c.km_pool_free(&self.pool)
+
+
+cdef class ExactSum(PoolOwner):
+    """One exact sum of non-negative numbers for each of k clusters."""
+
     cdef c.km_exact_sums sums
 
     def __cinit__(self, int k):
         c.km_exact_sums_init(&self.sums, &self.pool, k)
         check(c.km_pool_status(&self.pool))
-
-    def __dealloc__(self):
-        c.km_pool_free(&self.pool)
 
     def __reduce__(self):
         cdef size_t size = self.sums.k * sizeof(c.km_limb)
@@ -117,10 +122,9 @@ cdef tuple serialize_sums(const c.km_cluster_sums *sums):
             (<char *>sums.records)[:sums.k * sums.layout.size * sizeof(double)])
 
 
-cdef class ClusterSums:
+cdef class ClusterSums(PoolOwner):
     """Each cluster's exact weighted sum of rows. `Clustering.sums` makes one."""
 
-    cdef c.km_pool pool
     cdef c.km_cluster_sums sums
 
     def __cinit__(self, int k, bytes layout not None, bytes records not None):
@@ -129,9 +133,6 @@ cdef class ClusterSums:
         check(c.km_pool_status(&self.pool))
         check_length(len(records), k * self.sums.layout.size * sizeof(double))
         memcpy(self.sums.records, <char *>records, len(records))
-
-    def __dealloc__(self):
-        c.km_pool_free(&self.pool)
 
     def __reduce__(self):
         return ClusterSums, serialize_sums(&self.sums)

@@ -8,6 +8,8 @@
 
 enum { KM_MAX_CANDIDATES = 32 };
 
+typedef struct km_candidate_evaluator km_candidate_evaluator;
+
 /* The state that the seeding shares with its evaluator. */
 typedef struct {
     km_potential potential; /* `squared` is the distance to the nearest chosen centre */
@@ -15,12 +17,10 @@ typedef struct {
     km_centers chosen; /* the first `n_chosen` are set; empty for sparse rows */
     int n_chosen;
     int32_t *nearest; /* [n], the nearest chosen centre; only the screen updates it */
+    km_candidate_evaluator *evaluator;
 } km_seeding_state;
 
-typedef struct km_candidate_evaluator km_candidate_evaluator;
 struct km_candidate_evaluator {
-    /* Must be called once the initial centres have set the potential. */
-    km_status (*start)(km_candidate_evaluator *self, km_team *team);
     /* Must be called whenever the candidates have changed. */
     km_status (*prepare)(km_candidate_evaluator *self, km_team *team);
     /* Finds the first of these candidates that would reduce the potential by the most units. */
@@ -30,10 +30,11 @@ struct km_candidate_evaluator {
     km_status (*add_center)(km_candidate_evaluator *self, km_team *team, int best);
 };
 
-km_candidate_evaluator *km_tree_evaluator(km_pool *pool, const km_team *team,
-                                          km_seeding_state *state, const km_tree *tree);
-km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,
-                                            km_seeding_state *state, km_screen_data *screen_data);
+/* These set `state->evaluator`, once the initial centres have set the potential. */
+km_status km_tree_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
+                            const km_tree *tree);
+km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
+                              km_screen_data *screen_data);
 
 static inline int km_argmax(const double *values, int count) {
     int best = 0;

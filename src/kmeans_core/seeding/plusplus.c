@@ -5,7 +5,6 @@
 
 typedef struct {
     km_seeding_state state;
-    km_candidate_evaluator *evaluator;
     km_reader reader;
     double *point, *block_bounds;
     km_seeding_method method;
@@ -32,7 +31,7 @@ static km_status prepare(seeder *self, km_team *team, int count) {
         km_copy_row(&self->reader, self->rows[slot], self->point);
         km_move_center(&self->state.candidates, slot, self->point);
     }
-    return self->evaluator->prepare(self->evaluator, team);
+    return self->state.evaluator->prepare(self->state.evaluator, team);
 }
 
 /* Writes this step's candidates to `rows`, and tells whether all the early draws were accepted. */
@@ -67,7 +66,7 @@ static km_status select_among_trials(seeder *self, km_team *team, const double *
     }
     int first = self->next_slot;
     self->next_slot += n_trials;
-    return self->evaluator->select_best(self->evaluator, team, first, n_trials, best);
+    return self->state.evaluator->select_best(self->state.evaluator, team, first, n_trials, best);
 }
 
 /* Takes more than KM_MAX_CANDIDATES trials in batches, each of which includes the best so far. */
@@ -78,7 +77,7 @@ static km_status select_in_batches(seeder *self, km_team *team, const double *un
         while (count < KM_MAX_CANDIDATES && trial < self->n_trials)
             self->rows[count++] = km_potential_draw(&self->state.potential, uniforms[trial++]);
         KM_TRY(prepare(self, team, count));
-        KM_TRY(self->evaluator->select_best(self->evaluator, team, 0, count, best));
+        KM_TRY(self->state.evaluator->select_best(self->state.evaluator, team, 0, count, best));
     }
     return KM_OK;
 }
@@ -96,7 +95,7 @@ static km_status add_next_center(seeder *self, km_team *team, int64_t step, int6
                    : select_among_trials(self, team, uniforms, self->count - step, &best));
     }
     *row = self->rows[best];
-    KM_TRY(self->evaluator->add_center(self->evaluator, team, best));
+    KM_TRY(state->evaluator->add_center(state->evaluator, team, best));
     if (state->chosen.k)
         km_move_center(&state->chosen, state->n_chosen, km_center(&state->candidates, best));
     state->n_chosen++;
@@ -122,13 +121,12 @@ km_status km_seed_centers(km_team *team, km_dataset *data, const km_rows *given,
     for (int64_t b = 0; self.block_bounds && b < state->potential.n_blocks; b++)
         self.block_bounds[b] = INFINITY;
     self.reader = km_reader_for(&data->rows, &pool);
-    self.evaluator = data->has_tree ? km_tree_evaluator(&pool, team, state, &data->tree)
-                                    : km_screen_evaluator(&pool, team, state, &data->screen_data);
     KM_TRY(km_pool_status(&pool));
     if (state->chosen.k) KM_TRY(km_set_centers(team, &state->chosen, given));
     KM_TRY(km_nearest(team, &data->rows, given, 1, state->nearest, state->potential.squared));
     KM_TRY(km_potential_start(&state->potential, team));
-    KM_TRY(self.evaluator->start(self.evaluator, team));
+    KM_TRY(data->has_tree ? km_tree_evaluator(&pool, team, state, &data->tree)
+                          : km_screen_evaluator(&pool, team, state, &data->screen_data));
 
     for (int64_t i = 0; i < count; i++) {
         rows[i] = -1;

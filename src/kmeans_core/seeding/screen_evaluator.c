@@ -235,18 +235,14 @@ static void set_radii(void *context, km_span span, int thread) {
         self->radius[row] = km_upper_in_frame(&frame, sqrt(self->state->potential.squared[row]));
 }
 
-static km_status start(km_candidate_evaluator *evaluator, km_team *team) {
-    screen_evaluator *self = (screen_evaluator *)evaluator;
-    return km_for_blocks(team, self->n, self->block_rows, 5.0 * self->n, set_radii, self);
-}
-
-km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,
-                                            km_seeding_state *state, km_screen_data *screen_data) {
+km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
+                              km_screen_data *screen_data) {
     screen_evaluator *self;
-    if (!KM_ALLOC_ZEROS(pool, self, 1)) return NULL;
+    if (!KM_ALLOC_ZEROS(pool, self, 1)) return KM_NO_MEMORY;
     int64_t n = screen_data->rows->n;
     self->evaluator = (km_candidate_evaluator){
-        .start = start, .prepare = prepare, .select_best = select_best, .add_center = add_center};
+        .prepare = prepare, .select_best = select_best, .add_center = add_center};
+    state->evaluator = &self->evaluator;
     self->state = state;
     self->frame = &screen_data->frame;
     self->threads = team->threads;
@@ -268,5 +264,6 @@ km_candidate_evaluator *km_screen_evaluator(km_pool *pool, const km_team *team,
         KM_ALLOC(pool, local->ids, self->block_rows);
         KM_ALLOC_ZEROS(pool, local->candidates, 1);
     }
-    return &self->evaluator;
+    KM_TRY(km_pool_status(pool));
+    return km_for_blocks(team, self->n, self->block_rows, 5.0 * self->n, set_radii, self);
 }

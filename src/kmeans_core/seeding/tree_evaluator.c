@@ -144,25 +144,18 @@ static void gather_task(void *context, int64_t task, int thread) {
     gather_subtree(self, self->tree->subtrees[task]);
 }
 
-static km_status start(km_candidate_evaluator *evaluator, km_team *team) {
-    tree_evaluator *self = (tree_evaluator *)evaluator;
-    for (int32_t node = 0; node < self->tree->n_nodes; node++) self->max_squared[node] = INFINITY;
-    return km_for(team, self->tree->n_subtrees, 5.0 * self->tree->rows.n, gather_task, self);
-}
-
-km_candidate_evaluator *km_tree_evaluator(km_pool *pool, const km_team *team,
-                                          km_seeding_state *state, const km_tree *tree) {
+km_status km_tree_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
+                            const km_tree *tree) {
     tree_evaluator *self;
-    if (!KM_ALLOC(pool, self, 1)) return NULL;
-    *self = (tree_evaluator){.evaluator = {.start = start,
-                                           .prepare = prepare,
-                                           .select_best = select_best,
-                                           .add_center = add_center},
-                             .state = state,
-                             .tree = tree,
-                             .threads = team->threads};
+    if (!KM_ALLOC(pool, self, 1)) return KM_NO_MEMORY;
+    *self = (tree_evaluator){.state = state, .tree = tree, .threads = team->threads};
+    self->evaluator = (km_candidate_evaluator){
+        .prepare = prepare, .select_best = select_best, .add_center = add_center};
+    state->evaluator = &self->evaluator;
     KM_ALLOC(pool, self->squared, tree->rows.n);
     KM_ALLOC(pool, self->max_squared, tree->n_nodes);
     KM_ALLOC(pool, self->by_thread, team->threads);
-    return &self->evaluator;
+    KM_TRY(km_pool_status(pool));
+    for (int32_t node = 0; node < tree->n_nodes; node++) self->max_squared[node] = INFINITY;
+    return km_for(team, tree->n_subtrees, 5.0 * tree->rows.n, gather_task, self);
 }
