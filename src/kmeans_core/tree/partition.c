@@ -129,6 +129,41 @@ static void copy_chunk_back(void *context, int64_t chunk, int thread) {
            (size_t)span.count * self->size);
 }
 
+static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, double *box,
+                                 int32_t *starts) {
+    km_tree *tree = self->tree;
+    int64_t d = tree->rows.d;
+    double cycles = 2.0 * self->positions.count;
+    KM_TRY(km_for(team, n_chunks, cycles, bound_chunk, self));
+    for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
+        box[i] = self->boxes[i];
+        for (int64_t c = 1; c < n_chunks; c++)
+            box[i] = (i % 2 ? fmax : fmin)(box[i], self->boxes[2 * c * d + i]);
+    }
+    int32_t key_of[KM_MAX_CELLS], next = (int32_t)self->positions.first;
+    plan_cuts(self, box, key_of);
+    if (self->n_cells == 1) return KM_OK;
+
+    KM_TRY(km_for(team, n_chunks, cycles, count_chunk, self));
+    for (int cell = 0; cell < self->n_cells; cell++) {
+        starts[cell] = next;
+        for (int64_t c = 0; c < n_chunks; c++) {
+            int32_t *cursor = &self->cursors[c * self->n_cells + key_of[cell]], count = *cursor;
+            *cursor = next;
+            next += count;
+        }
+    }
+    starts[self->n_cells] = next;
+    KM_TRY(km_for(team, n_chunks, cycles, set_destinations, self));
+    for (int64_t j = 0; j <= d; j++) {
+        self->array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at;
+        self->size = j < d ? (int)tree->rows.row_stride : 4;
+        KM_TRY(km_for(team, n_chunks, cycles, scatter_chunk, self));
+        KM_TRY(km_for(team, n_chunks, cycles, copy_chunk_back, self));
+    }
+    return KM_OK;
+}
+
 km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffers, int32_t node,
                        int32_t starts[KM_MAX_CELLS + 1], int *n_cells) {
     km_span positions = {.first = tree->nodes[node].begin, .count = tree->nodes[node].count};
@@ -145,36 +180,7 @@ km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffer
         KM_ALLOC(&pool, self.cursors, n_chunks * KM_MAX_CELLS);
     }
     KM_TRY(km_pool_status(&pool));
-
-    int64_t d = tree->rows.d;
-    double cycles = 2.0 * positions.count;
-    KM_TRY(km_for(team, n_chunks, cycles, bound_chunk, &self));
-    for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
-        box[i] = self.boxes[i];
-        for (int64_t c = 1; c < n_chunks; c++)
-            box[i] = (i % 2 ? fmax : fmin)(box[i], self.boxes[2 * c * d + i]);
-    }
-    int32_t key_of[KM_MAX_CELLS], next = (int32_t)positions.first;
-    plan_cuts(&self, box, key_of);
+    KM_TRY(sort_into_cells(team, &self, n_chunks, box, starts));
     *n_cells = self.n_cells;
-    if (self.n_cells == 1) return KM_OK;
-
-    KM_TRY(km_for(team, n_chunks, cycles, count_chunk, &self));
-    for (int cell = 0; cell < self.n_cells; cell++) {
-        starts[cell] = next;
-        for (int64_t c = 0; c < n_chunks; c++) {
-            int32_t *cursor = &self.cursors[c * self.n_cells + key_of[cell]], count = *cursor;
-            *cursor = next;
-            next += count;
-        }
-    }
-    starts[self.n_cells] = next;
-    KM_TRY(km_for(team, n_chunks, cycles, set_destinations, &self));
-    for (int64_t j = 0; j <= d; j++) {
-        self.array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at;
-        self.size = j < d ? (int)tree->rows.row_stride : 4;
-        KM_TRY(km_for(team, n_chunks, cycles, scatter_chunk, &self));
-        KM_TRY(km_for(team, n_chunks, cycles, copy_chunk_back, &self));
-    }
     return KM_OK;
 }

@@ -142,6 +142,23 @@ static void summarize_top_levels(builder *self, int32_t node) {
     summarize_children(self->tree, node);
 }
 
+static km_status build(builder *self, km_team *team) {
+    km_tree *tree = self->tree;
+    int64_t n = tree->rows.n;
+    double cycles = (double)n * tree->rows.d;
+    tree->nodes[0] = (km_node){.count = (int32_t)n};
+    self->depth_of[0] = 0;
+    KM_TRY(km_for_blocks(team, n, COPY_ROWS, 2 * cycles, copy_block, self));
+    KM_TRY(split_top_levels(self, team, 0));
+    KM_TRY(km_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, self));
+    if (atomic_load(&self->failed)) return KM_NO_MEMORY;
+    summarize_top_levels(self, 0);
+    tree->n_nodes = atomic_load(&self->n_nodes);
+    for (int32_t node = 0; node < tree->n_nodes; node++)
+        tree->depth = (int32_t)km_max(tree->depth, self->depth_of[node]);
+    return KM_OK;
+}
+
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout) {
     int64_t n = rows->n, d = rows->d, size = km_value_bytes(rows);
@@ -167,20 +184,7 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
     KM_ALLOC(&scratch, self.buffers.destination, n);
     KM_ALLOC(&scratch, self.buffers.values, n * size);
     KM_ALLOC(&scratch, self.depth_of, self.capacity);
-    KM_TRY(km_pool_status(&scratch));
-
-    double cycles = (double)n * d;
-    tree->nodes[0] = (km_node){.count = (int32_t)n};
-    self.depth_of[0] = 0;
-    KM_TRY(km_for_blocks(team, n, COPY_ROWS, 2 * cycles, copy_block, &self));
-    KM_TRY(split_top_levels(&self, team, 0));
-    KM_TRY(km_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, &self));
-    if (atomic_load(&self.failed)) return KM_NO_MEMORY;
-    summarize_top_levels(&self, 0);
-    tree->n_nodes = atomic_load(&self.n_nodes);
-    for (int32_t node = 0; node < tree->n_nodes; node++)
-        tree->depth = (int32_t)km_max(tree->depth, self.depth_of[node]);
-    return KM_OK;
+    return scratch.failed ? KM_NO_MEMORY : build(&self, team);
 }
 
 /* A row has its values, a scratch value, its weight, and three indices: row_at, its destination in

@@ -76,28 +76,31 @@ static void add_partial_sums(void *context, km_span span, int thread) {
                                     span.count, 1, self->total + span.first);
 }
 
+static km_status sum_all_rows(job *self, km_pool *pool, km_team *team) {
+    int64_t n_blocks = km_ceil_div(self->rows->n, self->block_rows);
+    self->partial_size = (self->rows->d + 1) * self->stride + 8;
+    int64_t round_size = km_min(
+        n_blocks, team->threads * km_max(1, PARTIAL_BYTES_PER_THREAD / (8 * self->partial_size)));
+    KM_ALLOC(pool, self->partial_sums, round_size * self->partial_size);
+    KM_ALLOC_ZEROS(pool, self->total, self->partial_size);
+    KM_TRY(km_pool_status(pool));
+    for (self->first_block = 0; self->first_block < n_blocks; self->first_block += round_size) {
+        self->n_partials = km_min(round_size, n_blocks - self->first_block);
+        KM_TRY(km_for(team, self->n_partials,
+                      self->n_partials * self->block_rows * self->cycles_per_row, sum_block, self));
+        KM_TRY(km_for_blocks(team, self->partial_size, VALUES_PER_TASK,
+                             0.3 * self->n_partials * self->partial_size, add_partial_sums, self));
+        KM_TRY(km_poll(team));
+    }
+    return km_distance_workspaces_status(self->workspaces, team->threads);
+}
+
 km_status km_soft_step(km_team *team, const km_rows *rows, const km_rows *points,
                        km_soft_exponents exponents, double step, double *moved, double *objective) {
     KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows, .exponents = exponents};
     KM_TRY(prepare(&self, &pool, team, points));
-    int64_t n_blocks = km_ceil_div(rows->n, self.block_rows);
-    self.partial_size = (rows->d + 1) * self.stride + 8;
-    int64_t round_size = km_min(
-        n_blocks, team->threads * km_max(1, PARTIAL_BYTES_PER_THREAD / (8 * self.partial_size)));
-    KM_ALLOC(&pool, self.partial_sums, round_size * self.partial_size);
-    KM_ALLOC_ZEROS(&pool, self.total, self.partial_size);
-    KM_TRY(km_pool_status(&pool));
-    for (self.first_block = 0; self.first_block < n_blocks; self.first_block += round_size) {
-        self.n_partials = km_min(round_size, n_blocks - self.first_block);
-        KM_TRY(km_for(team, self.n_partials,
-                      self.n_partials * self.block_rows * self.cycles_per_row, sum_block, &self));
-        KM_TRY(km_for_blocks(team, self.partial_size, VALUES_PER_TASK,
-                             0.3 * self.n_partials * self.partial_size, add_partial_sums, &self));
-        KM_TRY(km_poll(team));
-    }
-    KM_TRY(km_distance_workspaces_status(self.workspaces, team->threads));
-
+    KM_TRY(sum_all_rows(&self, &pool, team));
     int64_t d = rows->d;
     for (int64_t j = 0; j < points->n; j++) {
         double weight = self.total[d * self.stride + j], *center = moved + j * d;
