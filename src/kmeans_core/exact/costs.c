@@ -21,7 +21,6 @@ typedef struct {
     const double *distances; /* in place of `centers`; with neither, every distance is 1 */
     const int32_t *labels;
     km_costs *costs;
-    int k, block_rows;
     worker *workers;
 } job;
 
@@ -32,11 +31,10 @@ static inline void update_farthest(cluster_stats *stats, double squared, int64_t
     stats->farthest_row = row;
 }
 
-static void measure_block(void *context, int64_t task, int thread) {
+static void measure_block(void *context, km_span block, int thread) {
     job *self = context;
     worker *own = &self->workers[thread];
     const double *weights = self->rows->weights;
-    km_span block = km_block(task, self->block_rows, self->rows->n);
     for (int64_t first = block.first, end = first + block.count; first < end; first += BATCH_ROWS) {
         int count = (int)km_min(BATCH_ROWS, end - first);
         const int32_t *labels = self->labels + first;
@@ -81,41 +79,36 @@ static void merge_workers(worker *workers, int threads, km_costs *costs) {
     }
 }
 
-static km_status run(km_team *team, job self) {
-    km_pool pool = {0};
+static km_status run(km_team *team, job self, int k) {
+    KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.centers ? km_distance_cycles(rows) : 0);
-    self.block_rows = km_block_rows(team, rows->n, cycles, 4096);
+    int block_rows = km_block_rows(team, rows->n, cycles, 4096);
     KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];
         own->reader = km_reader_for(rows, &pool);
-        km_exact_sums_init(&own->inertia, &pool, self.k);
-        KM_ALLOC(&pool, own->clusters, self.k);
-        for (int j = 0; own->clusters && j < self.k; j++)
+        km_exact_sums_init(&own->inertia, &pool, k);
+        KM_ALLOC(&pool, own->clusters, k);
+        for (int j = 0; own->clusters && j < k; j++)
             own->clusters[j] = (cluster_stats){.farthest_row = -1};
     }
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(team, km_ceil_div(rows->n, self.block_rows), cycles * rows->n,
-                        measure_block, &self);
-    if (status == KM_OK) merge_workers(self.workers, team->threads, self.costs);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, measure_block, &self));
+    merge_workers(self.workers, team->threads, self.costs);
+    return KM_OK;
 }
 
 km_status km_measure_costs(km_team *team, const km_rows *rows, const km_centers *centers,
                            const int32_t *labels, km_costs *costs) {
-    return run(
-        team,
-        (job){.rows = rows, .centers = centers, .labels = labels, .costs = costs, .k = centers->k});
+    job self = {.rows = rows, .centers = centers, .labels = labels, .costs = costs};
+    return run(team, self, centers->k);
 }
 
 km_status km_sum_costs(km_team *team, const km_rows *rows, int k, const int32_t *labels,
                        const double *distances, km_costs *costs) {
-    return run(
-        team,
-        (job){.rows = rows, .distances = distances, .labels = labels, .costs = costs, .k = k});
+    job self = {.rows = rows, .distances = distances, .labels = labels, .costs = costs};
+    return run(team, self, k);
 }
 
 km_status km_sum_weights(km_team *team, const km_rows *rows, const int32_t *labels,

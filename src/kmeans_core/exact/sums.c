@@ -1,8 +1,5 @@
 #include "exact/sums.h"
 
-#include "simd/kernels.h"
-#include "simd/sums.h"
-
 /* Each thread has its own copy of the sums, if all copies fit in a typical last-level cache or one
    fits in the second level. Otherwise threads share copies, and lock a cluster at a time. */
 static const int64_t BYTES_FOR_COPIES = 16 << 20, BYTES_FOR_ANY_COPY = 256 << 10;
@@ -77,10 +74,9 @@ static void add_batch(const km_sum_layout *layout, km_reader *reader, const km_b
                                   layout->stride, sums);
         return;
     }
-    for (int i = 0; i < batch->count; i++) {
+    for (int i = 0; i < batch->count; i++)
         add_sparse_row(layout, km_fetch_sparse(reader, first + ids[i]), factors[i], weights,
                        sums[i]);
-    }
 }
 
 static void fetch(km_reader *reader, int64_t first, const int32_t *ids, int count,
@@ -106,16 +102,14 @@ void km_sum_node_columns(const km_sum_layout *layout, const km_rows *rows, int64
     for (int64_t i = 0; weights && i < count; i++) n_positive_weight -= weights[i] == 0;
     node_sums[KM_MODIFIED] = 0;
     node_sums[KM_ROW_COUNT] = (double)n_positive_weight;
-    if (weights) {
+    if (weights)
         km_simd->sums->sum_column(weights, true, count, NULL, layout->weight_scale,
                                   &layout->weights, 1, node_sums + KM_WEIGHT_BINS);
-    }
-    for (int64_t j = 0; j < layout->d; j++) {
+    for (int64_t j = 0; j < layout->d; j++)
         km_simd->sums->sum_column(rows->values + first * rows->row_stride + j * rows->column_stride,
                                   rows->is_float64, count, weights, layout->weight_scale,
                                   &layout->values, layout->d,
                                   node_sums + node_header_size(layout) + j);
-    }
 }
 
 void km_cluster_sums_init(km_cluster_sums *sums, km_pool *pool, const km_sum_layout *layout, int k,
@@ -219,28 +213,25 @@ int64_t km_move_node_sums(km_cluster_sums *sums, int thread, const double *node_
 
 enum { CLUSTERS_PER_TASK = 8 };
 
-static void merge_clusters(void *context, int64_t task, int thread) {
+static void merge_clusters(void *context, int64_t j, int thread) {
     km_cluster_sums *sums = context;
-    km_span clusters = km_block(task, CLUSTERS_PER_TASK, sums->k);
     int64_t size = sums->layout.size;
-    for (int64_t j = clusters.first; j < clusters.first + clusters.count; j++) {
-        double *total = record_at(sums, j);
-        for (int64_t copy = 1; copy < sums->n_copies; copy++) {
-            double *part = record_at(sums, copy * sums->k + j);
-            if (!part[KM_MODIFIED]) continue;
-            for (int64_t i = 0; i < size; i++) {
-                total[i] += part[i];
-                part[i] = 0;
-            }
+    double *total = record_at(sums, j);
+    for (int64_t copy = 1; copy < sums->n_copies; copy++) {
+        double *part = record_at(sums, copy * sums->k + j);
+        if (!part[KM_MODIFIED]) continue;
+        for (int64_t i = 0; i < size; i++) {
+            total[i] += part[i];
+            part[i] = 0;
         }
-        if (total[KM_MODIFIED]) sums->stale[j] = true;
-        total[KM_MODIFIED] = 0;
     }
+    if (total[KM_MODIFIED]) sums->stale[j] = true;
+    total[KM_MODIFIED] = 0;
 }
 
 km_status km_merge_sums(km_team *team, km_cluster_sums *sums) {
     double cycles = sums->k * (8 + 0.7 * (sums->n_copies - 1) * sums->layout.size);
-    return km_for(team, km_ceil_div(sums->k, CLUSTERS_PER_TASK), cycles, merge_clusters, sums);
+    return km_for_each(team, sums->k, CLUSTERS_PER_TASK, cycles, merge_clusters, sums);
 }
 
 enum { ROWS_PER_TASK = 512 };
@@ -252,16 +243,15 @@ typedef struct {
     int32_t every_row[ROWS_PER_TASK];
 } add_job;
 
-static void add_block(void *context, int64_t task, int thread) {
+static void add_block(void *context, km_span span, int thread) {
     add_job *self = context;
-    km_span span = km_block(task, ROWS_PER_TASK, self->readers->rows->n);
     km_move_rows(self->sums, thread, &self->readers[thread], span.first, self->every_row,
                  self->from ? self->from + span.first : NULL, self->to + span.first, span.count);
 }
 
 km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_rows *rows,
                               const int32_t *from, const int32_t *to) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     add_job self = {.sums = sums, .from = from, .to = to};
     for (int i = 0; i < ROWS_PER_TASK; i++) self.every_row[i] = i;
     self.readers = km_readers_for(rows, team->threads, &pool);
@@ -269,12 +259,10 @@ km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_row
     km_team *workers = sums->locks || team->threads <= sums->n_copies
                            ? team
                            : &(km_team){.threads = 1, .interrupted = team->interrupted};
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(workers, km_ceil_div(rows->n, ROWS_PER_TASK),
-                        rows->n * (10 + km_row_length(rows)), add_block, &self);
-    km_pool_free(&pool);
-    return status == KM_OK ? km_merge_sums(team, sums) : status;
+    KM_TRY(km_pool_status(&pool));
+    KM_TRY(km_for_blocks(workers, rows->n, ROWS_PER_TASK, rows->n * (10 + km_row_length(rows)),
+                         add_block, &self));
+    return km_merge_sums(team, sums);
 }
 
 bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other) {
@@ -317,7 +305,7 @@ void km_cluster_mean(const km_cluster_sums *sums, int j, bool round_to_float, do
 }
 
 km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float, double *means) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     double *mean;
     if (!KM_ALLOC(&pool, mean, sums->layout.stride)) return KM_NO_MEMORY;
     for (int j = 0; j < sums->k; j++) {
@@ -325,6 +313,5 @@ km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float
         km_cluster_mean(sums, j, round_to_float, mean);
         memcpy(means + j * sums->layout.d, mean, sums->layout.d * sizeof *mean);
     }
-    km_pool_free(&pool);
     return KM_OK;
 }

@@ -40,8 +40,7 @@ km_columns km_target_tile(const km_targets *targets, int first) {
 
 km_distance_workspace *km_distance_workspaces_for(const km_rows *rows, km_metric metric,
                                                   int threads, km_pool *pool) {
-    km_distance_workspace *workspaces;
-    KM_ALLOC_ZEROS(pool, workspaces, threads);
+    km_distance_workspace *workspaces = km_pool_alloc_zeros(pool, threads, sizeof *workspaces);
     int64_t n_points = km_is_sparse(rows) ? 1 : KM_TILE;
     if (metric.kind == KM_PRECOMPUTED || stays_sparse(rows, metric)) n_points = 0;
     for (int t = 0; !pool->failed && t < threads; t++) {
@@ -101,11 +100,9 @@ typedef struct {
     km_distance_workspace *workspaces;
 } job;
 
-static void set_tile(void *context, int64_t task, int thread) {
+static void set_target(void *context, int64_t j, int thread) {
     job *self = context;
-    km_span span = km_block(task, KM_TILE, self->targets->count);
-    for (int64_t j = span.first; j < span.first + span.count; j++)
-        km_set_target(self->targets, (int)j, &self->workspaces[thread], j);
+    km_set_target(self->targets, (int)j, &self->workspaces[thread], j);
 }
 
 km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
@@ -114,8 +111,8 @@ km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const
     job self = {.targets = targets,
                 .workspaces = km_distance_workspaces_for(points, metric, team->threads, pool)};
     KM_TRY(km_pool_status(pool));
-    KM_TRY(km_for(team, km_ceil_div(points->n, KM_TILE), 3.0 * km_stored_values(points), set_tile,
-                  &self));
+    KM_TRY(
+        km_for_each(team, points->n, KM_TILE, 3.0 * km_stored_values(points), set_target, &self));
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }
 

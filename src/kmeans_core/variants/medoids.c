@@ -39,10 +39,8 @@ static void find_two_nearest(job *self, int thread, int64_t first, const int32_t
 }
 
 /* Tasks are single tiles, since a block against every medoid would hold up Ctrl-C. */
-static void init_tile(void *context, int64_t task, int thread) {
-    job *self = context;
-    km_span tile = km_block(task, KM_TILE, self->rows->n);
-    find_two_nearest(self, thread, tile.first, km_consecutive, tile.count);
+static void init_tile(void *context, km_span tile, int thread) {
+    find_two_nearest(context, thread, tile.first, km_consecutive, tile.count);
 }
 
 /* Lists the rows that lost one of their two nearest medoids, and brings the others up to date. */
@@ -136,34 +134,13 @@ static km_status best_swap(job *self, km_team *team, const int64_t *candidates, 
     return KM_OK;
 }
 
-static km_status prepare(job *self, km_pool *pool, km_team *team, km_metric metric) {
-    const km_rows *rows = self->rows;
-    int64_t min_rows = km_max(km_max(MIN_BLOCK_ROWS, 8 * (int64_t)self->k), rows->n / MAX_BLOCKS);
-    self->n_blocks = km_max(1 + (rows->n > MIN_BLOCK_ROWS), rows->n / min_rows / 2 * 2);
-    self->block_rows = (int)km_round_up(km_ceil_div(rows->n, self->n_blocks), KM_TILE);
-    self->n_blocks = km_ceil_div(rows->n, self->block_rows);
-    self->partial_size = ((int64_t)self->k + 1) * KM_TILE;
-    self->scratch_size = KM_TILE * km_max(KM_TILE, self->k);
-    km_targets_init(&self->medoids, pool, rows, metric, self->k);
-    km_targets_init(&self->candidates, pool, rows, metric, KM_TILE);
-    self->workspaces = km_distance_workspaces_for(rows, metric, team->threads, pool);
-    KM_ALLOC_ZEROS(pool, self->distances, team->threads * self->scratch_size);
-    KM_ALLOC(pool, self->nearest, rows->n);
-    KM_ALLOC(pool, self->second_nearest, rows->n);
-    KM_ALLOC(pool, self->first, rows->n);
-    KM_ALLOC(pool, self->second, rows->n);
-    KM_ALLOC(pool, self->partial_sums, self->n_blocks * self->partial_size);
-    KM_ALLOC(pool, self->costs, self->n_blocks);
-    return km_pool_status(pool);
-}
-
 static km_status improve(job *self, km_team *team, int64_t *medoids, const int64_t *candidates,
                          int64_t n_candidates, km_medoid_search *search) {
     for (int j = 0; j < self->k; j++)
         km_set_target(&self->medoids, j, self->workspaces, medoids[j]);
     int64_t n = self->rows->n;
     double cycles = n * km_metric_cycles(self->rows, self->medoids.metric, self->k);
-    KM_TRY(km_for(team, km_ceil_div(n, KM_TILE), cycles, init_tile, self));
+    KM_TRY(km_for_blocks(team, n, KM_TILE, cycles, init_tile, self));
     KM_TRY(update(self, team, -1, &search->cost));
     int64_t n_tiles = km_ceil_div(n_candidates, KM_TILE), n_visited = 0, n_unimproved = 0;
     for (; n_unimproved < n_tiles && n_visited / n_tiles < search->max_passes; n_visited++) {
@@ -189,11 +166,25 @@ static km_status improve(job *self, km_team *team, int64_t *medoids, const int64
 km_status km_swap_medoids(km_team *team, const km_rows *rows, km_metric metric, int64_t *medoids,
                           int k, const int64_t *candidates, int64_t n_candidates,
                           km_medoid_search *search) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows, .k = k};
     self.tile_cycles = rows->n * km_metric_cycles(rows, metric, KM_TILE);
-    km_status status = prepare(&self, &pool, team, metric);
-    if (status == KM_OK) status = improve(&self, team, medoids, candidates, n_candidates, search);
-    km_pool_free(&pool);
-    return status;
+    int64_t min_rows = km_max(km_max(MIN_BLOCK_ROWS, 8 * (int64_t)k), rows->n / MAX_BLOCKS);
+    self.n_blocks = km_max(1 + (rows->n > MIN_BLOCK_ROWS), rows->n / min_rows / 2 * 2);
+    self.block_rows = (int)km_round_up(km_ceil_div(rows->n, self.n_blocks), KM_TILE);
+    self.n_blocks = km_ceil_div(rows->n, self.block_rows);
+    self.partial_size = ((int64_t)k + 1) * KM_TILE;
+    self.scratch_size = KM_TILE * km_max(KM_TILE, k);
+    km_targets_init(&self.medoids, &pool, rows, metric, k);
+    km_targets_init(&self.candidates, &pool, rows, metric, KM_TILE);
+    self.workspaces = km_distance_workspaces_for(rows, metric, team->threads, &pool);
+    KM_ALLOC_ZEROS(&pool, self.distances, team->threads * self.scratch_size);
+    KM_ALLOC(&pool, self.nearest, rows->n);
+    KM_ALLOC(&pool, self.second_nearest, rows->n);
+    KM_ALLOC(&pool, self.first, rows->n);
+    KM_ALLOC(&pool, self.second, rows->n);
+    KM_ALLOC(&pool, self.partial_sums, self.n_blocks * self.partial_size);
+    KM_ALLOC(&pool, self.costs, self.n_blocks);
+    KM_TRY(km_pool_status(&pool));
+    return improve(&self, team, medoids, candidates, n_candidates, search);
 }
