@@ -249,3 +249,27 @@ def minibatch_update(
     axes: _Float64 | None = None,
     axis_inertia: _Float64 | None = None,
 ) -> _Float64: ...
+
+def approximate_bytes(n_rows: int, n_features: int, k: int) -> float: ...
+
+class ApproximateClustering:
+    sums: NDArray[np.float32]
+    clusters: NDArray[Any]
+    row_steps: NDArray[np.float32]
+    center_steps: NDArray[np.float32]
+    def __init__(
+        self,
+        rows: Rows,
+        positions: NDArray[np.int64],
+        origin: NDArray[np.float64],
+        scale: float,
+        capacity: int,
+        n_active: int,
+        n_threads: int,
+    ) -> None: ...
+    def hartigan(
+        self, n_active: int, batch_size: int, *, scan: bool = False, own_factor: float = 1
+    ) -> None: ...
+    def find_splits(self, slots: NDArray[np.int32]) -> None: ...
+    def split(self, slots: NDArray[np.int32]) -> None: ...
+    def remove(self, slots: NDArray[np.int32], max_removed: int) -> None: ...

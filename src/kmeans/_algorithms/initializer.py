@@ -10,8 +10,10 @@ import scipy.sparse as sp
 from .._data.view import DataInfo, DataView, FloatArray, as_centers, as_data_view
 from .._validation.parameters import RandomSource, as_count, as_option, as_rng, check_seed
 from .._validation.warn import warn
+from .divisive import PassObserver
 from .fit_data import FitDataLike
 from .seeding import DISTRIBUTED_SEEDERS, RANDOM_INITS, SEEDERS, Seeder
+from .seeding.auto import auto
 
 
 def check_enough_rows(info: DataInfo, n_centers: int) -> None:
@@ -89,20 +91,22 @@ class Initializer:
         """The fit's generator. It is made on first use, since a small fit would notice the cost."""
         return as_rng(self._random_state)
 
-    def starts(self, data: FitDataLike) -> Iterator[FloatArray]:
+    def starts(self, data: FitDataLike, on_pass: PassObserver | None = None) -> Iterator[FloatArray]:
         """Yield each run's centres, of shape (k, n_features), with the fixed ones first."""
         if self._n_free == 0:
             yield self.fixed
             return
         for _ in range(self.n_runs):
-            free = self._init if isinstance(self._init, np.ndarray) else self._seed(data)
+            free = self._init if isinstance(self._init, np.ndarray) else self._seed(data, on_pass)
             yield np.concatenate([self.fixed, free])
 
-    def _seed(self, data: FitDataLike) -> FloatArray:
+    def _seed(self, data: FitDataLike, on_pass: PassObserver | None) -> FloatArray:
         rng = self.rng
         if self.is_named and self._init in DISTRIBUTED_SEEDERS:
             return DISTRIBUTED_SEEDERS[self._init](data, self._n_free, self.fixed, rng)
         local = data.local_sample(self._k, rng)
+        if self.is_named and self._seeders[self._init] is auto:
+            return auto(local, self._n_free, self.fixed, rng, on_pass)
         if self.is_named:
             return self._seeders[self._init](local, self._n_free, self.fixed, rng)
         if isinstance(rng, np.random.Generator):  # scikit-learn's callables expect a RandomState.

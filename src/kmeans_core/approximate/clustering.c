@@ -1,5 +1,6 @@
 #include "approximate/clustering.h"
 
+#include "base/loops.h"
 #include "rows/reader.h"
 
 enum { ROWS_PER_TASK = 512, SLOTS_PER_RUN = 16, PREFETCH_DISTANCE = 4 };
@@ -16,11 +17,10 @@ typedef struct {
     float *buffers; /* a row for each thread */
 } quantize_job;
 
-static void quantize_rows(void *context, int64_t task, int thread) {
+static void quantize_rows(void *context, km_span span, int thread) {
     const quantize_job *job = context;
     km_approximate *self = job->self;
     const km_approximate_kernels *kernels = km_simd->approximate;
-    km_span span = km_block(task, ROWS_PER_TASK, self->n);
     float *buffer = job->buffers + thread * self->rows.stride;
     for (int64_t row = span.first, end = row + span.count; row < end;) {
         km_batch batch;
@@ -44,6 +44,16 @@ static void quantize_rows(void *context, int64_t task, int thread) {
     }
 }
 
+double km_approximate_bytes(int64_t n, int64_t d, int64_t k) {
+    const km_approximate *self;
+    double stride = (double)km_round_up(d, KM_INT8_BLOCK), point = stride + sizeof(km_int8_header);
+    double to_split = sizeof(int64_t) + sizeof(float) + sizeof *self->is_split_off;
+    double row = point + sizeof *self->labels + sizeof *self->candidates + sizeof *self->costs;
+    double cluster = point + stride * sizeof *self->sums + sizeof *self->clusters +
+                     sizeof *self->neighbors + sizeof *self->siblings;
+    return n * (row + to_split) + k * cluster;
+}
+
 static void allocate_points(km_int8_points *points, km_pool *pool, int64_t count, int64_t d) {
     int64_t padded = km_round_up(count, KM_TILE);
     points->stride = km_round_up(d, KM_INT8_BLOCK);
@@ -57,14 +67,13 @@ static void allocate_points(km_int8_points *points, km_pool *pool, int64_t count
 
 km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows *rows,
                               const int64_t *positions, const double *origin, double scale,
-                              int capacity, int64_t n_active) {
+                              float *sums, int capacity, int64_t n_active) {
     *self = (km_approximate){
-        .n = rows->n, .n_active = n_active, .d = rows->d, .capacity = capacity, .n_slots = 1};
+        .n = rows->n, .n_active = n_active, .d = rows->d, .sums = sums, .capacity = capacity, .n_slots = 1};
     km_pool *pool = &self->pool;
     allocate_points(&self->rows, pool, self->n, self->d);
     allocate_points(&self->centers, pool, capacity + 1, self->d);
     int64_t stride = self->rows.stride;
-    KM_ALLOC(pool, self->sums, capacity * stride);
     KM_ALLOC_ZEROS(pool, self->clusters, capacity + 1);
     KM_ALLOC(pool, self->labels, self->n);
     KM_ALLOC(pool, self->candidates, self->n);
@@ -85,7 +94,7 @@ km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows
         self->centers.headers[j] = UNUSED;
         self->siblings[j] = -1;
     }
-    KM_TRY(km_for(team, km_ceil_div(self->n, ROWS_PER_TASK), self->n * (50.0 + stride),
+    KM_TRY(km_for_blocks(team, self->n, ROWS_PER_TASK, self->n * (50.0 + stride),
                   quantize_rows, &job));
     return km_approximate_apply_moves(self, team, 0, n_active);
 }

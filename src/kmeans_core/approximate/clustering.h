@@ -44,10 +44,14 @@ typedef struct {
 } km_approximate;
 
 /* Rounds (row - origin) * scale for each dense row, and stores row i at positions[i]. The first
-   `n_active` positions form cluster 0. Weights should be of order 1. */
+   `n_active` positions form cluster 0. Weights should be of order 1. The caller owns `sums`, which
+   has room for `capacity` points padded to whole blocks. */
 km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows *rows,
                               const int64_t *positions, const double *origin, double scale,
-                              int capacity, int64_t n_active);
+                              float *sums, int capacity, int64_t n_active);
+
+/* Returns the peak bytes for n rows of d features in k clusters, with the caller's arrays. */
+double km_approximate_bytes(int64_t n, int64_t d, int64_t k);
 
 /* Moves these rows to their first candidates, and updates the centres. */
 km_status km_approximate_apply_moves(km_approximate *self, km_team *team, int64_t first,

@@ -6,6 +6,8 @@
    candidates, so the lists descend the hierarchy like a beam search. */
 #include "approximate/clustering.h"
 
+#include "base/loops.h"
+
 enum { ROWS_PER_TASK = 256 };
 
 typedef struct {
@@ -30,11 +32,10 @@ static void add_neighbors(const km_approximate *self, int64_t row, int32_t *tria
     }
 }
 
-static void visit_rows(void *context, int64_t task, int thread) {
+static void visit_rows(void *context, km_span span, int thread) {
     const pass_job *job = context;
     km_approximate *self = job->self;
     const km_approximate_kernels *kernels = km_simd->approximate;
-    km_span span = km_block(task, ROWS_PER_TASK, job->end - job->first);
     _Alignas(64) int32_t trials[KM_TILE][KM_TRIALS];
     for (int at = 0; at < span.count; at += KM_TILE) {
         int64_t first = job->first + span.first + at;
@@ -99,7 +100,7 @@ static void summarize(km_approximate *self) {
 
 km_status km_approximate_pass(km_approximate *self, km_team *team, int64_t n_active,
                               int64_t batch_size, bool scans_all_centers, float own_factor) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     pass_job job = {.self = self, .own_factor = own_factor};
     int64_t stride = self->rows.stride, n_tiles = km_ceil_div(self->n_slots, KM_TILE);
     double cycles_per_row = 100 + 0.5 * stride;
@@ -111,19 +112,16 @@ km_status km_approximate_pass(km_approximate *self, km_team *team, int64_t n_act
     }
     self->n_active = n_active;
     self->n_passes++;
-    km_status status = km_pool_status(&pool);
-    while (status == KM_OK && job.end < n_active) {
+    KM_TRY(km_pool_status(&pool));
+    while (job.end < n_active) {
         job.first = job.end;
         job.end = km_min(job.first + km_round_up(batch_size, KM_TILE), n_active);
         int64_t count = job.end - job.first;
         if (scans_all_centers)
-            status = km_for(team, n_tiles, 0.1 * self->n_slots * stride, transpose_centers, &job);
-        if (status == KM_OK)
-            status = km_for(team, km_ceil_div(count, ROWS_PER_TASK), count * cycles_per_row,
-                            visit_rows, &job);
-        if (status == KM_OK) status = km_approximate_apply_moves(self, team, job.first, count);
+            KM_TRY(km_for(team, n_tiles, 0.1 * self->n_slots * stride, transpose_centers, &job));
+        KM_TRY(km_for_blocks(team, count, ROWS_PER_TASK, count * cycles_per_row, visit_rows, &job));
+        KM_TRY(km_approximate_apply_moves(self, team, job.first, count));
     }
-    km_pool_free(&pool);
-    if (status == KM_OK) summarize(self);
-    return status;
+    summarize(self);
+    return KM_OK;
 }

@@ -1,6 +1,7 @@
 /* Adds clusters by splitting them across their principal axes (Boley, 1998), and removes them. */
 #include "approximate/clustering.h"
 
+#include "base/loops.h"
 #include "variants/members.h"
 
 /* The axis starts at the farthest row, so a small and distant group is found at once. */
@@ -103,18 +104,16 @@ static void find_split(void *context, int64_t task, int thread) {
 
 km_status km_approximate_find_splits(km_approximate *self, km_team *team, const int32_t *clusters,
                                      int count) {
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     int64_t stride = self->rows.stride;
     split_job job = {.self = self, .clusters = clusters, .axes.stride = stride};
     KM_ALLOC(&pool, job.projections, self->n_active);
     KM_ALLOC(&pool, job.sums, team->threads * stride);
     KM_ALLOC(&pool, job.axes.bytes, team->threads * stride);
     job.members = km_members_of(&pool, self->labels, self->n_active, self->n_slots);
-    km_status status = km_pool_status(&pool);
-    if (status == KM_OK)
-        status = km_for(team, count, self->n_active * (50.0 + stride), find_split, &job);
-    km_pool_free(&pool);
-    return status;
+    KM_TRY(km_pool_status(&pool));
+    double cycles = (50.0 + stride) * self->n_active * count / self->n_slots;
+    return km_for_each(team, count, count > 1024 ? 16 : 1, cycles, find_split, &job);
 }
 
 km_status km_approximate_split(km_approximate *self, km_team *team, const int32_t *clusters,
@@ -138,7 +137,7 @@ km_status km_approximate_split(km_approximate *self, km_team *team, const int32_
 km_status km_approximate_remove(km_approximate *self, km_team *team, const int32_t *clusters,
                                 int count, int max_removed) {
     enum { UNDECIDED, KEPT, REMOVED };
-    km_pool pool = {0};
+    KM_SCOPED km_pool pool = {0};
     uint8_t *states;
     if (!KM_ALLOC_ZEROS(&pool, states, self->capacity + 1)) return KM_NO_MEMORY;
     for (int j = 0; j <= self->capacity; j++) states[j] = self->clusters[j].size ? UNDECIDED : REMOVED;
@@ -157,6 +156,5 @@ km_status km_approximate_remove(km_approximate *self, km_team *team, const int32
             next = states[candidates[c]] == REMOVED ? next : candidates[c];
         candidates[0] = next;
     }
-    km_pool_free(&pool);
     return km_approximate_apply_moves(self, team, 0, self->n_active);
 }

@@ -5,11 +5,16 @@ APPROXIMATE_CLUSTER = np.dtype(
      ("size", "i4"), ("neighbor", "i4"), ("votes", "i4"), ("is_stale", "?")], align=True)
 
 
+def approximate_bytes(n_rows, n_features, k):
+    return c.km_approximate_bytes(n_rows, n_features, k)
+
+
 cdef class ApproximateClustering:
     """Up to `capacity` clusters of dense rows, of which the first `n_active` start in one."""
 
     cdef c.km_approximate state
     cdef c.km_team team
+    cdef readonly object sums  # Each slot's weighted sum, of shape (capacity, n_features).
 
     def __cinit__(self, Rows rows not None, const int64_t[::1] positions not None, origin not None,
                   double scale, int capacity, int64_t n_active, int n_threads):
@@ -18,9 +23,12 @@ cdef class ApproximateClustering:
         if not 1 <= n_active <= rows.rows.n or not 1 <= capacity < INT32_MAX // 2:
             raise ValueError("There must be active rows, and room for clusters.")
         c_origin, self.team = doubles(origin, rows.rows.d), make_team(n_threads)
+        padding = -rows.rows.d % c.KM_INT8_BLOCK
+        cdef float[:, ::1] sums = new_matrix(capacity, rows.rows.d + padding, cnp.NPY_FLOAT32)
+        self.sums = sums.base[:, :rows.rows.d]
         with nogil:
             check(c.km_approximate_init(&self.state, &self.team, &rows.rows, &positions[0],
-                                        c_origin, scale, capacity, n_active))
+                                        c_origin, scale, &sums[0, 0], capacity, n_active))
 
     def __dealloc__(self):
         c.km_pool_free(&self.state.pool)
@@ -36,12 +44,6 @@ cdef class ApproximateClustering:
         """A read-only view of every slot's `APPROXIMATE_CLUSTER` record."""
         return self.view(self.state.clusters, self.state.capacity,
                          sizeof(c.km_approximate_cluster), APPROXIMATE_CLUSTER)[:, 0]
-
-    @property
-    def sums(self):
-        """A read-only view of the weighted sums, of shape (capacity, n_features)."""
-        return self.view(self.state.sums, self.state.capacity, 4 * self.state.rows.stride,
-                         "f4")[:, :self.state.d]
 
     @property
     def row_steps(self):

@@ -267,6 +267,8 @@ cdef extern from "variants/minibatch.h" nogil:
                                   double distance_scale, km_averages *)
 
 cdef extern from "approximate/clustering.h" nogil:
+    enum: KM_INT8_BLOCK
+    double km_approximate_bytes(int64_t, int64_t, int64_t)
     ctypedef struct km_int8_points:
         void *headers
         int64_t stride
@@ -277,10 +279,9 @@ cdef extern from "approximate/clustering.h" nogil:
         int64_t n, n_active, d
         int capacity, n_slots
         km_int8_points rows, centers
-        float *sums
         km_approximate_cluster *clusters
     km_status km_approximate_init(km_approximate *, km_team *, const km_rows *, const int64_t *,
-                                  const double *, double, int, int64_t)
+                                  const double *, double, float *, int, int64_t)
     km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint, float)
     km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)

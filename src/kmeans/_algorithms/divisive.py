@@ -1,0 +1,269 @@
+"""Finds k good centres in about log k cheap passes, by growing a hierarchy from one cluster.
+
+Each round splits the clusters that gain most by it, and then lets rows move between all nearby
+clusters by Hartigan's rule, so no early split is final. Growing past k and removing the least
+useful centres gains most of what a long local search would (Fritzke, 2020). The passes are those
+of `native.ApproximateClustering`, whose rows are rounded to 8 bits.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core import native
+
+from .._data.view import DataView, Float64Array, FloatArray
+from .._validation.parameters import RandomSource
+from .fit_data import FitData
+from .memory import MEGABYTE
+from .sampling import new_seed
+
+# Called after each pass, with the number of clusters so far.
+PassObserver = Callable[[int], object]
+
+
+class Effort(NamedTuple):
+    """How hard to search. A scan compares rows with every centre, and so repairs their lists."""
+
+    rows_per_cluster: int  # of the sample
+    overshoot: float  # the most clusters, over k
+    max_scanned: float  # the most centres that a scan may take
+    ends_with_scan: bool
+    final_passes: int
+
+
+# For a fit that goes on to exact iterations, each of which costs more than a scan.
+BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5)
+MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4)
+# A scan of 256 centres costs about two passes, so the time hardly depends on k.
+HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3)
+
+# With fewer features the tree's exact seeding is quicker. With more, int8 products could overflow.
+_MIN_FEATURES, _MAX_FEATURES = 5, 65_536
+# Below these, k-means++ costs no more than the Python around the passes. Work is n * k * features.
+_MIN_CLUSTERS, _MIN_WORK = 16, 1e8
+_MIN_ROWS_PER_CLUSTER = 2
+
+_GROWTH = 1.5  # Doubling would split every cluster, whatever it gains.
+_ROWS_PER_EARLY_CLUSTER = 32  # While scans are cheap, rows join as the clusters need them.
+_MAX_EARLY_CLUSTERS = 512
+_ROWS_PER_SEARCHED_CLUSTER, _MIN_SEARCHED_ROWS = 256, 1 << 16
+_BATCHES_PER_PASS, _MIN_BATCH = 16, 512  # More batches than this no longer lower the inertia.
+_SPARE_SLOTS = 0.25  # The share of k that one round of swaps may move.
+_MAX_SWAP_ROUNDS = 30
+_MIN_SWAP_GAIN = 0.25  # Of a mean cluster's inertia. A missed cluster gains 1 or more.
+
+# Rounding noise of this share of the inertia costs about its square.
+_MAX_NOISE = 0.05
+# Sums are float32, and must not be spoilt when a far row, or a heavy one, leaves them.
+_MAX_STEP, _MIN_WEIGHT = 2.0**14, 2.0**-12
+
+
+class DivisiveResult(NamedTuple):
+    centers: FloatArray
+    weights: Float64Array  # each cluster's share of the total
+    n_rows: int  # in the sample
+    n_passes: int
+
+
+class _TooCoarseError(Exception):
+    """Eight bits do not resolve k clusters in these rows."""
+
+
+def is_worthwhile(data: FitData, k: int) -> bool:
+    """Tell whether the problem is of a kind, and a size, at which this method pays."""
+    n, d = data.n_positive_weight, data.n_features
+    is_large = k >= _MIN_CLUSTERS and n * k * d >= _MIN_WORK and n >= _MIN_ROWS_PER_CLUSTER * k
+    return is_large and _MIN_FEATURES <= d <= _MAX_FEATURES and not data.view.is_sparse
+
+
+def divisive_centers(
+    data: FitData, k: int, effort: Effort, rng: RandomSource, on_pass: PassObserver | None = None
+) -> DivisiveResult | None:
+    """Return k centres, or None if the method does not pay or 8 bits are too coarse for the rows.
+
+    That depends on the values of the rows alone, and not on their dtype or on the machine.
+    """
+    if not is_worthwhile(data, k):
+        return None
+    try:
+        search = _Search(data, k, effort, rng, on_pass)
+        search.run()
+    except _TooCoarseError:
+        return None
+    sums, origin, scale, n_rows, n_passes = search.state.sums, *search.frame, *search.work
+    slots = search.slots()
+    weights = search.clusters["weight"][slots]
+    del search  # The int8 rows are freed before the centres are allocated.
+    centers = np.empty((k, data.n_features), data.center_dtype)
+    for block in np.array_split(np.arange(k), -(-centers.size // MEGABYTE)):
+        centers[block] = sums[slots[block]] / (scale * weights[block, None]) + origin
+    return DivisiveResult(centers, weights / weights.sum(), n_rows, n_passes)
+
+
+def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
+    """Draw the rows to cluster. They take less memory than X would as float16, or else 256 MB."""
+    n, d = data.n_positive_weight, data.n_features
+    spare = max(256 * MEGABYTE, 1.7 * n * d) - native.approximate_bytes(0, d, k)
+    affordable = max(4 * k, int(spare / native.approximate_bytes(1, d, 0)))
+    size = min(max(effort.rows_per_cluster * k, _MIN_SEARCHED_ROWS), affordable)
+    sample = data.sample_by_weight(size, rng)
+    if sample.weights is None:
+        return sample
+    weights = sample.weights / sample.weights.max()
+    return sample.with_weights(np.maximum(weights / (math.fsum(weights) / n), _MIN_WEIGHT))
+
+
+def _fit_frame(rows: FloatArray) -> tuple[Float64Array, float]:
+    """Return the rows' median, and a power of two that brings their typical offset to about 1."""
+    middle = len(rows) // 2
+    origin = np.sort(rows, axis=0)[middle].astype(np.float64)
+    offsets = np.sort(np.abs(rows - origin).max(axis=1))
+    offsets = offsets[offsets > 0]
+    if not len(offsets):
+        raise _TooCoarseError
+    return origin, 0.5 ** math.frexp(offsets[len(offsets) // 2])[1]
+
+
+def _first(slots: NDArray[np.int32], keys: Float64Array, count: int) -> NDArray[np.int32]:
+    """Return the `count` slots of smallest key, in order."""
+    return slots[keys[slots].argsort(kind="stable")[:count]]
+
+
+class _Search:
+    def __init__(
+        self, data: FitData, k: int, effort: Effort, rng: RandomSource, on_pass: PassObserver | None
+    ) -> None:
+        self._k, self._effort, self._on_pass = k, effort, on_pass
+        sample = _sample(data, k, effort, rng)
+        self._n_rows, self._n_features = sample.shape
+        positions = np.random.default_rng(new_seed(rng)).permutation(self._n_rows)
+        self.frame = _fit_frame(sample.take(positions[:63]))
+        self._capacity = int(k * max(effort.overshoot, 1 + _SPARE_SLOTS))
+        self._n_active, self._n_passes = min(self._n_rows, 2 * _ROWS_PER_EARLY_CLUSTER), 0
+        self.state = native.ApproximateClustering(
+            sample.rows, positions, *self.frame, self._capacity, self._n_active, data.n_threads
+        )
+        self.clusters = self.state.clusters
+        if self.state.row_steps.max() > _MAX_STEP:
+            raise _TooCoarseError
+
+    @property
+    def work(self) -> tuple[int, int]:
+        return self._n_rows, self._n_passes
+
+    def slots(self) -> NDArray[np.int32]:
+        """Return the slots that hold a cluster."""
+        return np.flatnonzero(self.clusters["size"]).astype(np.int32)
+
+    @property
+    def _n_clusters(self) -> int:
+        return int(np.count_nonzero(self.clusters["size"]))
+
+    def run(self) -> None:
+        k, effort = self._k, self._effort
+        n_searched = min(self._n_rows, max(_ROWS_PER_SEARCHED_CLUSTER * k, _MIN_SEARCHED_ROWS))
+        n_scanned = int(min(k // 2, effort.max_scanned))
+        self._grow_early(min(n_scanned, _MAX_EARLY_CLUSTERS), n_searched)
+        self._pass(scan=True, n_active=n_searched)
+        if n_scanned > _GROWTH * _MAX_EARLY_CLUSTERS:
+            self._grow(n_scanned)
+            self._pass(scan=True)
+        # Clusters of one or two rows would leave nothing to choose between.
+        n_grown = max(k, min(int(k * effort.overshoot), n_searched // 4))
+        self._grow(n_grown)
+        if n_grown > k:
+            self._pass()
+            for share in 0.6, 0.25, 0:
+                self._shrink(k + int(share * (n_grown - k)))
+        self._swap()
+        if effort.ends_with_scan or n_searched < self._n_rows:
+            self._pass(scan=True, n_active=self._n_rows)
+            self._swap()
+        for _ in range(effort.final_passes):
+            self._pass()
+        self._grow(k)  # A pass can empty a cluster, when its last rows leave in one batch.
+        self._check_noise()
+
+    def _pass(self, *, scan: bool = False, n_active: int = 0) -> None:
+        self._n_active = max(self._n_active, n_active)
+        batch_size = max(self._n_active // _BATCHES_PER_PASS, _MIN_BATCH)
+        self.state.hartigan(self._n_active, batch_size, scan=scan)
+        self._n_passes += 1
+        if self._on_pass:
+            self._on_pass(self._n_clusters)
+
+    def _best_splits(self, count: int) -> NDArray[np.int32]:
+        """Return up to `count` clusters that gain by a split, greatest gain first."""
+        # A gain is a share of the cluster's inertia, so the smaller clusters need no look.
+        slots = np.sort(_first(self.slots(), -self.clusters["inertia"], 3 * count))
+        self.state.find_splits(slots)
+        gains = self.clusters["split_gain"]
+        return _first(slots[gains[slots] > 0], -gains, count)
+
+    def _split_toward(self, n_clusters: int) -> bool:
+        """Make one round of splits, and return whether there were any."""
+        now = self._n_clusters
+        slots = self._best_splits(min(n_clusters, math.ceil(now * _GROWTH)) - now)
+        self.state.split(slots)
+        return len(slots) > 0
+
+    def _grow_early(self, n_clusters: int, n_rows: int) -> None:
+        self._pass()
+        for _ in range(math.ceil(math.log(n_clusters, _GROWTH))):
+            if self._n_clusters == n_clusters:
+                return
+            self._split_toward(n_clusters)
+            self._pass(scan=True, n_active=min(n_rows, _ROWS_PER_EARLY_CLUSTER * self._n_clusters))
+            self._pass()
+
+    def _grow(self, n_clusters: int) -> None:
+        while (before := self._n_clusters) < n_clusters:
+            self._check_noise()
+            self._split_toward(n_clusters)
+            is_last = self._n_clusters == n_clusters
+            # The last few clusters of all take no pass, which could empty others without end.
+            if not is_last or n_clusters - before > n_clusters // 100:
+                self._pass()
+            if self._n_clusters <= before:
+                raise _TooCoarseError
+
+    def _shrink(self, n_clusters: int) -> None:
+        for _ in range(_MAX_SWAP_ROUNDS):
+            slots, excess = self.slots(), self._n_clusters - n_clusters
+            if excess <= 0:
+                return
+            self.state.remove(_first(slots, self.clusters["removal_cost"], 2 * excess), excess)
+            self._pass()
+        raise _TooCoarseError
+
+    def _swap(self) -> None:
+        """Move centres from clusters that have two to those that have none, while that pays."""
+        clusters, n_spare = self.clusters, int(_SPARE_SLOTS * self._k)
+        for _ in range(_MAX_SWAP_ROUNDS):
+            slots, inertia = self.slots(), math.fsum(clusters["inertia"])
+            splits = self._best_splits(n_spare // 4)
+            costs = np.sort(clusters["removal_cost"][slots])[: len(splits)]
+            net_gains = clusters["split_gain"][splits] - costs
+            count = int(np.count_nonzero(net_gains > _MIN_SWAP_GAIN * inertia / self._k))
+            if not count:
+                return
+            self.state.split(splits[: 2 * count])
+            self._pass()
+            self._pass(scan=self._k <= self._effort.max_scanned)
+            self._shrink(self._k)
+            if math.fsum(clusters["inertia"]) >= inertia:
+                return
+
+    def _check_noise(self) -> None:
+        """Raise if the rounding of the centres is a notable share of the inertia."""
+        clusters = self.clusters
+        steps = self.state.center_steps.astype(np.float64)
+        noise = clusters["weight"] * steps * steps * (self._n_features / 12)
+        has_spread = clusters["size"] > 1
+        inertia = clusters["inertia"][has_spread]
+        if math.fsum(np.minimum(noise[has_spread], inertia)) >= _MAX_NOISE * math.fsum(inertia):
+            raise _TooCoarseError
