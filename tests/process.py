@@ -13,9 +13,10 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, timers
 
 def run_python(code, **environment):
     """Return what the code prints, or else its error. It may import the tests' helpers."""
+    paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(paths), **environment},
         capture_output=True,
         text=True,
         timeout=300,

@@ -12,7 +12,7 @@ ROOT = Path(kmeans.__file__).parent
 
 # The lowest comes first. A module may import from its own layer and from those before it.
 LAYERS = [
-    {"_config", "_validation"},
+    {"_config", "_float_mode", "_validation"},
     {"_data"},
     {"_distances"},
     {"_algorithms"},

@@ -149,8 +149,10 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
                 "memory/memory.stat": "total_cache 550\ntotal_rss 200",
             },
         ),
+        ("0::/", {"memory.max": "max", "memory.high": "700", "memory.stat": "anon 100"}),
+        ("0::/", {"memory.max": "700", "memory.high": "900", "memory.stat": "anon 100"}),
     ],
-    ids=["version 2", "nested", "version 1"],
+    ids=["version 2", "nested", "version 1", "high", "high above max"],
 )
 def test_a_cgroup_limit_bounds_the_free_memory(membership, files, tmp_path, monkeypatch):
     for name, text in {"membership": membership, **files}.items():

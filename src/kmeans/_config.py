@@ -5,12 +5,13 @@ from importlib.metadata import version
 
 import joblib
 
-from kmeans_core import native
+from kmeans_core import native, unbound
 
 __version__ = version("kmeans-core")
 
 # OpenMP does not see a container's CPU quota.
-native.limit_threads(joblib.cpu_count())
+with unbound():
+    native.limit_threads(joblib.cpu_count())
 
 
 def show_config() -> None:

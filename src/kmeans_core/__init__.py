@@ -2,9 +2,12 @@
 
 import os
 
-from . import _native as native
+from ._affinity import unbound
 
-__all__ = ["native"]
+with unbound():  # OpenMP counts the cores as it is loaded.
+    from . import _native as native
+
+__all__ = ["native", "unbound"]
 
 
 def _best_simd_level(cap: str | None) -> str:
@@ -22,4 +25,6 @@ native.use_simd_level(_best_simd_level(os.environ.get("KMEANS_SIMD", "").strip()
 
 # OpenMP's threads do not survive a fork, and a child would wait for them forever.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=native.release_threads)
+    os.register_at_fork(
+        before=unbound()(native.before_fork), after_in_child=native.after_fork_in_child
+    )

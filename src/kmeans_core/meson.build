@@ -3,6 +3,7 @@ if cc.get_id() == 'msvc'
   error('The core uses GNU vector extensions, which MSVC lacks. Set CC=clang-cl.')
 endif
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
+threads = dependency('threads')
 math = cc.find_library('m', required: false)
 
 # clang-cl ignores most GCC options unless they have this prefix.
@@ -59,6 +60,8 @@ core = static_library(
     'assign/filtering.c',
     'assign/groups.c',
     'assign/scan.c',
+    'base/host.c',
+    'base/openmp.c',
     'base/pool.c',
     'base/team.c',
     'exact/centers.c',
@@ -102,7 +105,7 @@ core = static_library(
     'variants/split_tree.c',
   ),
   c_args: core_args + compiled_levels,
-  dependencies: [openmp, math],
+  dependencies: [openmp, threads, math],
   link_with: kernels,
   gnu_symbol_visibility: 'hidden',
 )
@@ -110,7 +113,7 @@ core = static_library(
 core_dependency = declare_dependency(
   include_directories: '.',
   compile_args: core_args,
-  dependencies: [openmp, math],
+  dependencies: [openmp, threads, math],
   link_with: core,
 )
 
@@ -132,11 +135,13 @@ python.extension_module(
   c_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION']
     # GCC misjudges the atomic counts in Cython's memoryviews, with Python 3.15's headers.
     + cc.get_supported_arguments('-Wno-stringop-overflow'),
-  dependencies: [openmp, math],
+  dependencies: [openmp, threads, math],
   link_with: core,
   override_options: ['warning_level=1'],
   subdir: 'kmeans_core',
   install: true,
 )
 
-python.install_sources('__init__.py', '_native.pyi', 'py.typed', subdir: 'kmeans_core')
+python.install_sources(
+  '__init__.py', '_affinity.py', '_native.pyi', 'py.typed', subdir: 'kmeans_core',
+)

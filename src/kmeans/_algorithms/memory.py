@@ -1,6 +1,7 @@
 """How much memory is free, and how much of it the tree, bounds and 8-bit rows may take."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -12,11 +13,12 @@ ASSUMED_FREE_BYTES = 32 * MEGABYTE
 
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
-# For cgroups v2 and v1, by controller name: the file that holds the limit, and the statistics of
-# memory that cannot be reclaimed. Pages of mapped files can be, so they do not count.
+# For cgroups v2 and v1, by controller name: the files that hold limits, and the statistics of
+# memory that cannot be reclaimed. Pages of mapped files can be, so they do not count. Above
+# memory.high a process is not killed, but it is throttled almost to a halt.
 _CGROUP_FILES = {
-    "": ("memory.max", ("anon", "shmem")),
-    "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
+    "": (("memory.max", "memory.high"), ("anon", "shmem")),
+    "memory": (("memory.limit_in_bytes",), ("total_rss", "total_shmem")),
 }
 
 
@@ -30,9 +32,10 @@ def _free_in_cgroups() -> Iterator[float]:
         _, controllers, path = line.split(":", 2)
         if controllers not in _CGROUP_FILES:
             continue
-        limit_file, unreclaimable = _CGROUP_FILES[controllers]
+        limit_files, unreclaimable = _CGROUP_FILES[controllers]
         own = Path(path.lstrip("/"))
-        for group in (_CGROUPS / controllers / each for each in (own, *own.parents)):
+        groups = (_CGROUPS / controllers / each for each in (own, *own.parents))
+        for group, limit_file in product(groups, limit_files):
             try:
                 limit = int((group / limit_file).read_text())
                 usage = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))

@@ -30,6 +30,7 @@ from .._data.view import (
 )
 from .._distances.metric import EUCLIDEAN, Metric
 from .._distances.predictor import Predictor, predict_array
+from .._float_mode import in_default_mode, methods_in_default_mode
 from .._validation.parameters import as_count, as_n_threads, as_nonnegative
 
 Output = TypeVar("Output")
@@ -71,6 +72,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     _takes_centers_as_init = True
     # The fitted attributes that only some fits set, and that a refit must not leave behind.
     _optional_attributes: tuple[str, ...] = ("feature_names_in_",)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("kmeans."):  # A user's own methods keep the user's mode.
+            methods_in_default_mode(cls)
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
@@ -157,6 +163,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Make a predictor. None is kept, because the centres may be edited in place."""
         return Predictor(self._float_centers(), as_n_threads(self.n_threads), self._metric)
 
+    @in_default_mode
     def _query(
         self, method: Callable[[Predictor, DataView], Output], X: Any, sample_weight: Any = None
     ) -> Output:
@@ -194,7 +201,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         centers = fitted.get("cluster_centers_")
         # Checking and converting X would cost more than labelling one row does.
         is_plain = self._metric is EUCLIDEAN and "feature_names_in_" not in fitted
-        if is_plain and native.are_compatible_arrays(X, centers):
+        if (
+            is_plain
+            and native.has_default_float_mode()
+            and native.are_compatible_arrays(X, centers)
+        ):
             return predict_array(X, centers, as_n_threads(self.n_threads))
         return self._query(Predictor.labels, X)
 
@@ -330,3 +341,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             if isinstance(getattr(type(self), name, None), MemberDescriptorType):
                 setattr(self, name, state.pop(name))
         super().__setstate__(state)
+
+
+# `predict` checks the mode itself, since a wrapper would add to the cost of labelling one row.
+methods_in_default_mode(CenterModel, exempt="predict")

@@ -9,10 +9,12 @@ from .._algorithms.fit_data import FitData
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.seeding.direct import kmeans_plusplus_indices
 from .._data.view import FloatArray, as_data_view
+from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_n_threads, as_rng
 from .kmeans import KMeans
 
 
+@in_default_mode
 def k_means(
     X: Any,
     n_clusters: int,
@@ -45,6 +47,7 @@ def k_means(
     return (*result, model.n_iter_) if return_n_iter else result
 
 
+@in_default_mode
 def kmeans_plusplus(
     X: Any,
     n_clusters: int,

@@ -1,18 +1,19 @@
+#define _POSIX_C_SOURCE 200809L /* for nanosleep */
+
 #include "base/team.h"
 
 #include <stdatomic.h>
 #include <time.h>
-#ifdef _OPENMP
-#include <omp.h>
-#else
-static int omp_get_thread_num(void) { return 0; }
-static int omp_get_max_threads(void) { return 1; }
-static int omp_get_num_procs(void) { return 1; }
-#endif
+
+#include "base/float_mode.h"
+#include "base/openmp.h"
 
 /* An interrupt is noticed within a poll and a task, which is too soon for a person to feel. */
 static const double POLL_SECONDS = 0.04, MAX_TASK_CYCLES = 3e7;
 static const double CYCLES_BETWEEN_CLOCK_READS = 1e5;
+
+/* A wait for long tasks sleeps for a hundredth of the shortest of them at a time. */
+enum { WAIT_NANOSECONDS = 100000 };
 
 /* Waking a thread costs about this much. */
 static const double MIN_CYCLES_PER_THREAD = 1.5e4;
@@ -70,6 +71,8 @@ typedef struct {
     task_queue queues[MAX_QUEUES];
     int n_queues;
     atomic_bool stopped;
+    atomic_int n_working;
+    bool has_long_tasks;
     _Atomic double max_work_seconds; /* the longest that a thread worked, in seconds */
     km_team *team;
     int64_t tasks_per_poll;
@@ -77,7 +80,23 @@ typedef struct {
     void *context;
 } job;
 
-static void work(job *self, int thread) {
+/* The loop that this thread is working on, if its tasks are long. */
+static _Thread_local struct {
+    job *loop;
+    int thread;
+} current;
+
+bool km_task_is_cancelled(void) {
+    job *loop = current.loop;
+    if (!loop) return false;
+    if (current.thread == 0 && !atomic_load(&loop->stopped)) {
+        if (km_poll(loop->team) != KM_OK) atomic_store(&loop->stopped, true);
+        current.loop = loop; /* A signal handler may have run a loop of its own. */
+    }
+    return atomic_load(&loop->stopped);
+}
+
+static void run_tasks(job *self, int thread) {
     int64_t until_poll = self->tasks_per_poll;
     for (int offset = 0; offset < self->n_queues; offset++) {
         task_queue *tasks = &self->queues[(thread + offset) % self->n_queues];
@@ -85,7 +104,7 @@ static void work(job *self, int thread) {
         while ((task = atomic_fetch_add(&tasks->next, 1)) < tasks->end) {
             if (atomic_load(&self->stopped)) return;
             self->run(self->context, task, thread);
-            if (thread == 0 && --until_poll == 0) {
+            if (thread == 0 && --until_poll == 0 && !atomic_load(&self->stopped)) {
                 until_poll = self->tasks_per_poll;
                 if (km_poll(self->team) != KM_OK) atomic_store(&self->stopped, true);
             }
@@ -93,9 +112,39 @@ static void work(job *self, int thread) {
     }
 }
 
-static void timed_work(job *self, int thread) {
-    double start = seconds_now();
+static void work(job *self, int thread) {
+    if (!self->has_long_tasks) {
+        run_tasks(self, thread);
+        return;
+    }
+    current.loop = self;
+    current.thread = thread;
+    atomic_fetch_add(&self->n_working, 1);
+    run_tasks(self, thread);
+    atomic_fetch_sub(&self->n_working, 1);
+    /* Only the calling thread can poll, so it keeps doing so until the others have finished. */
+    while (thread == 0 && atomic_load(&self->n_working) > 0 && !km_task_is_cancelled())
+        nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
+    current.loop = NULL;
+}
+
+/* A thread of the pool has the mode of whoever started it, which may be another library. */
+static void work_in_default_mode(job *self, int thread) {
+    if (km_has_default_float_mode()) {
+        work(self, thread);
+        return;
+    }
+    fenv_t previous;
+    fegetenv(&previous);
+    km_use_default_float_mode();
     work(self, thread);
+    fesetenv(&previous);
+}
+
+static void timed_work(void *context, int thread) {
+    job *self = context;
+    double start = seconds_now();
+    work_in_default_mode(self, thread);
     double elapsed = seconds_now() - start, longest = 0;
     while (longest < elapsed &&
            !atomic_compare_exchange_weak(&self->max_work_seconds, &longest, elapsed)) {
@@ -113,6 +162,8 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
         self.queues[s].end = count * (s + 1) / self.n_queues;
     }
     atomic_init(&self.stopped, false);
+    atomic_init(&self.n_working, 0);
+    self.has_long_tasks = cycles > MAX_TASK_CYCLES * count;
     self.team = team;
     self.tasks_per_poll = 1 + (int64_t)(CYCLES_BETWEEN_CLOCK_READS * count / (cycles + 1));
     self.run = run;
@@ -120,10 +171,7 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
     if (parallel) {
         atomic_init(&self.max_work_seconds, 0);
         double start = seconds_now();
-#ifdef _OPENMP
-#pragma omp parallel num_threads(team->threads)
-#endif
-        timed_work(&self, omp_get_thread_num());
+        km_parallel(team->threads, cycles, timed_work, &self);
         update_backoff(start, atomic_load(&self.max_work_seconds));
     } else {
         work(&self, 0);
@@ -137,20 +185,4 @@ int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int max
     int64_t interruptible = (int64_t)(MAX_TASK_CYCLES / cycles_per_row);
     int64_t rows = km_min(km_min(km_max(balanced, worthwhile), interruptible), km_min(max_rows, n));
     return (int)km_round_up(km_max(rows, 1), 32);
-}
-
-int km_openmp_threads(void) { return (int)km_min(omp_get_max_threads(), omp_get_num_procs()); }
-
-bool km_has_openmp(void) {
-#ifdef _OPENMP
-    return true;
-#else
-    return false;
-#endif
-}
-
-void km_release_threads(void) {
-#ifdef KM_OPENMP_CAN_PAUSE
-    omp_pause_resource_all(omp_pause_soft);
-#endif
 }

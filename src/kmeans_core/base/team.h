@@ -1,4 +1,4 @@
-/* The one parallel loop, and the only code that knows of OpenMP. */
+/* The one parallel loop. */
 #pragma once
 
 #include "base/base.h"
@@ -17,15 +17,12 @@ km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void
 /* Checks for an interrupt in a long serial loop. km_for polls by itself. */
 km_status km_poll(km_team *team);
 
+/* Tells a task that cannot be made short whether its loop was interrupted. It may then skip its
+   work, since the results are discarded. */
+bool km_task_is_cancelled(void);
+
 /* Returns the rows for each task: few enough to balance the threads and to allow interrupts. */
 int km_block_rows(const km_team *team, int64_t n, double cycles_per_row, int max_rows);
-
-/* Returns the threads that CPU affinity, OMP_NUM_THREADS and omp_set_num_threads allow. */
-int km_openmp_threads(void);
-bool km_has_openmp(void);
-
-/* Stops the idle threads before a fork(), whose child would otherwise wait for them for ever. */
-void km_release_threads(void);
 
 /* The rows of one task. */
 typedef struct {

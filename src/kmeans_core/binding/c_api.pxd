@@ -10,9 +10,21 @@ cdef extern from "base/team.h" nogil:
         int threads
         int (*interrupted)() noexcept nogil
         double next_poll
+
+cdef extern from "base/openmp.h" nogil:
     int km_openmp_threads()
     bint km_has_openmp()
-    void km_release_threads()
+    void km_after_load()
+    void km_before_fork()
+    void km_after_fork_in_child()
+
+cdef extern from "base/float_mode.h" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t *mode)
+    int fesetenv(const fenv_t *mode)
+    bint km_has_default_float_mode()
+    void km_use_default_float_mode()
 
 cdef extern from "simd/kernels.h" nogil:
     double KM_MAX_VALUE
@@ -34,11 +46,12 @@ cdef extern from "simd/metric.h" nogil:
 
 cdef extern from "rows/rows.h" nogil:
     ctypedef enum km_dtype:
-        KM_FLOAT32, KM_FLOAT16, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
+        KM_FLOAT32, KM_FLOAT16, KM_BFLOAT16, KM_BOOL, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
         KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64, KM_SWAPPED
     ctypedef enum km_csr_state:
         KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT
     ctypedef struct km_rows:
+        bint is_float64
         int64_t n, d
         const double *weights
         const double *scales
@@ -140,7 +153,7 @@ cdef extern from "lloyd/dataset.h" nogil:
     km_status km_dataset_add_tree(km_dataset *, km_team *)
     km_status km_dataset_enable_int8(km_dataset *, bint cache)
     void km_dataset_free(km_dataset *)
-    double km_tree_bytes(int64_t n, int64_t d, int item_bytes, bint is_weighted)
+    double km_tree_bytes(int64_t n, int64_t d, bint is_float64, bint is_weighted)
 
 cdef extern from "screen/screen.h" nogil:
     ctypedef struct km_int8_problem:

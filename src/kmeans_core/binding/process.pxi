@@ -1,4 +1,4 @@
-# Threads, signals, errors and the SIMD level.
+# Threads, signals, errors, the floating-point mode and the SIMD level.
 
 cdef extern from "Python.h":
     # Declared without `except`, so that the exception waits until the C core has unwound.
@@ -16,7 +16,7 @@ cdef int interrupted() noexcept nogil:
 
 cdef c.km_team make_team(int n_threads) noexcept:
     cdef c.km_team team
-    # OpenMP ends the process if it cannot start a thread, so very large requests are capped.
+    # Each thread has working memory of its own, so very large requests are capped.
     team.threads = min(n_threads, max(thread_limit, 16)) if n_threads > 0 else usable_threads()
     team.interrupted, team.next_poll = interrupted, 0
     return team
@@ -45,8 +45,36 @@ def limit_threads(int limit):
     thread_limit = max(limit, 1)
 
 
-def release_threads():
-    c.km_release_threads()
+def before_fork():
+    c.km_before_fork()
+
+
+def after_fork_in_child():
+    c.km_after_fork_in_child()
+
+
+c.km_after_load()
+
+
+cdef class FloatMode:
+    """The floating-point mode that this thread had when the object was made."""
+
+    cdef c.fenv_t saved
+
+    def __cinit__(self):
+        c.fegetenv(&self.saved)
+
+
+def set_float_mode(FloatMode mode):
+    """Put this thread in a saved mode, or in the default one for None."""
+    if mode is None:
+        c.km_use_default_float_mode()
+    else:
+        c.fesetenv(&mode.saved)
+
+
+def has_default_float_mode():
+    return c.km_has_default_float_mode()
 
 
 def has_openmp():
