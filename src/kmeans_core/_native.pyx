@@ -17,6 +17,7 @@ cnp.import_array()
 
 include "binding/process.pxi"
 include "binding/arrays.pxi"
+include "binding/dlpack.pxi"
 include "binding/sums.pxi"
 include "binding/distances.pxi"
 include "binding/lloyd.pxi"

@@ -54,6 +54,7 @@ class ProblemShape:
     is_weighted: bool
     item_bytes: int
     is_read_in_place: bool  # whether kernels read the rows without converting them
+    is_float64: bool = False  # whether the core reads the values as doubles, as it does int32
     share: float = 1  # of all of X, where these rows are a partition
 
     @classmethod
@@ -66,14 +67,15 @@ class ProblemShape:
         in_place &= view.scales is None and matrix.dtype.isnative
         if view.scales is not None:  # Scaled rows are read in the centres' type, if it is wider.
             size = size if view.center_dtype is np.float32 else 8
-        return cls(n, d, k, length, is_sparse, view.weights is not None, size, in_place)
+        is_weighted = view.weights is not None
+        return cls(n, d, k, length, is_sparse, is_weighted, size, in_place, view.rows.is_float64)
 
     @property
     def data_bytes(self) -> int:
         return int(self.n_rows * self.row_length * self.item_bytes)
 
     def tree_bytes(self) -> float:
-        return native.tree_bytes(self.n_rows, self.n_features, self.item_bytes, self.is_weighted)
+        return native.tree_bytes(self.n_rows, self.n_features, self.is_float64, self.is_weighted)
 
     def bounds_bytes(self, plan: Plan) -> float:
         return native.bounds_bytes(self.n_rows, self.k, plan.strategy, plan.group_size)

@@ -19,9 +19,14 @@ cdef int dtype_of(cnp.ndarray array) except -2:
         return order + (c.KM_FLOAT32 if size == 4 else c.KM_FLOAT64)
     if cnp.PyTypeNum_ISSIGNED(dtype):
         return order + {1: c.KM_INT8, 2: c.KM_INT16, 4: c.KM_INT32, 8: c.KM_INT64}[size]
-    if cnp.PyTypeNum_ISUNSIGNED(dtype) or dtype == cnp.NPY_BOOL:
+    if cnp.PyTypeNum_ISUNSIGNED(dtype):
         return order + {1: c.KM_UINT8, 2: c.KM_UINT16, 4: c.KM_UINT32, 8: c.KM_UINT64}[size]
-    return order + c.KM_FLOAT16 if array.dtype.char == "e" else -1
+    if dtype == cnp.NPY_BOOL:
+        return c.KM_BOOL
+    if dtype == cnp.NPY_FLOAT16:
+        return order + c.KM_FLOAT16
+    # ml_dtypes registers this type as it is imported, so it has no fixed number.
+    return order + c.KM_BFLOAT16 if size == 2 and array.dtype.type.__name__ == "bfloat16" else -1
 
 
 cdef bint is_readable(object matrix) except -1:
@@ -115,6 +120,11 @@ cdef class Rows:
         self.n_stored = self.rows.n
         self.rows.weights = doubles(weights, self.rows.n)
 
+    @property
+    def is_float64(self):
+        """Whether the core reads the values as doubles, because floats cannot hold them."""
+        return self.rows.is_float64
+
     def view(self, const int64_t[::1] row_indices, weights, scales):
         """Select stored rows, weight them, and scale each stored row. Any argument may be None."""
         cdef Rows view = Rows.__new__(Rows)
@@ -134,6 +144,7 @@ cdef class Rows:
             raise ValueError(f"X has {d} columns; the most that k-means takes is {INT32_MAX}.")
         if not (cnp.PyArray_ISCARRAY_RO(values) and cnp.PyArray_ISCARRAY_RO(indptr)
                 and cnp.PyArray_ISCARRAY_RO(indices) and dtype_of(values) >= 0
+                and values.ndim == indptr.ndim == indices.ndim == 1
                 and dtype_of(indptr) == dtype_of(indices) in (c.KM_INT32, c.KM_INT64)):
             raise UnsupportedArrayError("The sparse matrix's arrays must be converted first.")
         cdef c.km_csr_state state = c.KM_CSR_CORRUPT
@@ -142,6 +153,6 @@ cdef class Rows:
                 &self.rows, values.data, <c.km_dtype>dtype_of(values), n, d, indptr.data,
                 indices.data, dtype_of(indptr) == c.KM_INT64, min(len(values), len(indices)))
         if state == c.KM_CSR_CORRUPT:
-            raise ValueError("The sparse matrix is corrupt: an index is out of range.")
+            raise UnsupportedArrayError("The sparse matrix is corrupt: an index is out of range.")
         if state == c.KM_CSR_UNSORTED:
             raise UnsortedIndicesError()

@@ -11,8 +11,8 @@ AssignStats = namedtuple("AssignStats", "n_moved n_distances n_node_pairs", modu
 Shift = namedtuple("Shift", "total any_moved", module=__name__)
 
 
-def tree_bytes(n_rows, n_features, item_bytes, is_weighted):
-    return c.km_tree_bytes(n_rows, n_features, item_bytes, is_weighted)
+def tree_bytes(n_rows, n_features, is_float64, is_weighted):
+    return c.km_tree_bytes(n_rows, n_features, is_float64, is_weighted)
 
 
 def bounds_bytes(n_rows, k, strategy, group_size):

@@ -86,8 +86,8 @@ bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices,
 
 void km_scale_rows(km_rows *rows, const double *scales) {
     rows->scales = scales;
-    rows->is_float64 =
-        native_dtype(rows->dtype) != KM_FLOAT32 && native_dtype(rows->dtype) != KM_FLOAT16;
+    km_dtype dtype = native_dtype(rows->dtype);
+    rows->is_float64 = dtype != KM_FLOAT32 && dtype != KM_FLOAT16 && dtype != KM_BFLOAT16;
     rows->direct_begin = rows->direct_end = 0;
     rows->has_direct_columns = false;
 }

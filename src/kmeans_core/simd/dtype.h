@@ -7,6 +7,8 @@
 typedef enum {
     KM_FLOAT32,
     KM_FLOAT16,
+    KM_BFLOAT16,
+    KM_BOOL,
     KM_INT8,
     KM_UINT8,
     KM_INT16,
@@ -29,9 +31,21 @@ static inline float km_from_half(uint16_t half) {
     return half & 0x8000 ? -magnitude : magnitude;
 }
 
+static inline float km_from_bfloat16(uint16_t upper_half) {
+    uint32_t bits = (uint32_t)upper_half << 16;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* NumPy takes any byte but 0 as true, and Pillow writes 255. */
+static inline uint8_t km_from_bool(uint8_t byte) { return byte != 0; }
+
 #define KM_EACH_DTYPE(DO)                                                                          \
     DO(KM_FLOAT32, float, )                                                                        \
     DO(KM_FLOAT16, uint16_t, km_from_half)                                                         \
+    DO(KM_BFLOAT16, uint16_t, km_from_bfloat16)                                                    \
+    DO(KM_BOOL, uint8_t, km_from_bool)                                                             \
     DO(KM_INT8, int8_t, )                                                                          \
     DO(KM_UINT8, uint8_t, )                                                                        \
     DO(KM_INT16, int16_t, )                                                                        \

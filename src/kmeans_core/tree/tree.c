@@ -193,8 +193,8 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
 /* A row has its values, a scratch value, its weight, and three indices: row_at, its destination in
    a partition, and its label. Typical data has a node for every 16 rows, and sums of three bins, or
    five with weights. */
-double km_tree_bytes(int64_t n, int64_t d, int64_t item_bytes, bool is_weighted) {
-    double row = km_max(item_bytes, 4) * (d + 1) + 8 * is_weighted + 3 * sizeof(int32_t);
+double km_tree_bytes(int64_t n, int64_t d, bool is_float64, bool is_weighted) {
+    double row = (is_float64 ? 8 : 4) * (d + 1) + 8 * is_weighted + 3 * sizeof(int32_t);
     double node = sizeof(km_node) + sizeof(double) * (2 * d + 2 + d * (is_weighted ? 5 : 3));
     return n * (row + node / 16);
 }

@@ -28,8 +28,8 @@ typedef struct {
 km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout);
 
-/* Estimates the peak bytes of a tree over n rows of d features, stored in `item_bytes` each. */
-double km_tree_bytes(int64_t n, int64_t d, int64_t item_bytes, bool is_weighted);
+/* Estimates the peak bytes of a tree over n rows of d features, read as doubles or as floats. */
+double km_tree_bytes(int64_t n, int64_t d, bool is_float64, bool is_weighted);
 
 static inline double *km_box(const km_tree *tree, int64_t node) {
     return tree->boxes + 2 * node * tree->rows.d;
