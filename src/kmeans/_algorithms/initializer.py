@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._data.convert import column_names
 from .._data.view import DataInfo, DataView, FloatArray, as_centers, as_data_view
 from .._validation.parameters import RandomSource, as_count, as_option, as_rng, check_seed
 from .._validation.warn import warn
@@ -131,7 +132,7 @@ class Initializer:
                 f"The shape of the {description} {array.shape} does not match the number of "
                 f"features of the data {self._info.shape[1]}."
             )
-        expected, given = self._info.columns, list(getattr(centers, "columns", ()))
+        expected, given = self._info.columns, column_names(centers) or []
         if expected and expected != given and set(expected) == set(given):
             raise ValueError(f"The columns of {name} must be in the same order as those of X.")
         return normalize_centers(array, name) if self._spherical else array

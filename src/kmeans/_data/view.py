@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
+from .arrays import is_bfloat16
 from .convert import as_matrix
+from .sparse import check_structure
 from .values import OVERFLOW_MESSAGE, check_values
 from .weights import as_weights
 
@@ -18,8 +20,8 @@ Float64Array = NDArray[np.float64]
 
 
 def center_dtype_for(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
-    """Return the dtype of centres: float32 for float16 and float32 data, and otherwise float64."""
-    return np.float32 if dtype.char in "ef" else np.float64
+    """Return the dtype of centres: float32 for floats of up to 32 bits, and else float64."""
+    return np.float32 if dtype.char in "ef" or is_bfloat16(dtype) else np.float64
 
 
 class DataInfo(Protocol):
@@ -123,18 +125,20 @@ class DataView:
         return replace(self, scales=scales, rows=self.rows.view(None, self.weights, scales))
 
 
-def as_data_view(X: Any, sample_weight: Any = None) -> DataView:
+def as_data_view(X: Any, sample_weight: Any = None, name: str = "X") -> DataView:
     """Check the shape and dtype of X and its weights, and return a view of them.
 
     The values of X are not read here, which saves a pass. The core detects bad ones as it works,
     and `raise_for_bad_values` then names them.
     """
-    matrix, columns = as_matrix(X)
+    matrix, columns = as_matrix(X, name)
     weights = as_weights(sample_weight, matrix.shape[0])
     try:
         rows = native.Rows(matrix, weights)
     except (native.UnsortedIndicesError, native.UnsupportedArrayError):
-        matrix = sp.csr_array(matrix, copy=True)
+        check_structure(matrix, name)
+        values = matrix.data.astype(matrix.dtype.newbyteorder("="))
+        matrix = sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
         matrix.sum_duplicates()
         rows = native.Rows(matrix, weights)
     return DataView(matrix, weights, rows, columns)
@@ -152,13 +156,12 @@ def as_centers(centers: Any, name: str, dtype: type[np.floating[Any]] | None = N
     The default `dtype` is `center_dtype_for` that of `centers`.
     """
     try:
-        array = as_matrix(centers)[0]
+        view = as_data_view(centers, name=name)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of centres, one to a row: {error}") from None
-    if sp.issparse(array):
-        array = as_data_view(array).matrix.toarray()  # The view rejects corrupt indices.
-    dtype = dtype or center_dtype_for(array.dtype)
+    array = view.matrix.toarray() if view.is_sparse else view.matrix
+    array, dtype = array.astype(view.center_dtype, copy=False), dtype or view.center_dtype
     if not float(np.abs(array).max()) <= min(native.MAX_VALUE, float(np.finfo(dtype).max)):
-        check_values(array, name)
+        check_values(array, name, view.columns)
         raise ValueError(f"{name} has values too large for float32, which X is.")
     return np.array(array, dtype, order="C")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .convert import raise_for_bad_array
+from .convert import as_numbers
 
 # Beyond this many powers of two between weights, products in the exact sums underflow.
 _MAX_EXPONENT_RANGE = 1100
@@ -48,15 +48,18 @@ class WeightRange(NamedTuple):
 
 def weight_array(sample_weight: Any, n_samples: int) -> NDArray[np.float64]:
     """Return finite weights of shape (n_samples,). Their range is not checked."""
-    weights = np.asarray(sample_weight)
+    weights = as_numbers(sample_weight, "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_samples,)}.")
-    if weights.dtype.kind != "c":  # A cast would drop the imaginary parts.
-        weights = np.require(weights, np.float64, ["C", "A"])
-    if weights.dtype.kind == "c" or not np.isfinite(weights).all():
-        raise_for_bad_array(weights, "sample_weight", ensure_2d=False)
+    weights = np.require(weights, np.float64, ["C", "A"])
+    if not np.isfinite(weights).all():
+        problem = "NaN (a missing or masked value)" if np.isnan(weights).any() else "infinity"
+        raise ValueError(
+            f"Input sample_weight contains {problem}. Give every row a finite weight, or 0 to "
+            "leave it out."
+        )
     return weights
 
 

@@ -4,12 +4,14 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from .._algorithms.fit_data import FitData
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.kmeans1d import fit_kmeans1d
+from .._data.arrays import as_array
 from .._data.view import DataView, as_data_view
 from .._validation.parameters import check_seed
 from .attributes import cluster_attributes, warn_if_empty_clusters
@@ -88,7 +90,10 @@ class KMeans1D(CenterModel):
             column = nw.from_native(X, series_only=True)
             frame = column.to_frame().to_native()
             return frame if column.name else as_data_view(frame).matrix
-        return np.asanyarray(X).reshape(-1, 1) if np.ndim(X) == 1 else X
+        if sp.issparse(X) or getattr(X, "ndim", 0) == 2 or nw.dependencies.is_into_dataframe(X):
+            return X
+        array = as_array(X, "X")
+        return array[:, None] if array.ndim == 1 else array
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
