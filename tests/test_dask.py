@@ -356,6 +356,22 @@ class TestOnWorkerProcesses:
         client.run(os.getpid)  # futures are released on the client's loop
         assert not client.futures
 
+    def test_fits_at_once_are_independent_under_delayed_pure(self, client, monkeypatch):
+        # Keeping the futures makes the fits overlap as if they had loaded their blocks together.
+        compute, kept = client.compute, []
+        monkeypatch.setattr(
+            client, "compute", lambda tasks: kept.append(compute(tasks)) or kept[-1]
+        )
+
+        def inertia(k, data, callback=None):
+            return KMeans(k, init=X[:k], max_iter=2).fit(data, callback=callback).inertia_
+
+        lazy, inner = da.from_array(X, (3000, 5)), set()
+        with dask.config.set(delayed_pure=True):
+            outer = inertia(3, lazy, lambda *_: inner.add(inertia(6, lazy)))
+        kept.clear()
+        assert (outer, inner) == (inertia(3, X), {inertia(6, X)})
+
     def test_rows_that_lie_on_one_worker_are_shared_out(self, client):
         def rows_held(dask_worker):
             groups = [each for each in dask_worker.data.values() if isinstance(each, dict)]

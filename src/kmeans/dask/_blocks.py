@@ -3,6 +3,7 @@
 import math
 import operator
 import uuid
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import accumulate
@@ -17,8 +18,31 @@ from dask.task_spec import Task, TaskRef
 
 from kmeans_core import native
 
+from .._data.convert import as_numbers
 from .._data.values import check_values
 from .._data.view import DataView, as_data_view, raise_for_bad_values
+
+
+def _unwrap(collection: Any) -> Any:
+    """Return the Dask array inside an xarray object, or else the argument."""
+    is_wrapper = dask.is_dask_collection(collection) and hasattr(type(collection), "dims")
+    return collection.data if is_wrapper and hasattr(collection, "ndim") else collection
+
+
+def _match_columns(partition: Any, columns: list[Any]) -> Any:
+    """Put a partition's columns in the frame's order, which Dask does not enforce."""
+    if (found := list(partition.columns)) == columns:
+        return partition
+    if Counter(found) != Counter(columns):
+        raise ValueError(
+            f"A partition of X has the columns {found}, but X declares {columns}. Give every "
+            "partition the same columns."
+        )
+    return partition[columns]
+
+
+def _as_floats(weights: Any) -> Any:
+    return as_numbers(weights, "sample_weight").astype(np.float64, copy=False)
 
 
 def _to_blocks(
@@ -75,6 +99,7 @@ class Blocks:
     """The blocks of X as `delayed` objects, and their `lengths`, which are NaN if unknown."""
 
     def __init__(self, X: Any, sample_weight: Any = None) -> None:
+        X, sample_weight = _unwrap(X), _unwrap(sample_weight)
         if not hasattr(X, "ndim") or isinstance(X, Delayed):
             raise TypeError(f"X must be a Dask array or frame, not a {type(X).__name__}.")
         if X.ndim != 2:
@@ -83,7 +108,11 @@ class Blocks:
                 "one column for each feature."
             )
         self.is_frame = not isinstance(X, da.Array)
-        if not self.is_frame and math.isnan(X.shape[1]):
+        if self.is_frame:
+            X = X.map_partitions(
+                _match_columns, list(X.columns), meta=X._meta, enforce_metadata=False
+            )
+        elif math.isnan(X.shape[1]):
             X = X.copy().compute_chunk_sizes()
         self._X = X if self.is_frame or X.numblocks[1] == 1 else X.rechunk({1: -1})
         # Optimised apart, a frame and its column of weights would each run any shuffle behind them,
@@ -97,9 +126,16 @@ class Blocks:
         """A row of shape (1, n_features), with the columns and types that X declares."""
         if not self.is_frame:
             return np.zeros((1, self._X.shape[1]), self._X.dtype)
-        from dask.dataframe.utils import meta_nonempty  # Arrays must not need pandas.
+        from dask.dataframe.utils import has_known_categories, meta_nonempty  # It needs pandas.
 
-        return meta_nonempty(self._X._meta).iloc[:1]
+        # Dask makes up text for these columns. Only the partitions show whether they hold numbers.
+        undeclared = {
+            name: np.float64
+            for name, column in self._X._meta.items()
+            if column.dtype == object
+            or (column.dtype == "category" and not has_known_categories(column))
+        }
+        return meta_nonempty(self._X._meta.astype(undeclared)).iloc[:1]
 
     def weights(self, *, assume_aligned: bool) -> list[Any]:
         """Return the weights of each block: a delayed array, a scalar or None.
@@ -109,9 +145,10 @@ class Blocks:
         """
         sample_weight = self._sample_weight
         if not dask.is_dask_collection(sample_weight):
-            if sample_weight is None or np.ndim(sample_weight) == 0:
-                return [sample_weight] * len(self.lengths)
-            sample_weight = da.from_array(np.asarray(sample_weight), -1, name=False)
+            weights = None if sample_weight is None else _as_floats(sample_weight)
+            if weights is None or weights.ndim == 0:
+                return [weights] * len(self.lengths)
+            sample_weight = da.from_array(weights, -1, name=False)
         if sample_weight.ndim != 1:
             raise ValueError(f"sample_weight must have 1 dimension, not {sample_weight.ndim}.")
         blocks, lengths = _to_blocks(sample_weight, optimize=self._optimize)
@@ -128,9 +165,7 @@ class Blocks:
             )
         if lengths == self.lengths:
             return blocks
-        floats = _map_blocks(
-            [partial(np.asarray, dtype=float)] * len(blocks), blocks, lengths, np.empty(0)
-        )
+        floats = _map_blocks([_as_floats] * len(blocks), blocks, lengths, np.empty(0))
         return _to_blocks(floats.rechunk((self.lengths,)))[0]
 
     def map(self, function: Callable[[DataView], Any], example: Any) -> Any:

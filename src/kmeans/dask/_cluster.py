@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, cast
 from uuid import uuid4
 
-from dask.delayed import delayed
 from dask.task_spec import Task, TaskRef
 
 from .._distributed.executor import MapFunctions, Result
@@ -45,7 +44,9 @@ class ClusterExecutor:
     def __init__(self, client: Any, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
         self._client = client
         inputs = zip(blocks, weights, strict=True)
-        partitions = client.compute([delayed(_tasks.load)(*pair, n_threads) for pair in inputs])
+        partitions = client.compute(
+            [_tasks.delayed(_tasks.load)(*pair, n_threads) for pair in inputs]
+        )
         self.stats = _tasks.index_stats(client.gather(client.map(_tasks.stats_of, partitions)))
         self._slots: dict[str, int] = client.nthreads()
         sizes = {index: stats.n_bytes for index, stats in self.stats.items()}

@@ -6,7 +6,6 @@ from typing import Any, cast
 import dask
 import dask.multiprocessing
 from dask.base import get_scheduler
-from dask.delayed import delayed
 
 from kmeans_core import native
 
@@ -27,12 +26,12 @@ class LocalExecutor:
     def __init__(self, blocks: list[Any], weights: list[Any], n_threads: int) -> None:
         inputs = [(*pair, n_threads) for pair in zip(blocks, weights, strict=True)]
         min_free_bytes = memory.free_bytes() / 2
-        loaded = dask.compute(*(delayed(_load)(*each, min_free_bytes) for each in inputs))
+        loaded = dask.compute(*(_tasks.delayed(_load)(*each, min_free_bytes) for each in inputs))
         self.stats = _tasks.index_stats(stats for stats, _ in loaded)
         self._in_memory = {i: partition for i, (_, partition) in enumerate(loaded) if partition}
-        reload = delayed(partial(_tasks.load, persistent=False))
+        reload = _tasks.delayed(partial(_tasks.load, persistent=False))
         self._lazy = {
-            index: delayed(_tasks.make_group)([index], reload(*inputs[index]))
+            index: _tasks.delayed(_tasks.make_group)([index], reload(*inputs[index]))
             for index in self.stats.keys() - self._in_memory.keys()
         }
 
@@ -40,13 +39,15 @@ class LocalExecutor:
         def task(indices: list[int], *group: Any) -> Any:
             # Dask would search the arguments of a task for collections, so they are bound here.
             selected = {index: functions[index] for index in indices}
-            return delayed(partial(_tasks.map_reduce_group, selected, *group))
+            return _tasks.delayed(partial(_tasks.map_reduce_group, selected, *group))
 
         in_memory = [index for index in functions if index in self._in_memory]
         groups = _tasks.group_indices(in_memory, self.stats, 2 * native.usable_threads())
         tasks = [task(indices, self._in_memory)() for indices in groups]
         tasks += [task([index])(self._lazy[index]) for index in functions if index in self._lazy]
-        tasks = _tasks.tree_reduce(tasks, lambda function, *inputs: delayed(function)(*inputs))
+        tasks = _tasks.tree_reduce(
+            tasks, lambda function, *inputs: _tasks.delayed(function)(*inputs)
+        )
         # A pool of processes would be started, and be sent the partitions, for every pass.
         scheduler = "threads" if get_scheduler() is dask.multiprocessing.get else None
         return cast(Result, _tasks.merge(*dask.compute(*tasks, scheduler=scheduler)))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
+import dask
 import numpy as np
 
 from .._algorithms import memory
 from .._distributed.executor import MapFunctions, Result
 from .._distributed.partition import Partition
 from .._distributed.stats import PartitionStats
+from .._float_mode import in_default_mode
 
 # The partitions that one task works on, by index.
 Group = dict[int, Partition]
@@ -26,6 +28,12 @@ class MisalignedError(Exception):
     """A block of weights differs in length from its block of rows."""
 
 
+def delayed(function: Callable[..., Any]) -> Any:
+    """Delay a function so that no two fits share a call's result, even under `delayed_pure`."""
+    return dask.delayed(function, pure=False)
+
+
+@in_default_mode
 def load(block: Any, weights: Any, n_threads: int, *, persistent: bool = True) -> Partition | None:
     """Make a partition, or return None if the block has no rows."""
     if np.ndim(weights) and len(weights) != block.shape[0]:
@@ -33,6 +41,7 @@ def load(block: Any, weights: Any, n_threads: int, *, persistent: bool = True) -
     return Partition(block, weights, n_threads, persistent) if block.shape[0] else None
 
 
+@in_default_mode
 def stats_of(partition: Partition | None) -> PartitionStats | None:
     return partition.stats() if partition else None
 
@@ -48,10 +57,12 @@ def make_group(indices: Sequence[int], *partitions: Partition) -> Group:
     return dict(zip(indices, partitions, strict=True))
 
 
+@in_default_mode
 def merge(*results: Result) -> Result:
     return reduce(lambda merged, result: merged.merge(result), results)
 
 
+@in_default_mode
 def map_reduce_group(functions: MapFunctions[Result], group: Group) -> Result:
     return reduce(merge, (function(group[index]) for index, function in functions.items()))
 
