@@ -2,11 +2,14 @@
 
 import io
 import pickle
+import struct
 import sys
+import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
+from scipy import ndimage
 from sklearn.datasets import load_sample_image
 
 from kmeans import KMeans
@@ -65,7 +68,7 @@ def as_read(image):
 @pytest.mark.parametrize("channels", CHANNELS)
 def test_a_quantized_image_is_consistent(channels, dtype):
     image = np.repeat(noise((9, 23, *channels), dtype), range(1, 10), axis=0)
-    result = quantize(image, 7, random_state=0)
+    result = quantize(image, 7, alpha=channels in [(2,), (4,)], random_state=0)
     nearest = squared_distances(shown(np.atleast_3d(image)), shown(result.palette)).argmin(axis=-1)
     assert np.array_equal(result.indices, nearest)
     assert result.counts.tolist() == np.bincount(nearest.ravel()).tolist()
@@ -98,7 +101,7 @@ def test_colors_weigh_by_their_counts():
 @pytest.mark.parametrize("channels", CHANNELS)
 def test_few_colors_come_back_unchanged(channels, dtype, dither):
     image = noise((6, *channels), dtype)[np.random.default_rng(0).integers(6, size=(7, 9))]
-    result = quantize(image, 16, dither=dither)
+    result = quantize(image, 16, alpha=channels in [(2,), (4,)], dither=dither)
     assert np.array_equal(result.to_array(), image)
     assert (len(result.palette), result.psnr) == (6, np.inf)
     assert result.counts.tolist() == sorted(np.bincount(result.indices.ravel()), reverse=True)
@@ -112,7 +115,7 @@ def test_colors_that_differ_in_one_bit_are_distinct():
 
 def test_hex():
     assert quantize([[[255, 0, 16], [1, 2, 3], [1, 2, 3]]], 2).hex == ["#010203", "#ff0010"]
-    assert quantize([[[1.0, 0.2]]], 1).hex == ["#ffffff33"]
+    assert quantize([[[1.0, 0.2]]], 1, alpha=True).hex == ["#ffffff33"]
     assert quantize(np.array([[0x8080]], "u2"), 1).hex == ["#808080"]
 
 
@@ -153,11 +156,11 @@ def test_apply_converts_types_and_channels():
 
 
 def test_apply_refuses_to_lose_or_invent_transparency():
-    for image in (cutout(), [[[9, 128]]]):
+    for image in (cutout(), [[[9, 9, 9, 128]]]):
         with pytest.raises(ValueError, match="transparency that no entry"):
             quantize(PHOTO, 2).apply(image)
     with pytest.raises(ValueError, match="no visible entry"):
-        quantize([[[9, 0]]], 2).apply(PHOTO)
+        quantize([[[9, 0]]], 2, alpha=True).apply(PHOTO)
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -179,16 +182,19 @@ def test_black_is_not_taken_for_transparent():
 
 def test_a_soft_edge_leaves_a_solid_area_opaque():
     image = [[[200, 255]] * 9 + [[200, 155]]]
-    result = quantize(image, 1)
+    result = quantize(image, 1, alpha=True)
     assert result.palette.tolist() == [[200, 255]]
     assert result.apply(image).counts.tolist() == [10]
-    assert segment(image, 1).to_array().tolist() == image
+    assert segment(image, 1, alpha=True).to_array().tolist() == image
 
 
 @pytest.mark.parametrize("suffix", ["png", "GIF"])
 @pytest.mark.parametrize("image", [PHOTO, PHOTO[..., 0], cutout(), cutout()[..., 2:]])
 def test_saved_files_are_indexed(tmp_path, image, suffix):
-    result, path = quantize(image, 11, random_state=0), tmp_path / f"picture.{suffix}"
+    result, path = (
+        quantize(Image.fromarray(image), 11, random_state=0),
+        tmp_path / f"picture.{suffix}",
+    )
     result.save(path)
     with Image.open(path) as saved:
         assert (saved.format, saved.mode) == (suffix.upper(), "P")
@@ -245,6 +251,22 @@ def test_color_keys(tmp_path, mode, key, other):
     picture.save(tmp_path / "keyed.png", transparency=key)
     pixels = as_read(tmp_path / "keyed.png")
     assert pixels[0, :, -1].tolist() == [0, white(pixels)]
+
+
+@pytest.mark.parametrize(
+    ("depth", "color_type", "row", "key"),
+    [
+        (2, 0, b"\x60", b"\0\1"),
+        (4, 0, b"\x12", b"\0\1"),
+        (16, 2, b"\1\2" * 3 + b"\2" * 6, b"\1\2" * 3),
+    ],
+)
+def test_color_keys_at_depths_that_pillow_cannot_write(tmp_path, depth, color_type, row, key):
+    header = struct.pack(">IIBB3x", 2, 1, depth, color_type)
+    chunks = [b"IHDR" + header, b"tRNS" + key, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"]
+    body = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    (tmp_path / "keyed.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
+    assert as_read(tmp_path / "keyed.png")[0, :, -1].tolist() == [0, 255]
 
 
 def test_exif_turns_the_pixels_but_not_the_caller_s_image(tmp_path):
@@ -310,6 +332,9 @@ def test_bad_images(image, cause):
     ("function", "name", "value"),
     [
         (quantize, "dither", "yes"),
+        (quantize, "alpha", "yes"),
+        (segment, "alpha", 1),
+        (compress, "alpha", True),
         (quantize, "random_state", -1),
         (quantize, "n_threads", 0),
         (segment, "compactness", 0),
@@ -327,9 +352,9 @@ def test_only_files_need_pillow(monkeypatch, tmp_path):
     for name in ("PIL", "PIL.Image"):
         monkeypatch.setitem(sys.modules, name, None)
     result = quantize(PHOTO, 2)
-    with pytest.raises(ImportError, match=r"kmeans-core\[image\]"):
+    with pytest.raises(ImportError, match="pip install pillow"):
         result.save(tmp_path / "picture.png")
-    with pytest.raises(ImportError, match=r"kmeans-core\[image\]"):
+    with pytest.raises(ImportError, match="pip install pillow"):
         quantize(tmp_path / "picture.png", 2)
 
 
@@ -345,20 +370,56 @@ def test_segments_follow_both_color_and_position():
 
 
 def test_compactness_trades_color_for_position():
-    board = np.indices((4, 16)).sum(axis=0) % 2 == 0
-    assert segment(board, 2, compactness=0.01, random_state=0).boundaries()[:-1].all()
-    assert segment(board, 2, compactness=100, random_state=0).boundaries().sum() == 4
+    image = np.repeat([[0, 255]], [3, 13], axis=1).repeat(4, axis=0)
+    assert segment(image, 2, compactness=0.01, random_state=0).counts.tolist() == [52, 12]
+    assert segment(image, 2, compactness=100, random_state=0).counts[1] >= 28
+
+
+def n_pieces(labels):
+    return sum(ndimage.label(labels == label)[1] for label in range(labels.max() + 1))
+
+
+@pytest.mark.parametrize("n_segments", [2, 60])
+@pytest.mark.parametrize("image", [PHOTO, cutout(), noise((30, 40)), noise((1, 90))])
+def test_segments_are_connected(image, n_segments):
+    result = segment(image, n_segments, random_state=0)
+    assert n_pieces(result.labels) == len(result.counts) == n_segments
+    assert result.counts.tolist() == sorted(np.bincount(result.labels.ravel() + 1)[1:])[::-1]
+
+
+def test_specks_join_their_surroundings_and_bridge_nothing():
+    halves = np.repeat([[0, 1]], [22, 18], axis=1).repeat(30, axis=0)
+    image = halves * 200
+    image[2::5, 2::6] = 200 - image[2::5, 2::6]
+    assert np.array_equal(segment(image, 2, random_state=0).labels, halves)
+
+
+def test_segments_cross_transparency_only_if_they_must():
+    image = np.zeros((1, 11, 4), "u1")
+    image[0, [0, 1, 2, 4, 5, 10]] = 255
+    for n_segments, expected in [(3, [0, 0, 0, 1, 1, 2]), (2, [0, 0, 0, 0, 0, 1])]:
+        labels = segment(image, n_segments, random_state=0).labels
+        assert labels[image[..., 3] > 0].tolist() == expected
 
 
 def test_segments_do_not_depend_on_how_a_picture_is_stored():
     grey = PHOTO[..., 1]
     expected = segment(grey, 6, random_state=0).labels
-    for same in (grey / 255, grey.astype("u2") * 257, np.dstack([grey] * 3)):
+    wide = grey.astype("u2")
+    deep = [wide, wide * 4, wide * 16, np.rint(grey * (4095 / 255)).astype("u2"), wide * 257]
+    for same in (*deep, wide + 30_000, grey / 255, grey / 4096, np.dstack([grey] * 3)):
         assert np.array_equal(segment(same, 6, random_state=0).labels, expected)
 
 
+def test_a_hot_pixel_does_not_hide_a_12_bit_picture():
+    halves = np.repeat([[0, 1]], [50, 10], axis=1).repeat(40, axis=0)
+    image = (halves * 4000).astype("u2")
+    image[5, 55] = 65535
+    assert np.array_equal(segment(image, 2, random_state=0).labels, halves)
+
+
 def test_more_segments_than_visible_pixels():
-    labels = segment([[[5, 255], [5, 0], [5, 255]]], 9).labels
+    labels = segment([[[5, 255], [5, 0], [5, 255]]], 9, alpha=True).labels
     assert labels.tolist() in ([[0, -1, 1]], [[1, -1, 0]])
 
 
@@ -366,7 +427,7 @@ def test_more_segments_than_visible_pixels():
 @pytest.mark.parametrize("channels", CHANNELS)
 def test_each_block_takes_its_nearest_code(channels, dtype):
     image = noise((13, 17, *channels), dtype)
-    result = compress(image, 5, (2, 3), random_state=0)
+    result = compress(image, 5, (2, 3), alpha=channels in [(2,), (4,)], random_state=0)
     pixels, decoded = np.atleast_3d(image), result.decode()
     codes = shown(result.codebook).reshape(5, -1)
     for y, x in np.ndindex(7, 6):
@@ -385,6 +446,101 @@ def test_few_blocks_come_back_unchanged():
     for image in (np.tile(noise((8, 4, 3)), (3, 5, 1)), noise((1, 1)), noise((3, 7))):
         assert np.array_equal(compress(image).decode(), image)
     assert compress(np.zeros((8, 8), "u1")).bits_per_pixel == 16 * 8 / 64
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+@pytest.mark.parametrize(
+    ("n_bands", "dtype"), [(2, "u1"), (2, "u2"), (2, "f4"), (4, "u2"), (7, "u1")]
+)
+def test_bands_are_not_taken_for_alpha(job, n_bands, dtype):
+    image = noise((2, 2, n_bands), dtype)
+    image[..., -1] = 0
+    with pytest.raises(ValueError, match=r"alpha=True .* alpha=False"):
+        job(image)
+    assert np.array_equal(job(image, alpha=False), image)
+    assert not job(image, alpha=True).any()
+
+
+@pytest.mark.parametrize("n_bands", [2, 4, 6])
+def test_a_palette_of_bands(n_bands):
+    image = noise((9, 9, n_bands))
+    result = quantize(image, 5, alpha=False, random_state=0)
+    nearest = squared_distances(image.astype("f8"), result.palette).argmin(axis=-1)
+    assert np.array_equal(result.indices, nearest)
+    assert np.array_equal(pickle.loads(pickle.dumps(result)).apply(image).indices, nearest)
+    error = np.mean((result.to_array() - image.astype("f8")) ** 2)
+    assert result.psnr == pytest.approx(10 * np.log10(255**2 / error))
+    with pytest.raises(ValueError, match="neither grey nor RGB"):
+        result.to_pillow()
+    with pytest.raises(ValueError, match=f"3 bands and the palette {n_bands}"):
+        result.apply(PHOTO)
+
+
+def test_the_blue_of_a_pillow_image_is_never_alpha():
+    with pytest.raises(ValueError, match="no transparency"):
+        quantize(Image.fromarray(PHOTO), 2, alpha=True)
+
+
+def test_a_palette_pickled_without_its_flag_keeps_its_alpha():
+    result = quantize(cutout(), 3, random_state=0)
+    expected = result.hex
+    del vars(result)["has_alpha"]
+    assert pickle.loads(pickle.dumps(result)).hex == expected
+
+
+def test_mode_i_is_read_like_an_array(tmp_path):
+    picture = Image.fromarray(PHOTO[..., 0]).convert("I")
+    picture.save(tmp_path / "wide.tif")
+    for image in (picture, tmp_path / "wide.tif"):
+        assert (
+            quantize(image, 4, random_state=0).hex == quantize(PHOTO[..., 0], 4, random_state=0).hex
+        )
+    assert quantize(Image.new("I", (1, 1), 0x8080), 1).hex == ["#808080"]
+    (tmp_path / "dark.pgm").write_bytes(b"P5 1 1 65535 \0\x64")
+    assert quantize(tmp_path / "dark.pgm", 1).hex == ["#000000"]
+
+
+@pytest.mark.parametrize("mode", ["PA", "RGBa", "RGBX", "HSV", "I", "La"])
+def test_rarer_modes_keep_white(mode):
+    white = Image.new("LA" if mode == "La" else "RGBA", (2, 2), "white").convert(mode)
+    assert quantize(white, 1).hex[0] in ("#ffffff", "#ffffffff")
+
+
+@pytest.mark.parametrize("format", ["GIF", "PNG"])
+def test_pillow_can_save_transparency(format):
+    result, file = quantize(cutout(), 9, random_state=0), io.BytesIO()
+    assert result.to_pillow().mode == "P"
+    result.to_pillow().save(file, format)
+    assert np.array_equal(Image.open(file).convert("RGBA"), result.to_array())
+
+
+@pytest.mark.parametrize(("format", "soft"), [("GIF", 255), ("PNG", 200)])
+def test_pillow_can_save_partial_transparency(format, soft):
+    file = io.BytesIO()
+    quantize([[[90, 8, 7, alpha] for alpha in (255, 0, 200)]], 3).to_pillow().save(file, format)
+    assert np.asarray(Image.open(file).convert("RGBA"))[0, :, 3].tolist() == [255, 0, soft]
+
+
+@pytest.mark.parametrize("orientation", range(10))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_every_exif_orientation(tmp_path, orientation, suffix):
+    exif, path = Image.Exif(), tmp_path / f"turned.{suffix}"
+    exif[0x0112] = orientation
+    Image.fromarray(noise((2, 3, 3))).save(path, exif=exif)
+    with Image.open(path) as picture:
+        assert np.array_equal(as_read(path), ImageOps.exif_transpose(picture))
+
+
+# The orientation is sound, but the resolution is text.
+HALF_SOUND_EXIF = b"II*\0" + struct.pack("<IHHHIIHHI4sI", 8, 2, 274, 3, 1, 6, 282, 2, 4, b"abc", 0)
+
+
+@pytest.mark.parametrize(
+    ("exif", "turns"), [(b"not a TIFF", 0), (b"II*\0", 0), (HALF_SOUND_EXIF, -1)]
+)
+def test_damaged_exif(tmp_path, exif, turns):
+    Image.fromarray(PHOTO).save(tmp_path / "damaged.png", exif=exif)
+    assert np.array_equal(as_read(tmp_path / "damaged.png"), np.rot90(PHOTO, turns))
 
 
 def test_results_can_be_pickled():

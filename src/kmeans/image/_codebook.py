@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.kmeans import KMeans
-from ._colors import Colors, Points, as_points, from_points, has_alpha, is_transparent, peak
+from ._colors import Colors, Points, as_points, from_points, is_transparent, peak
 from ._distinct import UniqueItems
 
 Indices = NDArray[np.unsignedinteger[Any]]
@@ -19,14 +19,14 @@ Indices = NDArray[np.unsignedinteger[Any]]
 class Encoder:
     """The search for each block's nearest code."""
 
-    def __init__(self, codes: Colors, n_threads: int | None) -> None:
-        transparent = _is_transparent_block(codes)
-        self.dtype = codes.dtype
+    def __init__(self, codes: Colors, alpha: bool, n_threads: int | None) -> None:
+        transparent = _is_transparent_block(codes, alpha)
+        self.dtype, self.alpha = codes.dtype, alpha
         self.index_dtype = np.min_scalar_type(len(codes) - 1)
         self.transparent_index = int(transparent.argmax())
         # With nothing else to choose from, the search finds the transparent code.
         self._searched = np.flatnonzero(~transparent | transparent.all()).astype(self.index_dtype)
-        self.points = _rows(as_points(codes)).astype(np.float64)
+        self.points = _rows(as_points(codes, alpha)).astype(np.float64)
         self._model = KMeans.from_centers(self.points[self._searched], n_threads=n_threads)
 
     def nearest_visible(self, rows: Points) -> Indices:
@@ -34,25 +34,31 @@ class Encoder:
         return np.asarray(self._searched.take(self._model.predict(rows)))
 
     def encode(self, blocks: Colors) -> Indices:
-        indices = self.nearest_visible(_rows(as_points(blocks, self.dtype)))
-        indices[_is_transparent_block(blocks)] = self.transparent_index
+        indices = self.nearest_visible(_rows(as_points(blocks, self.alpha, self.dtype)))
+        indices[_is_transparent_block(blocks, self.alpha)] = self.transparent_index
         return indices
 
 
 def fit_codebook(
-    blocks: UniqueItems, n_codes: int, name: str, random_state: Any, n_threads: int | None
+    blocks: UniqueItems,
+    alpha: bool,
+    n_codes: int,
+    name: str,
+    random_state: Any,
+    n_threads: int | None,
 ) -> tuple[Colors, Indices]:
     """Return at most `n_codes` codes, commonest first, and each distinct block's nearest."""
     if len(blocks.items) <= n_codes:
         order = np.argsort(-blocks.counts, kind="stable")
         return blocks.items[order], order.argsort().astype(np.min_scalar_type(len(order) - 1))
-    transparent = _is_transparent_block(blocks.items)
+    transparent = _is_transparent_block(blocks.items, alpha)
     n_visible = n_codes - int(transparent.any())
     if not n_visible:
         raise ValueError(f"{name}=1 is too few: the image's transparent pixels take one entry.")
     model = KMeans(n_visible, random_state=random_state, n_threads=n_threads)
-    codes = _fitted_codes(model, blocks.items[~transparent], blocks.counts[~transparent])
-    return _sort_by_use(np.concatenate([codes, blocks.items[transparent]]), blocks, n_threads)
+    codes = _fitted_codes(model, blocks.items[~transparent], blocks.counts[~transparent], alpha)
+    codes = np.concatenate([codes, blocks.items[transparent]])
+    return _sort_by_use(codes, blocks, alpha, n_threads)
 
 
 def count_uses(indices: Indices, n_codes: int, counts: NDArray[np.intp] | None) -> NDArray[np.intp]:
@@ -63,15 +69,15 @@ def _rows(blocks: Points) -> Points:
     return blocks.reshape(len(blocks), -1)
 
 
-def _is_transparent_block(blocks: Colors) -> NDArray[np.bool_]:
-    return np.asarray(is_transparent(blocks).all(axis=1))
+def _is_transparent_block(blocks: Colors, alpha: bool) -> NDArray[np.bool_]:
+    return np.asarray(is_transparent(blocks, alpha).all(axis=1))
 
 
-def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp]) -> Colors:
+def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp], alpha: bool) -> Colors:
     """Fit the model to the blocks, and return its centres rounded to the image's dtype."""
-    model.fit(_rows(as_points(blocks)), sample_weight=counts)
-    codes = from_points(model.cluster_centers_.reshape(-1, *blocks.shape[1:]), blocks.dtype)
-    if has_alpha(blocks):
+    model.fit(_rows(as_points(blocks, alpha)), sample_weight=counts)
+    codes = from_points(model.cluster_centers_.reshape(-1, *blocks.shape[1:]), alpha, blocks.dtype)
+    if alpha:
         # A few pixels of a soft edge must not make a whole solid area translucent.
         opaque = peak(blocks.dtype)
         opaque_excess = np.zeros(codes.shape[:2], np.intp)
@@ -82,7 +88,7 @@ def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp]) -> Co
 
 
 def _sort_by_use(
-    codes: Colors, blocks: UniqueItems, n_threads: int | None
+    codes: Colors, blocks: UniqueItems, alpha: bool, n_threads: int | None
 ) -> tuple[Colors, Indices]:
     """Reassign the blocks to the rounded codes, sort the codes by use, and drop unused ones.
 
@@ -90,7 +96,7 @@ def _sort_by_use(
     codes, which cannot go on for ever.
     """
     while True:
-        indices = Encoder(codes, n_threads).encode(blocks.items)
+        indices = Encoder(codes, alpha, n_threads).encode(blocks.items)
         uses = count_uses(indices, len(codes), blocks.counts)
         order = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
         if np.array_equal(order, np.arange(len(codes))):

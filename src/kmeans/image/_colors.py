@@ -1,8 +1,8 @@
 """Arithmetic on colours.
 
-The last axis of every array here holds the channels: grey, grey and alpha, RGB, or RGBA. Colours
-are compared as points, with the other channels multiplied by alpha, so that a difference counts
-as much as it shows.
+The last axis of every array here holds the channels: any number of bands, such as grey or RGB, and
+then alpha where the flag `alpha` says so. Colours are compared as points, with the bands
+multiplied by alpha, so that a difference counts as much as it shows.
 """
 
 import math
@@ -20,31 +20,26 @@ def peak(dtype: np.dtype[Any]) -> int:
     return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
-def has_alpha(colors: Colors) -> bool:
-    return colors.shape[-1] in (2, 4)
+def n_bands(colors: Colors, alpha: bool) -> int:
+    return int(colors.shape[-1]) - alpha
 
 
-def is_grey(colors: Colors) -> bool:
-    return bool(colors.shape[-1] < 3)
-
-
-def is_transparent(colors: Colors) -> NDArray[np.bool_]:
+def is_transparent(colors: Colors, alpha: bool) -> NDArray[np.bool_]:
     """Mark the colours that are fully transparent."""
-    return np.equal(colors[..., -1], 0) if has_alpha(colors) else np.zeros(colors.shape[:-1], bool)
+    return np.equal(colors[..., -1], 0) if alpha else np.zeros(colors.shape[:-1], bool)
 
 
-def all_opaque(colors: Colors) -> bool:
-    return not has_alpha(colors) or bool(colors[..., -1].min() == peak(colors.dtype))
+def all_opaque(colors: Colors, alpha: bool) -> bool:
+    return not alpha or bool(colors[..., -1].min() == peak(colors.dtype))
 
 
-def add_channels(colors: Colors, *, rgb: bool, alpha: bool) -> Colors:
-    """Return the same colours, expanded to three colour channels or given alpha as requested."""
-    if rgb and is_grey(colors):
-        colors = colors[..., [0, 0, *range(colors.shape[-1])]]
-    if alpha and not has_alpha(colors):
-        opaque = np.full_like(colors[..., :1], peak(colors.dtype))
-        colors = np.concatenate([colors, opaque], axis=-1)
-    return colors
+def expand_grey(colors: Colors, alpha: bool) -> Colors:
+    """Turn grey into RGB, and return any other colours as they are."""
+    return colors[..., [0, 0, *range(colors.shape[-1])]] if n_bands(colors, alpha) == 1 else colors
+
+
+def add_alpha(colors: Colors) -> Colors:
+    return np.concatenate([colors, np.full_like(colors[..., :1], peak(colors.dtype))], axis=-1)
 
 
 def rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> Colors:
@@ -53,15 +48,21 @@ def rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> Colors:
     return np.asarray(values if dtype.kind == "f" else np.rint(values), dtype)
 
 
-def as_bytes(colors: Colors) -> NDArray[np.uint8]:
-    return rounded(colors * (255 / peak(colors.dtype)), np.dtype(np.uint8))
+def as_rgb_bytes(colors: Colors, alpha: bool) -> NDArray[np.uint8]:
+    """Return 8-bit RGB, or RGBA if the colours have alpha."""
+    if n_bands(colors, alpha) not in (1, 3):
+        raise ValueError(
+            f"The palette has {n_bands(colors, alpha)} bands, which are neither grey nor RGB. Use "
+            "palette or to_array(), and choose the bands to show."
+        )
+    return rounded(expand_grey(colors, alpha) * (255 / peak(colors.dtype)), np.dtype(np.uint8))
 
 
-def as_points(colors: Colors, dtype: np.dtype[Any] | None = None) -> Points:
+def as_points(colors: Colors, alpha: bool, dtype: np.dtype[Any] | None = None) -> Points:
     """Premultiply by alpha, and rescale to `dtype` if given. The result may be `colors` itself."""
     own_peak = peak(colors.dtype)
     points = colors
-    if has_alpha(colors):
+    if alpha:
         points = colors.astype(np.float64)
         points[..., :-1] *= points[..., -1:] / own_peak
     if dtype is not None and peak(dtype) != own_peak:
@@ -69,20 +70,24 @@ def as_points(colors: Colors, dtype: np.dtype[Any] | None = None) -> Points:
     return points
 
 
-def from_points(points: Points, dtype: np.dtype[Any]) -> Colors:
+def from_points(points: Points, alpha: bool, dtype: np.dtype[Any]) -> Colors:
     """Undo `as_points`, and round."""
-    if has_alpha(points):
-        alpha = points[..., -1:]
-        plain = points[..., :-1] / np.where(alpha > 0, alpha / peak(dtype), 1)
+    if alpha:
+        opacity = points[..., -1:]
+        plain = points[..., :-1] / np.where(opacity > 0, opacity / peak(dtype), 1)
         # A faint colour must not be rounded to full transparency.
-        alpha = alpha if dtype.kind == "f" else np.maximum(alpha, alpha > 0)
-        points = np.concatenate([plain, alpha], axis=-1)
+        opacity = opacity if dtype.kind == "f" else np.maximum(opacity, opacity > 0)
+        points = np.concatenate([plain, opacity], axis=-1)
     return rounded(points, dtype)
 
 
-def psnr(original: Colors, copy: Colors, counts: NDArray[np.intp] | None = None) -> float:
+def psnr(
+    original: Colors, copy: Colors, alpha: bool, counts: NDArray[np.intp] | None = None
+) -> float:
     """Return the peak signal-to-noise ratio in decibels. `counts` weighs the first axis."""
-    errors = np.subtract(as_points(original, copy.dtype), as_points(copy), dtype=np.float64)
+    errors = np.subtract(
+        as_points(original, alpha, copy.dtype), as_points(copy, alpha), dtype=np.float64
+    )
     squares = np.square(errors, out=errors).reshape(len(errors), -1)
     mean_square = float(np.average(squares.mean(axis=1), weights=counts))
     return 10 * math.log10(peak(copy.dtype) ** 2 / mean_square) if mean_square else math.inf

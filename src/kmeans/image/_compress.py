@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from .._float_mode import in_default_mode, methods_in_default_mode
 from .._validation.parameters import as_count, as_n_threads, check_seed
 from ._codebook import Indices, fit_codebook
 from ._colors import Colors, psnr
 from ._distinct import UniqueItems
-from ._read import read_pixels
+from ._read import Alpha, read_pixels
 
 
+@methods_in_default_mode
 @dataclass(frozen=True, eq=False, repr=False)
 class CompressedImage:
     """An image as a codebook of blocks and an index for each block. `compress` makes one.
@@ -51,11 +53,13 @@ class CompressedImage:
         )
 
 
+@in_default_mode
 def compress(
     image: Any,
     n_codes: int = 256,
     block: int | tuple[int, int] = 4,
     *,
+    alpha: Alpha = "auto",
     random_state: Any = None,
     n_threads: int | None = None,
 ) -> CompressedImage:
@@ -70,6 +74,8 @@ def compress(
         transparent blocks share one code.
     block : int or (int, int), default=4
         The side of a block in pixels, or its height and width. It shrinks to fit a smaller image.
+    alpha : bool or "auto", default="auto"
+        As for `quantize`.
     random_state : int, RandomState, Generator or None, default=None
     n_threads : int, default=None
 
@@ -89,13 +95,13 @@ def compress(
     height, width = (as_count("block", side, alternative=", or a pair of them") for side in sides)
     check_seed(random_state)
     as_n_threads(n_threads)
-    pixels, shape = read_pixels(image)
+    pixels, has_alpha, shape = read_pixels(image, alpha)
     grid = _split_blocks(pixels, min(height, shape[0]), min(width, shape[1]))
     blocks = UniqueItems(grid.reshape(grid.shape[0] * grid.shape[1], -1, pixels.shape[2]))
-    codes, nearest = fit_codebook(blocks, n_codes, "n_codes", random_state, n_threads)
+    codes, nearest = fit_codebook(blocks, has_alpha, n_codes, "n_codes", random_state, n_threads)
     codebook = codes.reshape(-1, *grid.shape[2:])
     indices = blocks.expand(nearest).reshape(grid.shape[:2])
-    quality = psnr(pixels, _join_blocks(codebook[indices], pixels.shape))
+    quality = psnr(pixels, _join_blocks(codebook[indices], pixels.shape), has_alpha)
     return CompressedImage(codebook, indices, quality, shape)
 
 

@@ -15,9 +15,9 @@ def diffuse_errors(pixels: Colors, encoder: Encoder) -> Indices:
     height, width, n_channels = pixels.shape
     margins = ((0, 1), (1, 1))  # They take the error that leaves the image.
     stride = width + 2
-    targets = np.pad(as_points(pixels, encoder.dtype), (*margins, (0, 0)))
+    targets = np.pad(as_points(pixels, encoder.alpha, encoder.dtype), (*margins, (0, 0)))
     targets = targets.reshape(-1, n_channels).astype(np.float64, copy=False)
-    transparent = np.pad(is_transparent(pixels), margins).ravel()
+    transparent = np.pad(is_transparent(pixels, encoder.alpha), margins).ravel()
     indices = np.zeros(len(targets), encoder.index_dtype)
     # Error that no entry can make up for would grow without end, and smear.
     low, high = encoder.points.min(axis=0), encoder.points.max(axis=0)

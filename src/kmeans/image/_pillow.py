@@ -1,6 +1,7 @@
 """Decoding of images and writing of indexed files, through Pillow."""
 
 import os
+import struct
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._validation.parameters import as_option
 from .._validation.warn import warn
-from ._colors import Colors, add_channels, all_opaque, as_bytes
+from ._colors import Colors, all_opaque, as_rgb_bytes, peak
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,16 +24,27 @@ MAX_INDEXED_COLORS = 256
 # Their further frames are previews or layers. Many cameras write MPO and call it JPEG.
 _STILL_FORMATS = ("MPO", "PSD")
 
+# Pillow may open a 16-bit file of these formats in its 32-bit mode, "I".
+_16_BIT_FORMATS = ("PNG", "PPM")
+
+# For each EXIF orientation, the Pillow transposition that makes the picture upright.
+_TRANSPOSITIONS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
+
 
 def _pillow() -> ModuleType:
     try:
+        import PIL.ExifTags
         import PIL.Image
-        import PIL.ImageOps
     except ImportError as error:
-        raise ImportError(
-            "Reading and writing image files needs Pillow, which comes with the extra 'image': "
-            "pip install 'kmeans-core[image]'"
-        ) from error
+        raise ImportError("Image files need Pillow: pip install pillow") from error
     return PIL
 
 
@@ -53,19 +65,56 @@ def decode(picture: "Image") -> Colors:
             "The image is an animation, or has several pages. Pass one frame: open it with Pillow, "
             "call seek(frame), and pass its copy()."
         )
-    upright = _pillow().ImageOps.exif_transpose(picture)
+    upright = _upright(_with_scaled_key(picture))
     if upright.mode == "F":
         return np.asarray(upright)
     if upright.mode.startswith("I"):
-        return _decode_16_bit_grey(upright)
+        return _decode_integer_grey(
+            upright, picture.mode != "I" or picture.format in _16_BIT_FORMATS
+        )
     mode = "L" if upright.mode in ("1", "L", "LA", "La") else "RGB"
     return np.asarray(upright.convert(mode + "A" if upright.has_transparency_data else mode))
 
 
-def _decode_16_bit_grey(picture: "Image") -> Colors:
-    """Decode integer grey of more than 8 bits, which Pillow's conversions would clip at 255."""
+def _with_scaled_key(picture: "Image") -> "Image":
+    """Bring a PNG's transparent colour to 8 bits, where Pillow does so only for the pixels."""
+    key = picture.info.get("transparency")
+    if key is None or picture.mode not in ("L", "RGB"):
+        return picture
+    tiles = getattr(picture, "tile", None)  # They tell the file's depth, until it is loaded.
+    raw_mode = tiles[0][3] if tiles else None
+    if isinstance(key, tuple) and (raw_mode == "RGB;16B" or max(key) > 255):
+        key = tuple(value >> 8 for value in key)
+    elif raw_mode in ("L;2", "L;4") and key <= (white := 2 ** int(raw_mode[-1]) - 1):
+        key *= 255 // white
+    else:
+        return picture
+    picture = picture.copy()
+    picture.info["transparency"] = key
+    return picture
+
+
+def _upright(picture: "Image") -> "Image":
+    """Turn the picture as its EXIF data says, if that can be read.
+
+    Pillow's `exif_transpose` also rewrites the data, which fails if any other tag is damaged.
+    """
+    picture.load()  # This already turns a TIFF, and drops its tag.
+    try:
+        orientation = picture.getexif().get(_pillow().ExifTags.Base.Orientation, 1)
+    except (SyntaxError, ValueError, TypeError, OSError, struct.error):
+        return picture
+    name = _TRANSPOSITIONS.get(orientation)
+    return picture.transpose(_pillow().Image.Transpose[name]) if name else picture
+
+
+def _decode_integer_grey(picture: "Image", is_16_bit: bool) -> Colors:
+    """Decode wide integers, which Pillow's conversions would clip at 255.
+
+    Mode "I" has no white of its own. Like an array of int32, it is 8-bit if its values fit.
+    """
     values = np.asarray(picture)
-    grey = values.astype(np.uint16)
+    grey = values.astype(np.uint16 if is_16_bit or values.max(initial=0) > 255 else np.uint8)
     if not np.array_equal(grey, values):
         raise ValueError(
             f"The image has 32-bit values from {values.min()} to {values.max()}, which do not fit "
@@ -73,32 +122,46 @@ def _decode_16_bit_grey(picture: "Image") -> Colors:
         )
     if "transparency" not in picture.info:
         return grey
-    alpha = np.where(grey == picture.info["transparency"], 0, 65535).astype(np.uint16)
+    alpha = np.where(grey == picture.info["transparency"], 0, peak(grey.dtype)).astype(grey.dtype)
     return np.stack([grey, alpha], axis=-1)
 
 
-def indexed_image(palette: Colors, indices: NDArray[Any]) -> "Image":
+def pillow_image(palette: Colors, alpha: bool, indices: NDArray[Any]) -> "Image":
+    """Return an image that Pillow can save with its transparency, both as PNG and as GIF."""
+    picture = _indexed_image(palette, alpha, indices)
+    if "transparency" not in picture.info:
+        return picture
+    # Of an indexed image, Pillow's GIF writer takes no transparency but that of a single entry.
+    if picture.info["transparency"].strip(b"\xff") == b"\0":
+        picture.info["transparency"] = picture.info["transparency"].index(0)
+        return picture
+    return picture.convert("RGBA")
+
+
+def _indexed_image(palette: Colors, alpha: bool, indices: NDArray[Any]) -> "Image":
     if len(palette) > MAX_INDEXED_COLORS:
         raise ValueError(
             f"An indexed image holds at most {MAX_INDEXED_COLORS} colours, and this palette has "
             f"{len(palette)}. Ask for fewer, or use to_array()."
         )
-    entries = as_bytes(add_channels(palette, rgb=True, alpha=True))
+    entries = as_rgb_bytes(palette, alpha)
     picture: Image = _pillow().Image.fromarray(indices.astype(np.uint8))
     picture.putpalette(entries[:, :3].tobytes())
-    if not all_opaque(entries):
+    if not all_opaque(entries, alpha):
         picture.info["transparency"] = entries[:, 3].tobytes()
     return picture
 
 
-def save_indexed(palette: Colors, indices: NDArray[Any], file: File, format: str | None) -> None:
+def save_indexed(
+    palette: Colors, alpha: bool, indices: NDArray[Any], file: File, format: str | None
+) -> None:
     if format is None and isinstance(file, str | os.PathLike):
         format = Path(file).suffix[1:]
         if format.lower() not in ("png", "gif"):
             raise ValueError(f"An indexed image is saved as .png or .gif, not as {str(file)!r}.")
     format = format.lower() if isinstance(format, str) else format
     is_gif = as_option("format", format, ("png", "gif")) == "gif"
-    picture = indexed_image(palette, indices)
+    picture = _indexed_image(palette, alpha, indices)
     if is_gif and "transparency" in picture.info:
         picture = _with_one_transparent_entry(picture)
     # To optimise a GIF is to renumber its palette.

@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._float_mode import in_default_mode, methods_in_default_mode
 from .._validation.parameters import as_count, as_flag, as_n_threads, check_seed
 from ._codebook import Encoder, Indices, count_uses, fit_codebook
 from ._colors import (
     Colors,
-    add_channels,
+    add_alpha,
     all_opaque,
-    as_bytes,
-    has_alpha,
-    is_grey,
+    as_rgb_bytes,
+    expand_grey,
     is_transparent,
+    n_bands,
     psnr,
 )
 from ._distinct import UniqueItems
 from ._dither import diffuse_errors
-from ._pillow import File, indexed_image, save_indexed
-from ._read import read_pixels
+from ._pillow import File, pillow_image, save_indexed
+from ._read import Alpha, read_pixels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Shape = tuple[int, ...]
 
 
+@methods_in_default_mode
 @dataclass(frozen=True, eq=False, repr=False)
 class QuantizedImage:
     """An image as a palette and an index for each pixel. `quantize` makes one.
@@ -46,6 +48,8 @@ class QuantizedImage:
         The peak signal-to-noise ratio in decibels; infinite if nothing was lost.
     shape : tuple of int
         The shape of `to_array()`.
+    has_alpha : bool
+        Whether the last channel of the palette is alpha.
     """
 
     palette: Colors
@@ -53,11 +57,16 @@ class QuantizedImage:
     counts: NDArray[np.intp]
     psnr: float
     shape: Shape
+    has_alpha: bool
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # In pickles of 0.2.0, a second or fourth channel is always alpha.
+        vars(self).update({"has_alpha": state["palette"].shape[1] in (2, 4)} | state)
 
     @property
     def hex(self) -> list[str]:
         """The palette as "#rrggbb", or as "#rrggbbaa" if it has alpha."""
-        entries = as_bytes(add_channels(self.palette, rgb=True, alpha=False))
+        entries = as_rgb_bytes(self.palette, self.has_alpha)
         return [f"#{entry.tobytes().hex()}" for entry in entries]
 
     def to_array(self) -> Colors:
@@ -65,8 +74,11 @@ class QuantizedImage:
         return self.palette.take(self.indices, axis=0).reshape(self.shape)
 
     def to_pillow(self) -> "Image":
-        """Make a Pillow image of mode "P", which has at most 256 colours of 8 bits a channel."""
-        return indexed_image(self.palette, self.indices)
+        """Make a Pillow image with at most 256 colours of 8 bits a channel.
+
+        Its mode is "P", or with partial transparency "RGBA", which Pillow can also save as GIF.
+        """
+        return pillow_image(self.palette, self.has_alpha, self.indices)
 
     def save(self, file: File, format: str | None = None) -> None:
         """Write an indexed PNG or GIF, which has at most 256 colours of 8 bits a channel.
@@ -79,10 +91,15 @@ class QuantizedImage:
         format : {"png", "gif"}, default=None
             None goes by the path's suffix.
         """
-        save_indexed(self.palette, self.indices, file, format)
+        save_indexed(self.palette, self.has_alpha, self.indices, file, format)
 
     def apply(
-        self, image: Any, *, dither: bool = False, n_threads: int | None = None
+        self,
+        image: Any,
+        *,
+        alpha: Alpha = "auto",
+        dither: bool = False,
+        n_threads: int | None = None,
     ) -> "QuantizedImage":
         """Paint another image with this palette.
 
@@ -91,6 +108,8 @@ class QuantizedImage:
         image : array-like, Pillow image or path
             Its size, type and channels may differ from the first image's. It may have
             transparency only if the palette has.
+        alpha : bool or "auto", default="auto"
+            As for `quantize`, but "auto" reads an array like the first if it has as many channels.
         dither : bool, default=False
         n_threads : int, default=None
 
@@ -101,17 +120,17 @@ class QuantizedImage:
         """
         as_flag("dither", dither)
         as_n_threads(n_threads)
-        pixels, _ = read_pixels(image)
-        _check_transparency(pixels, self.palette)
-        pixels = _with_channels_of(pixels, self.palette)
-        palette = _with_channels_of(self.palette, pixels)
-        encoder, shape = Encoder(palette[:, None], n_threads), pixels.shape[:2] + self.shape[2:]
+        pixels, has_alpha, _ = read_pixels(image, alpha, (self.palette.shape[1], self.has_alpha))
+        _check_transparency(pixels, has_alpha, self.palette, self.has_alpha)
+        pixels, palette = _match_channels(pixels, has_alpha, self.palette, self.has_alpha)
+        has_alpha, shape = has_alpha or self.has_alpha, pixels.shape[:2] + self.shape[2:]
+        encoder = Encoder(palette[:, None], has_alpha, n_threads)
         if dither:
             result = _dithered(pixels, palette, encoder, shape)
         else:
             colors = _distinct_colors(pixels)
-            result = _undithered(palette, colors, encoder.encode(colors.items), shape)
-        return replace(result, palette=self.palette.copy())
+            result = _undithered(palette, has_alpha, colors, encoder.encode(colors.items), shape)
+        return replace(result, palette=self.palette.copy(), has_alpha=self.has_alpha)
 
     def __repr__(self) -> str:
         height, width = self.indices.shape
@@ -121,10 +140,12 @@ class QuantizedImage:
         )
 
 
+@in_default_mode
 def quantize(
     image: Any,
     n_colors: int,
     *,
+    alpha: Alpha = "auto",
     dither: bool = False,
     random_state: Any = None,
     n_threads: int | None = None,
@@ -134,11 +155,15 @@ def quantize(
     Parameters
     ----------
     image : array-like, Pillow image or path
-        An array has shape (height, width) or (height, width, channels): grey, grey and alpha, RGB
-        or RGBA. It holds uint8, uint16, booleans, floats in 0..1, or other integers in 0..255.
+        An array has shape (height, width) or (height, width, channels). It holds uint8, uint16,
+        booleans, floats in 0..1, or other integers in 0..255.
     n_colors : int
         The most entries of the palette. An image with no more colours than this loses nothing.
         Fully transparent pixels share one entry, which is all zeros.
+    alpha : bool or "auto", default="auto"
+        Whether the last channel is alpha. With False, any number of bands is taken. "auto" goes by
+        the mode of a file or Pillow image, and takes an array for grey, RGB or RGBA. It refuses
+        two channels, four of 16-bit integers, and more than four.
     dither : bool, default=False
         Pass each pixel's error on to its neighbours (Floyd-Steinberg). It hides bands in smooth
         areas, and lowers the PSNR.
@@ -160,48 +185,63 @@ def quantize(
     check_seed(random_state)
     as_flag("dither", dither)
     as_n_threads(n_threads)
-    pixels, shape = read_pixels(image)
+    pixels, has_alpha, shape = read_pixels(image, alpha)
     colors = _distinct_colors(pixels)
-    codes, nearest = fit_codebook(colors, n_colors, "n_colors", random_state, n_threads)
+    codes, nearest = fit_codebook(colors, has_alpha, n_colors, "n_colors", random_state, n_threads)
     palette = codes[:, 0]
     if not dither:
-        return _undithered(palette, colors, nearest, shape)
-    result = _dithered(pixels, palette, Encoder(codes, n_threads), shape)
+        return _undithered(palette, has_alpha, colors, nearest, shape)
+    result = _dithered(pixels, palette, Encoder(codes, has_alpha, n_threads), shape)
     order = np.argsort(-result.counts, kind="stable")
     indices = order.argsort().astype(result.indices.dtype)[result.indices]
     return replace(result, palette=palette[order], indices=indices, counts=result.counts[order])
 
 
 def _undithered(
-    palette: Colors, colors: UniqueItems, nearest: Indices, shape: Shape
+    palette: Colors, alpha: bool, colors: UniqueItems, nearest: Indices, shape: Shape
 ) -> QuantizedImage:
     """Build the result from `nearest`, the palette index of each distinct colour."""
     counts = count_uses(nearest, len(palette), colors.counts)
-    quality = psnr(colors.items[:, 0], palette[nearest], colors.counts)
+    quality = psnr(colors.items[:, 0], palette[nearest], alpha, colors.counts)
     indices = colors.expand(nearest).reshape(shape[:2])
-    return QuantizedImage(palette, indices, counts, quality, shape)
+    return QuantizedImage(palette, indices, counts, quality, shape, alpha)
 
 
 def _dithered(pixels: Colors, palette: Colors, encoder: Encoder, shape: Shape) -> QuantizedImage:
     indices = diffuse_errors(pixels, encoder)
     counts = count_uses(indices, len(palette), None)
-    return QuantizedImage(palette, indices, counts, psnr(pixels, palette[indices]), shape)
+    quality = psnr(pixels, palette[indices], encoder.alpha)
+    return QuantizedImage(palette, indices, counts, quality, shape, encoder.alpha)
 
 
 def _distinct_colors(pixels: Colors) -> UniqueItems:
     return UniqueItems(pixels.reshape(-1, 1, pixels.shape[2]))
 
 
-def _with_channels_of(colors: Colors, other: Colors) -> Colors:
-    return add_channels(colors, rgb=not is_grey(other), alpha=has_alpha(other))
+def _match_channels(
+    pixels: Colors, alpha: bool, palette: Colors, palette_alpha: bool
+) -> tuple[Colors, Colors]:
+    """Return the pixels and the palette, each with the channels that only the other has."""
+    own, wanted = n_bands(pixels, alpha), n_bands(palette, palette_alpha)
+    if {own, wanted} == {1, 3}:
+        pixels, palette = expand_grey(pixels, alpha), expand_grey(palette, palette_alpha)
+    elif own != wanted:
+        raise ValueError(
+            f"The image has {own} bands and the palette {wanted}, not counting alpha. Pass an "
+            "image with the palette's bands."
+        )
+    if alpha == palette_alpha:
+        return pixels, palette
+    return (pixels, add_alpha(palette)) if alpha else (add_alpha(pixels), palette)
 
 
-def _check_transparency(pixels: Colors, palette: Colors) -> None:
-    hidden_pixels, hidden_entries = is_transparent(pixels), is_transparent(palette)
+def _check_transparency(pixels: Colors, alpha: bool, palette: Colors, palette_alpha: bool) -> None:
+    hidden_pixels = is_transparent(pixels, alpha)
+    hidden_entries = is_transparent(palette, palette_alpha)
     if hidden_entries.all() and not hidden_pixels.all():
         raise ValueError("The image has visible pixels, and the palette has no visible entry.")
     if (hidden_pixels.any() and not hidden_entries.any()) or (
-        not has_alpha(palette) and not all_opaque(pixels)
+        not palette_alpha and not all_opaque(pixels, alpha)
     ):
         raise ValueError(
             "The image has transparency that no entry of the palette can show. Take the palette "

@@ -8,17 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.kmeans import KMeans
+from .._float_mode import in_default_mode, methods_in_default_mode
 from .._validation.parameters import as_count, as_n_threads, as_number, check_seed
-from ._colors import Colors, add_channels, as_points, from_points, has_alpha, is_transparent
-from ._read import read_pixels
+from ._colors import Colors, as_points, expand_grey, from_points, is_transparent, n_bands, peak
+from ._read import Alpha, read_pixels
+from ._regions import connected_segments, sum_by_region
 
 # Far beyond these, one of colour and position has no effect, and float32 cannot hold the other.
 _MIN_COMPACTNESS, _MAX_COMPACTNESS = 1e-6, 1e6
 
+# The range of an image leaves out this share of its values at each end, such as hot pixels.
+_EXTREME_SHARE = 0.001
 
+
+@methods_in_default_mode
 @dataclass(frozen=True, eq=False, repr=False)
 class SegmentedImage:
-    """An image divided into segments, largest first. `segment` makes one.
+    """An image divided into connected segments, largest first. `segment` makes one.
 
     Attributes
     ----------
@@ -63,26 +69,34 @@ class SegmentedImage:
         return f"<SegmentedImage: {width} x {height} pixels, {len(self.colors)} segments>"
 
 
+@in_default_mode
 def segment(
     image: Any,
     n_segments: int,
     *,
+    alpha: Alpha = "auto",
     compactness: float = 0.5,
     random_state: Any = None,
     n_threads: int | None = None,
 ) -> SegmentedImage:
-    """Divide an image into areas of like colour, by k-means on each pixel's colour and position.
+    """Divide an image into connected areas of like colour.
+
+    K-means clusters the pixels by colour and position. The clusters are cut into their connected
+    pieces, and the neighbours that are most alike are merged until `n_segments` remain.
 
     Parameters
     ----------
     image : array-like, Pillow image or path
         As for `quantize`. Fully transparent pixels belong to no segment.
     n_segments : int
-        The most segments. A segment need not be connected.
+        The most segments. Each is connected through the sides of its pixels. Only if transparency
+        cuts the image into more parts than this do segments reach across it.
+    alpha : bool or "auto", default="auto"
+        As for `quantize`.
     compactness : float, default=0.5
         How much position counts. To lie the side of an average segment apart is to differ by this
-        much in one of red, green and blue, on a scale of 0..1. Small values follow colour, and
-        large ones give round cells.
+        much in one band, where the range of the image's own values is 1. Small values follow
+        colour, and large ones give round cells.
     random_state : int, RandomState, Generator or None, default=None
     n_threads : int, default=None
 
@@ -102,27 +116,51 @@ def segment(
     as_number("compactness", compactness, lambda c: low <= c <= high, expected)
     check_seed(random_state)
     as_n_threads(n_threads)
-    pixels, shape = read_pixels(image)
-    visible = ~is_transparent(pixels)
+    pixels, has_alpha, shape = read_pixels(image, alpha)
+    visible = ~is_transparent(pixels, has_alpha)
     colors, positions = pixels[visible], np.argwhere(visible)
     labels = np.full(visible.shape, -1, np.int32)
-    alpha = pixels[..., -1].copy() if has_alpha(pixels) else None
+    opacity = pixels[..., -1].copy() if has_alpha else None
     if not len(colors):
-        return SegmentedImage(labels, colors, np.empty((0, 2)), np.empty(0, np.intp), alpha, shape)
+        no_counts = np.empty(0, np.intp)
+        return SegmentedImage(labels, colors, np.empty((0, 2)), no_counts, opacity, shape)
 
     n_segments = min(n_segments, len(colors))
     side = math.sqrt(len(colors) / n_segments)
-    # Grey is expanded so that it counts as much as the same picture in RGB.
-    unit_colors = as_points(add_channels(colors, rgb=True, alpha=False), np.dtype(np.float32))
+    unit_colors = _unit_colors(colors, has_alpha)
     features = np.hstack([unit_colors, positions * (compactness / side)], dtype=np.float32)
     model = KMeans(n_segments, random_state=random_state, n_threads=n_threads).fit(features)
+    labels[visible] = model.labels_
+    members = connected_segments(labels, features, n_segments)
 
-    order = np.argsort(-model.cluster_sizes_, kind="stable")
-    labels[visible] = members = order.argsort()[model.labels_]
+    order = np.argsort(-np.bincount(members), kind="stable")
+    labels[visible] = members = order.argsort()[members]
     counts = np.bincount(members)
     mean_colors, mean_positions = (
-        np.column_stack([np.bincount(members, column) / counts for column in values.T])
-        for values in (as_points(colors), positions)
+        sum_by_region(members, values) / counts[:, None]
+        for values in (as_points(colors, has_alpha), positions)
     )
-    mean_colors = from_points(mean_colors, pixels.dtype)
-    return SegmentedImage(labels, mean_colors, mean_positions, counts, alpha, shape)
+    mean_colors = from_points(mean_colors, has_alpha, pixels.dtype)
+    return SegmentedImage(labels, mean_colors, mean_positions, counts, opacity, shape)
+
+
+def _unit_colors(colors: Colors, alpha: bool) -> NDArray[np.float64]:
+    """Scale the bands together by their range, so that neither bit depth nor exposure counts."""
+    unit = colors.astype(np.float64)
+    bands = unit[:, : n_bands(colors, alpha)]
+    low, high = np.quantile(bands, [_EXTREME_SHARE, 1 - _EXTREME_SHARE], method="nearest")
+    if low == high:
+        low, high = bands.min(), bands.max()
+    if colors.dtype == np.uint16:
+        # Finer steps than 8 bits of the range cannot be seen, but would lead to another optimum.
+        step = 2 ** max(0, int(high - low).bit_length() - 8)
+        low, high = low // step, high // step
+        np.floor(bands / step, out=bands)
+    bands -= low
+    bands /= (high - low) or 1
+    # An extreme value stays distinct, but cannot outweigh the rest of the picture.
+    bands.clip(-1, 2, out=bands)
+    if alpha:
+        unit[:, -1] /= peak(colors.dtype)
+    # Grey is expanded so that it counts as much as the same picture in RGB.
+    return expand_grey(as_points(unit, alpha), alpha)
