@@ -43,17 +43,17 @@ def test_the_whole_page(frame):
         "size              3           3           6",
         "share           50%         50%        100%",
         "spend           2.0        20.0        12.8",
-        "member         100%         33%         60%",
-        "city       Oslo 67%   Lima 100%    Oslo 40%",
+        "member          67%         33%         50%",
+        "city       Oslo 67%    Lima 67%    Oslo 33%",
         "joined   2020-01-02  2020-01-20  2020-01-12",
         "wait          2.0 h    2.0 days    1.0 days",
         "rate            0.1         0.1         0.1",
         "",
         "What sets each apart from the other clusters",
         "  0: short wait (-2.0 sd), city = Oslo (67%), early joined (-1.7 sd)",
-        "  1: city = Lima (100%), long wait (+2.0 sd), late joined (+1.7 sd)",
+        "  1: long wait (+2.0 sd), city = Lima (67%), late joined (+1.7 sd)",
         "",
-        "Missing or infinite values are left out: spend (1), member (1), city (1), joined (1).",
+        "Missing or infinite values: spend (1), member (1), city (1), joined (1).",
     ]
 
 
@@ -65,8 +65,8 @@ def test_numbers_come_in_the_caller_s_kind_of_frame(frame):
     assert list(profile["city"]) == ["Oslo", "Lima"]
     assert list(profile["joined"]) == [dt.datetime(2020, 1, 2), dt.datetime(2020, 1, 20)]
     assert list(profile["wait"]) == [dt.timedelta(hours=2), dt.timedelta(hours=48)]
-    assert [contrasts[name][6] for name in ("cluster", "column", "category")] == [1, "city", "Lima"]
-    assert contrasts["effect"][6] == pytest.approx(np.pi)  # all against none
+    assert [contrasts[name][7] for name in ("cluster", "column", "category")] == [1, "city", "Lima"]
+    assert contrasts["effect"][7] == pytest.approx(2 * np.arcsin(np.sqrt(2 / 3)))  # against none
     assert "rate" not in description.distinctive[0]
 
 
@@ -83,7 +83,7 @@ def test_means_and_effects_equal_the_reference():
     assert profile.index.tolist() == [0, 1, 2, 3, -1]
     np.testing.assert_allclose(profile[[0, 1, 2]].sort_index(), table.groupby(labels).mean())
     assert profile["size"].to_dict() == pd.Series(labels).value_counts().to_dict()
-    for row in description.contrasts().itertuples():
+    for row in description.contrasts().query("category != '(missing)'").itertuples():
         x = table[row.column]
         gap = x[labels == row.cluster].mean() - x[(labels != row.cluster) & (labels >= 0)].mean()
         assert row.effect == pytest.approx(gap / x[labels >= 0].std(ddof=0))
@@ -139,7 +139,7 @@ def test_a_dominant_scale_is_pointed_out():
     ("column", "expected"),
     [
         (pd.Series([1, None, 3], dtype="Int64"), 2),
-        (pd.Series([True, None, False], dtype="boolean"), 0.5),
+        (pd.Series([True, None, False], dtype="boolean"), 1 / 3),
         (pd.Series([7, 7, 9], dtype="category"), 7),
         (pd.Series([Decimal(1), None, Decimal(2)]), 1.5),
         (pd.Series(["a", 1, 1]), 1),
@@ -175,9 +175,9 @@ def test_columns_with_nothing_to_say(frame):
         }
     )
     description = describe(table, LABELS)
-    assert "void - - - half - 2.00 2.00 word - a 100% a 100% day - 2020-01-01" in flat(description)
+    assert "void - - - half - 2.00 2.00 word - a 100% a 50% day - 2020-01-01" in flat(description)
     assert "nested values are left out: tags." in flat(description)
-    assert description.distinctive == {0: [], 1: []}
+    assert description.distinctive == {0: ["half", "word", "day"], 1: ["word"]}
     assert list(description.to_frame()["word"])[1] == "a"
 
 
@@ -209,6 +209,76 @@ def test_a_large_table_prints_what_tells_most():
     assert description.contrasts().shape == (6000,)
 
 
+@pytest.mark.parametrize(("usual", "rare"), [("a", "c"), (False, True), (1.0, 9.0)])
+def test_gaps_set_a_cluster_apart_and_its_few_values_do_not(frame, usual, rare):
+    table = frame({"plan": [usual] * 300 + [rare] * 2 + [None] * 298})
+    description = describe(table, np.repeat([0, 1], 300))
+    assert "1: plan missing (99.3%)" in flat(description)
+    assert "<li>1: plan missing (99.3%)</li>" in description._repr_html_()
+    contrasts = description.contrasts()
+    assert contrasts["category"][1] == "(missing)"
+    assert contrasts["effect"][1] == pytest.approx(2 * np.arcsin(np.sqrt(298 / 300)))
+    assert description.distinctive[0] == (["plan"] if usual == "a" else [])
+
+
+def test_shares_count_the_gaps_by_weight():
+    table = pd.DataFrame({"plan": ["c", None, None], "member": [True, None, False]})
+    text = flat(describe(table, [0, 0, 0], [1, 2, 1]))
+    assert "plan c 25% c 25% member 25% 25%" in text
+
+
+def test_a_description_pickled_without_gaps_prints():
+    description = describe([1, 2, 3, 7, 8, 9], LABELS)
+    expected = str(description)
+    del description._gap_shares
+    assert str(pickle.loads(pickle.dumps(description))) == expected
+
+
+@pytest.mark.parametrize("code", ["\x1b[2J", "\x9b2J", "\x07", "\x08", "\u202e"])
+def test_control_codes_are_shown_as_text(code):
+    table = pd.DataFrame({f"a{code}": [f"b{code}"] * 3 + ["é", "é", None], f"c{code}": [[1]] * 6})
+    description = describe(table, [f"d{code}"] * 3 + ["e"] * 3)
+    for text in (str(description), description._repr_html_()):
+        assert code[0] not in text
+        assert all(letter + ascii(code)[1:-1] in text for letter in "abcd")
+        assert "é" in text
+    assert description.to_frame()[f"a{code}"][0] == f"b{code}"
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]", "M8[s]", "M8[h]", "m8[s]"])
+def test_times_as_labels_stay_times(kind, dtype):
+    labels = np.array([-1, 10**6]).astype(dtype)
+    description = describe(kind([1.0, 2.0]), labels)
+    for result in (description.to_frame(), description.contrasts()):
+        assert np.array_equal(result["cluster"], labels)
+    assert not any(type(key) is int for key in description.distinctive)
+    assert np.array_equal(np.array(list(description.distinctive), dtype), labels)
+    assert "outliers" not in str(description)
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame, pl.DataFrame])
+def test_labels_of_variable_width_text_or_with_outliers(kind):
+    # NumPy 1 has no StringDType.
+    labels = np.array(["b", "a"], getattr(np.dtypes, "StringDType", np.dtypes.ObjectDType)())
+    assert list(describe(kind([1.0, 2.0]), labels).to_frame()["cluster"]) == ["a", "b"]
+    assert list(describe(labels, [0, 1]).to_frame()["x0"]) == ["b", "a"]
+    mixed = describe(kind([1.0, 2.0]), [-1, "a"])
+    assert list(mixed.distinctive) == ["a", -1]
+    assert list(map(str, mixed.to_frame()["cluster"])) == ["a", "-1"]
+
+
+def test_labels_keep_their_time_zone(frame):
+    days = [dt.datetime(2020, 1, day, tzinfo=dt.UTC) for day in (1, 2)]
+    table = frame({"x": [1, 2], "day": days})
+    assert list(describe(table, table["day"]).to_frame()["cluster"]) == days
+
+
+def test_categories_of_nanosecond_dates_stay_dates():
+    days = pd.Series(np.array(["2020-01-02"] * 2, "M8[ns]"), dtype="category")
+    assert describe(days, [0, 0]).to_frame()["x0"][0] == pd.Timestamp("2020-01-02")
+
+
 def test_html_is_escaped():
     html = describe(pd.DataFrame({"<i>": ["<u>"] * 3 + ["b"] * 3}), LABELS)._repr_html_()
     assert "<th>&lt;i&gt;</th><td>&lt;u&gt; 100%</td>" in html
@@ -222,6 +292,7 @@ def test_html_is_escaped():
         (([1, 2], KMeans()), "Got KMeans"),
         (([1, 2], [0, np.nan]), "missing value at row 1"),
         (([1, 2], pd.Series([pd.NA, "a"], dtype="string")), "missing value at row 0"),
+        (([1, 2], np.ma.masked_equal([0, 9], 9)), "missing value at row 1"),
         (([1, 2], [0, 1], [1, -1]), "Negative"),
         ((pd.DataFrame({"a": []}), []), "empty"),
         ((np.zeros((2, 2, 2)), [0, 1]), "3 dimensions"),

@@ -12,7 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .grouping import is_missing
+from .._data.arrays import as_array, is_missing
+from .grouping import as_objects
 
 FrameMaker = Callable[[dict[Any, NDArray[Any]]], Any]
 
@@ -58,7 +59,7 @@ class TableReader:
 
 
 def _as_array(table: Any) -> NDArray[Any]:
-    array = table if isinstance(table, np.ma.MaskedArray) else np.asarray(table)
+    array = as_array(table, "table")
     if array.dtype.kind == "U" and not isinstance(table, np.ndarray):
         array = np.asarray(table, object)  # Otherwise numbers beside text would become text.
     if array.ndim not in (1, 2):
@@ -78,12 +79,16 @@ def _from_series(series: nw.Series[Any]) -> Column:
     # Without their missing values, nullable integers and booleans keep their types in NumPy.
     values = (series if is_present.all() else series.filter(is_present)).to_numpy()
     if series.dtype in (nw.Categorical, nw.Enum, nw.String):
-        return Column(series.name, is_present.to_numpy().astype(bool), values.astype(object))
+        return Column(series.name, is_present.to_numpy().astype(bool), as_objects(values))
     return _typed_column(series.name, is_present.to_numpy().astype(bool), values)
 
 
 def _from_array(name: str, array: NDArray[Any]) -> Column:
     is_present, values = ~np.ma.getmaskarray(array), np.asarray(array)
+    if values.dtype.kind == "T":  # StringDType may hold a marker of missing values.
+        values = values.astype(object)
+    elif values.dtype.type.__name__ == "bfloat16":
+        values = values.astype(np.float32)
     if values.dtype == object:
         is_present &= ~np.fromiter(map(is_missing, values), bool, len(values))
     return _typed_column(name, is_present, values[is_present])
@@ -106,9 +111,22 @@ def _typed_column(name: Any, is_present: NDArray[np.bool_], values: NDArray[Any]
 
 
 def _native_frame(backend: nw.Implementation, columns: dict[Any, NDArray[Any]]) -> Any:
-    # From lists, each library infers its own type for text.
-    data = {name: v.tolist() if v.dtype == object else v for name, v in columns.items()}
+    data = {name: _frame_column(backend, values) for name, values in columns.items()}
     return nw.from_dict(data, backend=backend).to_native()  # type: ignore[arg-type]
+
+
+def _frame_column(backend: nw.Implementation, values: NDArray[Any]) -> Any:
+    """Return the values in a form that this library takes."""
+    if values.dtype.kind in "mM" and np.can_cast(values.dtype, f"{values.dtype.kind}8[s]"):
+        is_date = values.dtype == "M8[D]"  # Polars has dates, and no other unit above the ms.
+        return values if is_date else values.astype(f"{values.dtype.kind}8[ms]")
+    if values.dtype != object:
+        return values
+    # From lists, each library infers its own type for text. Only pandas mixes it with numbers.
+    is_mixed = len({isinstance(value, str) for value in values if value is not None}) > 1
+    if is_mixed and not backend.is_pandas():
+        return [None if value is None else str(value) for value in values]
+    return values.tolist()
 
 
 def _structured_array(columns: dict[Any, NDArray[Any]]) -> NDArray[np.void]:

@@ -6,15 +6,17 @@ import numpy as np
 
 from .._data.view import Float64Array
 from .._data.weights import as_weights
+from .._float_mode import in_default_mode
 from .columns import TableReader
 from .description import Description, Dominance
 from .grouping import Grouping, as_grouping
-from .summaries import Means, Modes, summarize
+from .summaries import Gaps, Means, Modes, summarize
 
 # A dominant column's standard deviation is at least this many times the median of the others'.
 DOMINANT_RATIO = 5
 
 
+@in_default_mode
 def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
     """Profile each cluster in the table's own units.
 
@@ -23,8 +25,8 @@ def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
     table : frame or array-like of shape (n_samples, n_columns)
         A pandas or Polars frame, or an array. It need not be what was clustered: the columns as
         they were before scaling, and those that the model never saw, say the most. Numbers,
-        booleans, dates and durations are averaged; text and categories are counted. Missing and
-        infinite values are left out, column by column.
+        dates and durations are averaged; booleans, text and categories are counted. Missing and
+        infinite values are left out of means, count in shares, and can set a cluster apart.
     labels : array-like of shape (n_samples,)
         Numbers or text, matched to the rows by position. -1 marks outliers.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -50,15 +52,17 @@ def describe(table: Any, labels: Any, sample_weight: Any = None) -> Description:
     weights = np.ldexp(weights, -np.frexp(weights.max())[1])
 
     summaries: list[Means | Modes] = []
+    gaps: list[Gaps] = []
     skipped = []
     for column in columns:
-        if summary := summarize(column, grouping, weights):
-            summaries.append(summary)
+        if found := summarize(column, grouping, weights):
+            summaries.append(found[0])
+            gaps.append(found[1])
         else:
             skipped.append(column.name)
     shares = np.bincount(grouping.codes, weights) / weights.sum()
     dominance = _dominance(columns, summaries, grouping, weights)
-    return Description(grouping, shares, summaries, skipped, dominance, columns.make_frame)
+    return Description(grouping, shares, summaries, gaps, skipped, dominance, columns.make_frame)
 
 
 def _dominance(

@@ -6,12 +6,13 @@ import numpy as np
 
 from .._data.view import Float64Array
 from .columns import FrameMaker
-from .grouping import Grouping
-from .layout import Report, format_cells, format_name, format_percent, format_trait
-from .summaries import Means, Modes
+from .grouping import Grouping, as_objects
+from .layout import Report, format_cells, format_name, format_percent, format_trait, printable
+from .summaries import Gaps, Means, Modes
 
 MIN_EFFECT = 0.5  # By Cohen's convention, this is a difference of medium size.
 DECISIVE_AGREEMENT = 0.95  # A column that alone gives this share of the labels has decided them.
+MISSING = "(missing)"  # The category of a contrast in which the gaps are what stands out.
 
 # These limit what is printed. The frames hold everything.
 MAX_CLUSTERS, MAX_COLUMNS, MAX_TRAITS, MAX_LISTED = 10, 20, 3, 5
@@ -43,6 +44,7 @@ class Description:
         grouping: Grouping,
         shares: Float64Array,
         summaries: list[Means | Modes],
+        gaps: list[Gaps],
         skipped: list[Any],
         dominance: Dominance | None,
         make_frame: FrameMaker,
@@ -50,14 +52,24 @@ class Description:
         self._labels, self._names, self._sizes = grouping.labels, grouping.names, grouping.sizes
         self._shares, self._summaries, self._skipped = shares, summaries, skipped
         self._dominance, self._make_frame = dominance, make_frame
-        self._effects = np.reshape([s.effects for s in summaries], (-1, len(shares))).T
+        shape = (-1, len(shares))
+        effects = np.reshape([s.effects for s in summaries], shape).T
+        gap_effects = np.reshape([g.effects for g in gaps], shape).T
+        is_gap = gap_effects > np.abs(effects)
+        # These have shape (n_groups, n_columns). A share is NaN where the values say more.
+        self._effects = np.where(is_gap, gap_effects, effects)
+        self._gap_shares = np.where(is_gap, np.reshape([g.shares for g in gaps], shape).T, np.nan)
         self._ranking = np.argsort(-np.abs(self._effects), axis=1, kind="stable")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # In pickles of 0.2.0, gaps set nothing apart.
+        vars(self).update({"_gap_shares": np.full_like(state["_effects"], np.nan)} | state)
 
     @property
     def distinctive(self) -> dict[Any, list[Any]]:
         return {
-            label: [summary.name for summary in self._traits(group)]
-            for group, label in enumerate(self._labels.tolist())
+            label: [self._summaries[j].name for j in self._traits(group)]
+            for group, label in enumerate(as_objects(self._labels))
         }
 
     @property
@@ -92,18 +104,15 @@ class Description:
             `cluster`, `column`, `category` and `effect`, with each cluster's strongest first. For a
             mean, the effect is its difference from the mean of the other clusters' rows, in
             standard deviations of the column. For text, it is Cohen's h of the most
-            over-represented `category` among those that occur more than once.
+            over-represented `category` among those that occur more than once. In any column, the
+            category is "(missing)" if Cohen's h of the gaps is the larger effect.
         """
-        pairs = [(g, self._summaries[j]) for g, row in enumerate(self._ranking) for j in row]
-        categories = (
-            None if isinstance(s, Means) or s.distinctive[g] is None else str(s.distinctive[g])
-            for g, s in pairs
-        )
+        pairs = [(group, j) for group, row in enumerate(self._ranking) for j in row]
         return self._make_frame(
             {
                 "cluster": self._labels.repeat(len(self._summaries)),
-                "column": np.fromiter((s.name for _, s in pairs), object),
-                "category": np.fromiter(categories, object),
+                "column": np.fromiter((self._summaries[j].name for _, j in pairs), object),
+                "category": np.fromiter((self._category(*pair) for pair in pairs), object),
                 "effect": np.take_along_axis(self._effects, self._ranking, axis=1).ravel(),
             }
         )
@@ -114,9 +123,23 @@ class Description:
     def _repr_html_(self) -> str:
         return self._report().as_html()
 
-    def _traits(self, group: int) -> list[Means | Modes]:
-        count = (np.abs(self._effects[group]) >= MIN_EFFECT).sum()
-        return [self._summaries[j] for j in self._ranking[group, :count]]
+    def _traits(self, group: int) -> list[int]:
+        """Return the indices of the columns that set a group apart, the strongest first."""
+        return list(self._ranking[group, : (np.abs(self._effects[group]) >= MIN_EFFECT).sum()])
+
+    def _category(self, group: int, column: int) -> str | None:
+        summary = self._summaries[column]
+        if not np.isnan(self._gap_shares[group, column]):
+            return MISSING
+        category = summary.distinctive[group] if isinstance(summary, Modes) else None
+        return None if category is None else str(category)
+
+    def _format_traits(self, group: int) -> str:
+        traits = (
+            format_trait(self._summaries[j], group, self._gap_shares[group, j])
+            for j in self._traits(group)[:MAX_TRAITS]
+        )
+        return ", ".join(traits) or "no single column"
 
     def _report(self) -> Report:
         groups = np.sort(np.argsort(-self._shares, kind="stable")[:MAX_CLUSTERS]).tolist()
@@ -130,11 +153,7 @@ class Description:
             ["share", *map(format_percent, (*self._shares[groups], 1.0))],
             *([format_name(s.name), *format_cells(s, [*groups, -1])] for s in shown),
         ]
-        traits = [
-            (name, ", ".join(format_trait(s, group) for s in self._traits(group)[:MAX_TRAITS]))
-            for name, group in zip(names, groups, strict=True)
-        ]
-        traits = [(name, text or "no single column") for name, text in traits]
+        traits = list(zip(names, map(self._format_traits, groups), strict=True))
         return Report(rows, traits if len(groups) > 1 else [], self._notes())
 
     def _notes(self) -> list[str]:
@@ -150,7 +169,7 @@ class Description:
             share = f"it has {format_percent(variance_share)} of the variance"
             notes.append(f"The scale of {name!r} dominates: {share}{consequence}")
         if missing := [f"{s.name} ({s.n_missing:,})" for s in self._summaries if s.n_missing]:
-            notes.append(f"Missing or infinite values are left out: {_format_list(missing)}.")
+            notes.append(f"Missing or infinite values: {_format_list(missing)}.")
         if self._skipped:
             notes.append(f"Columns of nested values are left out: {_format_list(self._skipped)}.")
         limits = []
@@ -160,7 +179,7 @@ class Description:
             limits.append(f"the {MAX_COLUMNS} most telling of {len(self._summaries):,} columns")
         if limits:
             notes.append(f"This shows {' and '.join(limits)}. to_frame() has them all.")
-        return notes
+        return list(map(printable, notes))
 
 
 def _format_list(items: list[Any]) -> str:

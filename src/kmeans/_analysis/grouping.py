@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
+
+from .._data.arrays import as_labels, is_missing
 
 OUTLIER = -1
 
@@ -38,16 +41,21 @@ def factorize(values: list[Any]) -> tuple[NDArray[np.object_], NDArray[np.intp]]
     return np.fromiter(code_of, object, len(code_of)), codes
 
 
-def is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
-        return True
+def as_objects(array: NDArray[Any]) -> NDArray[np.object_]:
+    """Convert to Python's types, except for times that would become bare integers."""
+    objects = array.astype(object)
+    if array.dtype.kind in "mM" and any(isinstance(value, int) for value in objects):
+        return np.fromiter(array, object, len(array))
+    return objects
 
 
 def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
     """Check and encode labels of shape (n_rows,) or (n_rows, 1)."""
-    array = np.asarray(labels)
+    if nw.dependencies.is_polars_series(labels) and getattr(labels.dtype, "time_zone", None):
+        labels = labels.to_list()  # NumPy would drop the time zone.
+    array = as_labels(labels, name)
+    if array.dtype.kind == "T":  # Neither frames nor structured arrays can hold StringDType.
+        array = array.astype(object)
     array = array[:, 0] if array.shape == (n_rows, 1) else array
     if array.shape != (n_rows,):
         raise ValueError(
@@ -58,7 +66,7 @@ def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
         distinct, codes = factorize(array.tolist())
     else:
         distinct, codes = np.unique(array, return_inverse=True)
-    values = distinct.tolist()
+    values = as_objects(distinct).tolist()
     for code, value in enumerate(values):
         if is_missing(value):
             raise ValueError(
@@ -66,8 +74,11 @@ def as_grouping(labels: Any, n_rows: int, name: str = "labels") -> Grouping:
                 f"label them {OUTLIER}, as outliers."
             )
 
+    # A duration of -1 equals the number, but marks no outlier.
+    is_outlier = [not isinstance(v, np.timedelta64) and bool(v == OUTLIER) for v in values]
+
     def sort_key(code: int) -> tuple[bool, bool, Any]:
-        return values[code] == OUTLIER, isinstance(values[code], str), values[code]
+        return is_outlier[code], isinstance(values[code], str), values[code]
 
     order = sorted(range(len(values)), key=sort_key)
-    return Grouping(distinct[order], np.argsort(order)[codes], len(values) - (OUTLIER in values))
+    return Grouping(distinct[order], np.argsort(order)[codes], len(values) - any(is_outlier))

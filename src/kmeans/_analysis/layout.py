@@ -1,6 +1,7 @@
 """Formatting of a description as text and as HTML."""
 
 import math
+import re
 import textwrap
 from dataclasses import dataclass
 from html import escape
@@ -15,10 +16,18 @@ EMPTY_CELL = "-"
 MICROSECONDS = {"days": 86_400e6, "h": 3_600e6, "min": 60e6, "s": 1e6, "ms": 1e3}
 TRAITS_HEADING = "What sets each apart from the other clusters"
 
+# These are the control codes but the line feed, the marks that reorder text, and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\0-\t\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey, as Python does in a string's repr."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
 
 def format_name(value: Any) -> str:
     """Format a value on one line that fits a cell."""
-    text = " ".join(str(value).split())
+    text = printable(" ".join(str(value).split()))
     return text if len(text) <= CELL_WIDTH else text[: CELL_WIDTH - 3] + "..."
 
 
@@ -61,9 +70,14 @@ def _format_mean(summary: Means, value: Any) -> str:
     return f"{value:z,.{decimals}f}" if decimals <= 6 and abs(value) < 1e15 else f"{value:.3g}"
 
 
-def format_trait(summary: Means | Modes, group: int) -> str:
-    """Say how a column sets a group apart, as in "high price (+1.2 sd)"."""
+def format_trait(summary: Means | Modes, group: int, gap_share: float) -> str:
+    """Say how a column sets a group apart, as in "high price (+1.2 sd)".
+
+    `gap_share` is NaN unless it is the missing values that do so.
+    """
     name = format_name(summary.name)
+    if not math.isnan(gap_share):
+        return f"{name} missing ({format_percent(gap_share)})"
     if isinstance(summary, Modes):
         share = format_percent(summary.distinctive_shares[group])
         return f"{name} = {format_name(summary.distinctive[group])} ({share})"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,27 +35,36 @@ class Means(ColumnSummary):
 class Modes(ColumnSummary):
     """The summary of a column of categories."""
 
-    shares: Float64Array  # The share of each typical category in its group.
+    shares: Float64Array  # Each typical category's share of its group, gaps included.
     distinctive: NDArray[np.object_]  # Each group's most over-represented category.
     distinctive_shares: Float64Array
 
 
-def summarize(column: Column, grouping: Grouping, weights: Float64Array) -> Means | Modes | None:
+class Gaps(NamedTuple):
+    """The missing values of one column, in arrays of shape (n_groups,)."""
+
+    shares: Float64Array
+    effects: Float64Array  # Cohen's h against the other clusters, or 0 for a single gap.
+
+
+def summarize(
+    column: Column, grouping: Grouping, weights: Float64Array
+) -> tuple[Means | Modes, Gaps] | None:
     """Summarise a column. Return None for lists and the like, which have no mean or mode."""
-    values, codes = column.values, grouping.codes
-    n_missing = len(codes) - len(values)
-    if n_missing:
-        codes, weights = codes[column.is_present], weights[column.is_present]
-    if not (has_weight := weights > 0).all():
-        values, codes, weights = values[has_weight], codes[has_weight], weights[has_weight]
-    groups = _GroupSums(codes, weights, grouping)
+    values, n_missing = column.values, len(weights) - len(column.values)
+    whole = groups = _GroupSums(grouping.codes, weights, grouping)
+    has_weight = weights > 0
+    if not (is_used := column.is_present & has_weight).all():
+        values = values[has_weight[column.is_present]]
+        groups = _GroupSums(grouping.codes[is_used], weights[is_used], grouping)
+    gaps = _gaps(np.flatnonzero(has_weight & ~is_used), whole)
     if values.dtype.kind in "biufmM":
-        return _means(column.name, n_missing, values, groups)
+        return _means(column.name, n_missing, values, groups, whole), gaps
     try:
         categories, codes = factorize(values.tolist())
     except TypeError:
         return None
-    return _modes(column.name, n_missing, categories, codes, groups)
+    return _modes(column.name, n_missing, categories, codes, groups, whole), gaps
 
 
 def _ratio(numerator: Any, denominator: Any) -> Float64Array:
@@ -64,7 +73,7 @@ def _ratio(numerator: Any, denominator: Any) -> Float64Array:
 
 
 class _GroupSums:
-    """Weighted sums by group, over the rows in which a column has a value."""
+    """Weighted sums by group, over all rows or over those in which a column has a value."""
 
     def __init__(self, codes: NDArray[np.intp], weights: Float64Array, grouping: Grouping) -> None:
         self.codes, self.weights = codes, weights
@@ -82,7 +91,28 @@ class _GroupSums:
         return np.asarray(before[: self.n_groups] + after[2 : self.n_groups + 2])
 
 
-def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _GroupSums) -> Means:
+def _gaps(rows: NDArray[np.intp], whole: _GroupSums) -> Gaps:
+    codes = whole.codes[rows]
+    totals = np.bincount(codes, whole.weights[rows], whole.n_groups).astype(np.float64)
+    shares = _ratio(totals, whole.totals)
+    elsewhere = _ratio(whole.sum_of_others(totals), whole.sum_of_others(whole.totals))
+    effects = np.nan_to_num(_arcsine(shares) - _arcsine(elsewhere))
+    return Gaps(shares, effects if len(rows) > 1 else np.zeros_like(effects))
+
+
+def _coverage(groups: _GroupSums, whole: _GroupSums) -> Float64Array:
+    """Return the share of each group that has a value, or that of its yardstick if it is less.
+
+    The other clusters count as covered once their values weigh as much as the group.
+    """
+    needed = np.minimum(whole.sum_of_others(whole.totals), whole.totals)
+    others = _ratio(groups.sum_of_others(groups.totals), needed)
+    return np.nan_to_num(np.minimum(_ratio(groups.totals, whole.totals), others))
+
+
+def _means(
+    name: Any, n_missing: int, values: NDArray[Any], groups: _GroupSums, whole: _GroupSums
+) -> Means:
     kind = values.dtype.kind
     if kind in "mM":
         values = values.astype(f"{kind}8[us]").view(np.int64)
@@ -108,10 +138,14 @@ def _means(name: Any, n_missing: int, values: NDArray[Any], groups: _GroupSums) 
         deviation = 0.0
     others = _ratio(groups.sum_of_others(totals * offsets), groups.sum_of_others(totals))
     effects = np.where(totals > 0, np.nan_to_num(_ratio(offsets - others, deviation)), 0)
+    # A mean speaks for a cluster only if at least half of it has a value.
+    effects *= np.minimum(1, 2 * _coverage(groups, whole))
 
     overall = origin + _ratio(totals @ offsets, totals.sum())
     typical = np.ldexp(np.append(np.where(totals > 0, means, np.nan), overall), exponent)
-    if kind in "mM":
+    if kind == "b":  # This mean is a share, so it counts the gaps.
+        typical *= np.append(_ratio(totals, whole.totals), totals.sum() / whole.totals.sum())
+    elif kind in "mM":
         typical = typical.round().astype(f"{kind}8[us]")
     return Means(name, typical, effects, n_missing, kind, math.ldexp(deviation, exponent))
 
@@ -122,13 +156,14 @@ def _modes(
     categories: NDArray[np.object_],
     codes: NDArray[np.intp],
     groups: _GroupSums,
+    whole: _GroupSums,
 ) -> Modes:
     # The counts are sparse, because a column of names has as many categories as rows.
     n_groups = groups.n_groups
     counts = sp.csr_array((groups.weights, (groups.codes, codes)), (n_groups, len(categories)))
     is_repeated = np.bincount(codes) > 1
     in_clusters = counts[: groups.n_clusters].sum(axis=0)
-    other_totals = groups.sum_of_others(groups.totals)
+    other_totals = whole.sum_of_others(whole.totals)
 
     typical, shares = np.full(n_groups + 1, None), np.full(n_groups + 1, np.nan)
     distinctive, distinctive_shares = np.full(n_groups, None), np.full(n_groups, np.nan)
@@ -136,7 +171,7 @@ def _modes(
     for group in np.flatnonzero(groups.totals):
         span = slice(*counts.indptr[group : group + 2])
         present, count = counts.indices[span], counts.data[span]
-        share = count / groups.totals[group]
+        share = count / whole.totals[group]
         typical[group], shares[group] = categories[present[count.argmax()]], share.max()
         elsewhere = in_clusters[present] - (count if group < groups.n_clusters else 0)
         gains = _arcsine(share) - _arcsine(_ratio(elsewhere, other_totals[group]))
@@ -146,7 +181,7 @@ def _modes(
             distinctive[group] = categories[present[best]]
     if len(categories):
         overall = counts.sum(axis=0)
-        typical[-1], shares[-1] = categories[overall.argmax()], overall.max() / overall.sum()
+        typical[-1], shares[-1] = categories[overall.argmax()], overall.max() / whole.totals.sum()
     return Modes(name, typical, effects, n_missing, shares, distinctive, distinctive_shares)
 
 
