@@ -18,7 +18,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import silhouette_samples
 
-from kmeans import KMeans, KMeans1D, plot
+from kmeans import ConstrainedKMeans, KMeans, KMeans1D, TrimmedKMeans, plot, propagate_labels
 
 plt.switch_backend("Agg")
 
@@ -64,6 +64,52 @@ def test_two_features_are_drawn_as_they_are(ax, frame, estimator):
         cdist(colors, colors) == 0, model.labels_[:, None] == model.labels_
     )
     assert texts(ax) == ["0", "1", "2"]
+
+
+def assert_colored_by(ax, rows, labels):
+    colors = colors_by_row(ax, rows)
+    np.testing.assert_array_equal(cdist(colors, colors) == 0, labels[:, None] == labels)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sp.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 4])
+def test_only_training_rows_take_the_colours_of_the_fit(ax, form, weights):
+    model = ConstrainedKMeans(3, size_max=[40, 130, 130], random_state=0)
+    model.fit(form(X), sample_weight=weights)
+    assert (model.labels_ != model.predict(form(X))).any()
+    assert_colored_by(plot.clusters(model, form(X), ax=ax), X, model.labels_)
+    ax.clear()
+    other = X[::-1]
+    assert_colored_by(plot.clusters(model, form(other), ax=ax), other, model.predict(form(other)))
+
+
+@pytest.mark.parametrize("estimator", [KMeans, ConstrainedKMeans, sklearn.cluster.KMeans])
+def test_rows_near_the_training_rows_are_predicted(ax, estimator):
+    model, moved = estimator(3, random_state=0).fit(X), X + 0.5
+    assert (model.labels_ != model.predict(moved)).any()
+    assert_colored_by(plot.clusters(model, moved, ax=ax), moved, model.predict(moved))
+
+
+def test_trimmed_rows_at_the_threshold_are_outliers(ax):
+    rows = [[-1, 0], [1, 0]] * 2 + [[0, 0]] * 5 + [[1, 0]]
+    model = TrimmedKMeans(1, trim=0.1, init=[[0, 0]]).fit(rows)
+    assert (model.predict(rows) == 0).all()
+    assert texts(plot.clusters(model, rows, ax=ax))[-1] == "outliers in grey (1)"
+
+
+@pytest.mark.parametrize(("fraction", "expected"), [(1, [7, 7, 8, 8]), (0.5, [7, -1, -1, 8])])
+def test_labels_propagate_within_the_clusters_of_the_fit(fraction, expected):
+    rows = [[1], [2], [3], [10]]
+    model = ConstrainedKMeans(2, size_min=2, init=[[0], [9]]).fit(rows)
+    model.cluster_centers_[1] += 1e-9  # The last two rows would be equally near.
+    assert propagate_labels(model, rows, [7, -1, -1, 8], fraction).tolist() == expected
+
+
+def test_control_codes_are_drawn_as_text(ax):
+    labels = np.array(["a\x1b", "b", "c"])[LABELS]
+    plot.clusters(labels, pd.DataFrame(X, columns=["x\x1b", "y\x07"]), ax=ax)
+    assert (texts(ax)[0], ax.get_xlabel(), ax.get_ylabel()) == (r"a\x1b", r"x\x1b", r"y\x07")
+    assert plot.silhouette(X, labels, ax=ax).get_yticklabels()[0].get_text().startswith(r"a\x1b")
 
 
 def test_labels_can_replace_a_model(ax):

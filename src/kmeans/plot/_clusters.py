@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._analysis.assignment import assigned_labels
 from .._analysis.grouping import OUTLIER, Grouping, as_grouping
 from .._analysis.sample import stratified_sample
 from .._data.view import DataView, Float64Array
+from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng
 from . import _style
 from ._projection import fit_projection, group_means, read_rows
 
 
+@in_default_mode
 def clusters(
     model: Any, X: Any, *, ax: Axes | None = None, max_rows: int = 10_000, random_state: Any = 0
 ) -> Axes:
@@ -26,7 +29,8 @@ def clusters(
     ----------
     model : fitted estimator or array-like of shape (n_samples,)
         Anything with `predict` and `cluster_centers_`; or the labels themselves, numbers or text,
-        and then the centres are the clusters' means.
+        and then the centres are the clusters' means. A model's training rows take the colours of
+        `labels_`, and other rows those of `predict`.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         A frame's column names go on the axes.
     ax : matplotlib Axes, default=None
@@ -74,7 +78,7 @@ def _clusters_of(model: Any, X: Any, view: DataView) -> tuple[Grouping, Float64A
         grouping = as_grouping(model, n_rows)
         return grouping, group_means(view, grouping.codes)[: grouping.n_clusters]
 
-    labels = model.predict(X) if hasattr(model, "predict") else None
+    labels = assigned_labels(model, X, view) if hasattr(model, "predict") else None
     centers = np.asarray(getattr(model, "cluster_centers_", None), np.float64)
     if labels is None or centers.shape[1:] != (n_features,):
         raise TypeError(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
 from .._analysis.sample import stratified_sample
+from .._data.arrays import as_array
 from .._data.view import DataView, Float64Array, as_data_view
 from .._validation.parameters import RandomSource
 
@@ -22,7 +23,7 @@ def read_rows(X: Any, sample_weight: Any = None) -> DataView:
         series = nw.from_native(X, series_only=True)
         X = series.to_frame().to_native() if series.name else series.to_numpy()
     if not (sp.issparse(X) or nw.dependencies.is_into_dataframe(X)) and np.ndim(X) == 1:
-        X = np.reshape(X, (-1, 1))
+        X = as_array(X, "X").reshape(-1, 1)
     return as_data_view(X, sample_weight)
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._analysis.grouping import as_grouping
+from .._analysis.layout import printable
 from .._analysis.sample import stratified_sample
+from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng
 from ..metrics import silhouette_samples
 from . import _style
@@ -15,6 +17,7 @@ from ._projection import read_rows
 TOTAL_GAP = 0.12  # The gaps between clusters add up to this share of the height of all rows.
 
 
+@in_default_mode
 def silhouette(
     X: Any,
     labels: Any,
@@ -80,7 +83,7 @@ def silhouette(
     )
 
     ax = _style.axes_or_new(ax)
-    colors, names = _style.palette(grouping.n_clusters), grouping.names
+    colors, names = _style.palette(grouping.n_clusters), list(map(printable, grouping.names))
     # Each cluster has its share of the whole data, whatever its share of the sample.
     shares = totals[present] / totals.sum()
     starts = shares.cumsum() - shares + np.linspace(0, TOTAL_GAP, len(present))

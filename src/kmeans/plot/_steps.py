@@ -12,11 +12,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._analysis.sample import stratified_sample
 from .._data.view import Float64Array
+from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng, raise_invalid
 from . import _style
 from ._projection import Projection, fit_projection, group_means, read_rows
 
 
+@in_default_mode
 def steps(
     model: Any,
     X: Any,

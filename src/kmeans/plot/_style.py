@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_rgba_array
 
+from .._analysis.layout import printable
 from .._data.view import Float64Array
 from .._validation.parameters import raise_invalid
 
@@ -51,7 +52,7 @@ def draw_centers(ax: Axes, points: Float64Array, names: list[str], colors: Float
     ax.scatter(x, y, s=14, c=DARK, edgecolors="white", linewidths=0.5, zorder=4)
     if len(points) > MAX_LABELLED:
         return
-    for (x, y), name, color in zip(points, names, colors, strict=False):
+    for (x, y), name, color in zip(points, map(printable, names), colors, strict=False):
         shape = "circle,pad=0.2" if len(name) <= 2 else "round,pad=0.25"
         box = {"boxstyle": shape, "facecolor": "white", "edgecolor": color, "linewidth": 1.6}
         mark = ax.text(x, y, name, size=8, color=DARK, ha="center", va="center", bbox=box, zorder=5)
@@ -60,8 +61,8 @@ def draw_centers(ax: Axes, points: Float64Array, names: list[str], colors: Float
 
 def label_axes(ax: Axes, x_name: str, y_name: str) -> None:
     # Dollar signs in a column's name are not mathematics.
-    ax.set_xlabel(x_name, parse_math=False)
-    ax.set_ylabel(y_name, parse_math=False)
+    ax.set_xlabel(printable(x_name), parse_math=False)
+    ax.set_ylabel(printable(y_name), parse_math=False)
 
 
 def caption(ax: Axes, *remarks: str) -> None:
