@@ -15,7 +15,7 @@ N_LABELS = 50
 
 def main() -> Figure:
     digits = load_digits()
-    X, X_test, y, y_test = train_test_split(digits.data / 16, digits.target, random_state=0)
+    X, X_test, y, y_test = train_test_split(digits.data / 5, digits.target, random_state=0)
     model = KMeans(N_LABELS, random_state=0).fit(X)
     representatives = model.representatives(X)[:, 0]
 
@@ -30,7 +30,7 @@ def main() -> Figure:
         f"all {len(y):,} labels": (np.arange(len(y)), y),
     }
     for name, (rows, labels) in trials.items():
-        classifier = LogisticRegression(C=10, max_iter=1000).fit(X[rows], labels[rows])
+        classifier = LogisticRegression(max_iter=1000).fit(X[rows], labels[rows])
         print(f"{name:28}{classifier.score(X_test, y_test):6.1%} right")
 
     figure, axes = plt.subplots(5, N_LABELS // 5, figsize=(7, 3.9), layout="constrained")
