@@ -92,15 +92,23 @@ def centroid_index(centers, truth):
 def optimal_inertia_1d(values, weights, k):
     """Find the optimal 1-D inertia by trying every split of the values, in exact arithmetic."""
     points = sorted((Fraction(x), Fraction(w)) for x, w in zip(values, weights, strict=True) if w)
+    return float(_optimal_splits(tuple(points))(0, k))
+
+
+@functools.lru_cache(maxsize=1)  # Tests ask about the same points for several k.
+def _optimal_splits(points):
+    costs = {}
+    for begin in range(len(points)):
+        weight, total, squares = 0, 0, 0
+        for end, (x, w) in enumerate(points[begin:], begin + 1):
+            weight, total, squares = weight + w, total + w * x, squares + w * x * x
+            costs[begin, end] = squares - total * total / weight
 
     @functools.cache
     def optimum(begin, groups):
         if groups == 0 or begin == len(points):
             return 0 if begin == len(points) else math.inf
-        options, weight, total, squares = [], 0, 0, 0
-        for end, (x, w) in enumerate(points[begin:], begin + 1):
-            weight, total, squares = weight + w, total + w * x, squares + w * x * x
-            options.append(squares - total * total / weight + optimum(end, groups - 1))
-        return min(options)
+        ends = range(begin + 1, len(points) + 1)
+        return min(costs[begin, end] + optimum(end, groups - 1) for end in ends)
 
-    return float(optimum(0, k))
+    return optimum
