@@ -40,8 +40,9 @@ def test_a_child_has_threads_and_both_sides_keep_their_limit(run):
         expected = fit()
         threadpoolctl.threadpool_limits(1, "openmp")
         def is_right():
-            return (len(threads_of_fit()), fit(), native.usable_threads()) == (1, expected, 1)
-        print(in_child(lambda: is_right() and in_child(is_right)), is_right())
+            return (fit(), native.usable_threads()) == (expected, 1)
+        has_threads = lambda: len(threads_of_fit()) == 1 and is_right()
+        print(in_child(lambda: has_threads() and in_child(has_threads)), is_right())
     """
     assert run(code, KMP_INIT_AT_FORK="FALSE") == "True True"
 
@@ -57,6 +58,16 @@ def test_a_child_can_fit_while_another_thread_of_its_parent_holds_a_pool(run):
             print(pool.submit(in_child, is_right).result(), pool.submit(is_right).result())
     """
     assert run(code, KMP_INIT_AT_FORK="FALSE").split() == ["True"] * 5
+
+
+def test_a_child_can_fit_if_another_library_used_the_runtime_first(run):
+    code = """
+        from guest import fit, in_child, run_team
+        run_team()
+        expected = fit()
+        print(in_child(lambda: fit() == expected), fit() == expected)
+    """
+    assert run(code, KMP_INIT_AT_FORK="FALSE") == "True True"
 
 
 def test_the_first_import_may_follow_another_librarys_threads_and_a_fork(run):
@@ -83,11 +94,11 @@ def test_bound_threads_have_a_core_each(run, first):
             (worker,) = map(os.sched_getaffinity, threads_of_fit())
             return native.usable_threads(), len(worker), len(worker | os.sched_getaffinity(0))
         before = count()
-        print(before, in_child(lambda: count() == before), count() == before)
+        print(before, in_child(lambda: count() == before), native.usable_threads())
     """
     cores = min(len(os.sched_getaffinity(0)), 2)
     output = run(code, OMP_PROC_BIND="true", OMP_PLACES="threads")
-    assert output == f"({cores}, 1, {cores}) True True"
+    assert output == f"({cores}, 1, {cores}) True {cores}"
 
 
 @pytest.mark.parametrize("stack", [{}, {"OMP_STACKSIZE": "40 M"}], ids=["usual stack", "large"])
@@ -127,6 +138,14 @@ def test_the_callers_float_mode_changes_no_bit_and_is_kept(cls, mode):
         before, found, after = arithmetic(), results(second), arithmetic()
     assert found == expected
     assert before == after != usual
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_a_fit_is_the_same_when_numpy_raises_on_underflow(cls):
+    rows = rows_for(cls, X[:500, ::-1])
+    expected = bits(make(cls, 4, 500).fit(rows))
+    with np.errstate(all="raise"):
+        assert bits(make(cls, 4, 500).fit(rows)) == expected
 
 
 def test_every_public_function_switches_the_float_mode():

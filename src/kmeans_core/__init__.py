@@ -2,9 +2,9 @@
 
 import os
 
-from ._affinity import unbound
+from ._runtime import resetting_at_fork, unbound
 
-with unbound():  # OpenMP counts the cores as it is loaded.
+with resetting_at_fork(), unbound():  # OpenMP reads its settings as it is loaded.
     from . import _native as native
 
 __all__ = ["native", "unbound"]
@@ -25,6 +25,4 @@ native.use_simd_level(_best_simd_level(os.environ.get("KMEANS_SIMD", "").strip()
 
 # OpenMP's threads do not survive a fork, and a child would wait for them forever.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=unbound()(native.before_fork), after_in_child=native.after_fork_in_child
-    )
+    os.register_at_fork(before=native.before_fork, after_in_child=native.after_fork_in_child)

@@ -143,5 +143,5 @@ python.extension_module(
 )
 
 python.install_sources(
-  '__init__.py', '_affinity.py', '_native.pyi', 'py.typed', subdir: 'kmeans_core',
+  '__init__.py', '_runtime.py', '_native.pyi', 'py.typed', subdir: 'kmeans_core',
 )

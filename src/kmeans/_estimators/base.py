@@ -123,7 +123,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Fit X, of which the caller has made a view."""
         k, n_threads = as_count("n_clusters", self.n_clusters), as_n_threads(self.n_threads)
         features = feature_attributes(X, view)
-        self._set_fitted(self._fit_view(view, k, n_threads, **fit_params) | features)
+        with np.errstate(under="ignore"):  # It is harmless, but the caller may have it raise.
+            self._set_fitted(self._fit_view(view, k, n_threads, **fit_params) | features)
         return self
 
     def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:

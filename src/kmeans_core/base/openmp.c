@@ -27,7 +27,10 @@ static bool has_lost_threads;
 
 /* The size of the calling thread's last team, whose threads the runtime keeps. */
 static _Thread_local int kept_threads = 1;
+
+/* What the thread that forks hands on to the child. */
 static _Thread_local bool forks_with_lost_threads;
+static _Thread_local int limit_at_fork;
 
 static bool llvm_has_threads(void) { return __kmpc_global_num_threads(NULL) > 1; }
 
@@ -85,30 +88,27 @@ void km_after_load(void) {
     km_openmp_threads(); /* LLVM reads the CPU affinity when it is first used. */
 }
 
-/* Returns whether the calling thread's pool was stopped. */
 static bool stop_pool(void) {
 #ifdef KM_OPENMP_CAN_PAUSE
-    if (!is_llvm()) return omp_pause_resource_all(omp_pause_soft) == 0;
-    if (!llvm_has_threads()) return true;
-    /* Only a hard pause ends LLVM's threads, and it forgets the limit that the user has set. */
-    int limit = omp_get_max_threads();
-    int status = omp_pause_resource_all(omp_pause_hard);
-    km_openmp_threads();
-    omp_set_num_threads(limit);
-    return status == 0;
+    return omp_pause_resource_all(omp_pause_soft) == 0;
 #else
     return false;
 #endif
 }
 
+/* LLVM is not paused: a soft pause keeps its threads, and a hard one crashes it if a second thread
+   has used it. It resets itself in the child instead, unless it began with KMP_INIT_AT_FORK off. */
 void km_before_fork(void) {
+    limit_at_fork = is_pool_lost() && is_llvm() ? 1 : omp_get_max_threads();
+    if (is_llvm()) return;
     forks_with_lost_threads = is_pool_lost() || !stop_pool();
     kept_threads = 1;
 }
 
-/* LLVM keeps its pool through a pause for as long as another thread that has used it is alive. */
 void km_after_fork_in_child(void) {
     has_lost_threads = is_llvm() ? llvm_has_threads() : forks_with_lost_threads;
+    kept_threads = 1;
+    if (!has_lost_threads) omp_set_num_threads(limit_at_fork); /* LLVM's reset forgets it. */
 }
 
 #else

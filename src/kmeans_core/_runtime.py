@@ -1,8 +1,4 @@
-"""The cores that this process may use when OpenMP binds its threads.
-
-A runtime that binds threads narrows the main thread to one core. Whatever reads the affinity after
-that, such as the next runtime to be loaded, takes that core for the whole machine.
-"""
+"""The surroundings that OpenMP's runtime needs while it is loaded."""
 
 import ctypes
 import os
@@ -27,7 +23,11 @@ def _cores_of_runtimes() -> Iterator[int]:
 
 @contextmanager
 def unbound() -> Iterator[None]:
-    """Give this thread the cores that it had before OpenMP bound it, and then restore its own."""
+    """Give this thread the cores that it had before OpenMP bound it, and then restore its own.
+
+    A runtime that binds threads narrows the main thread to one core. Whatever reads the affinity
+    after that, such as the next runtime to be loaded, takes that core for the whole machine.
+    """
     if sys.platform != "linux" or not any(name in os.environ for name in _BINDING_VARIABLES):
         yield
         return
@@ -37,3 +37,17 @@ def unbound() -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, own)
+
+
+@contextmanager
+def resetting_at_fork() -> Iterator[None]:
+    """Hide KMP_INIT_AT_FORK for a while, so that LLVM's runtime resets itself in a forked child.
+
+    scikit-learn turns that off as it is imported, for the sake of one release of Intel's runtime.
+    """
+    setting = os.environ.pop("KMP_INIT_AT_FORK", None)
+    try:
+        yield
+    finally:
+        if setting is not None:
+            os.environ["KMP_INIT_AT_FORK"] = setting
