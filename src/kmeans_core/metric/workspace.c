@@ -57,6 +57,13 @@ km_status km_distance_workspaces_status(const km_distance_workspace *workspaces,
     return not_finite ? KM_NOT_FINITE : KM_OK;
 }
 
+/* Beyond this many features, the distances between two tiles may take over 10 ms. */
+enum { MAX_UNPOLLED_FEATURES = 1 << 11 };
+
+static bool is_cancelled(const km_targets *targets) {
+    return targets->d > MAX_UNPOLLED_FEATURES && km_task_is_cancelled();
+}
+
 static bool all_in_range(const double *values, int64_t count) {
     int out_of_range = 0;
     for (int64_t i = 0; i < count; i++) out_of_range |= !(fabs(values[i]) <= KM_MAX_VALUE);
@@ -69,6 +76,7 @@ void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace,
         targets->columns[j] = (int32_t)km_stored_row(rows, row);
         return;
     }
+    if (is_cancelled(targets)) return;
     int64_t stride = tile_stride(targets->d);
     double *lane = targets->tiles + j / KM_TILE * tile_size(targets->d) + j % KM_TILE;
     km_sparse_row point = {.count = targets->d, .value = workspace->points};
@@ -119,12 +127,30 @@ km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const
     return km_distance_workspaces_status(self.workspaces, team->threads);
 }
 
+/* A cancelled task still reads its distances, so they must be numbers. */
+static void write_zeros(km_output_view out, int n_points, int count) {
+    static const double zeros[KM_TILE];
+    for (int r = 0; r < n_points; r++) km_write_output(km_output_at(out, r, 0), zeros, count);
+}
+
 static void dense_distances(const double *points, int n_points, const km_targets *targets,
                             int begin, int end, km_output_view out) {
+    /* The kernels take points in pairs, except for Minkowski's, which is far slower. */
+    int step = targets->metric.kind == KM_MINKOWSKI ? 1 : 2;
+    if (targets->d <= MAX_UNPOLLED_FEATURES) step = KM_TILE;
     for (int j = begin; j < end; j += KM_TILE) {
         km_columns tile = km_target_tile(targets, j);
-        km_simd->metric->tile_distances(&tile, (int)km_min(KM_TILE, end - j), points, n_points,
-                                        targets->metric, km_output_at(out, 0, j - begin));
+        int count = (int)km_min(KM_TILE, end - j);
+        for (int r = 0; r < n_points; r += step) {
+            int n = (int)km_min(step, n_points - r);
+            km_output_view part = km_output_at(out, r, j - begin);
+            if (is_cancelled(targets)) {
+                write_zeros(part, n, count);
+            } else {
+                km_simd->metric->tile_distances(&tile, count, points + r * targets->d, n,
+                                                targets->metric, part);
+            }
+        }
     }
 }
 
@@ -134,11 +160,15 @@ static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
     km_sparse_row entries = km_fetch_sparse(&workspace->reader, row);
     workspace->not_finite |= !all_in_range(entries.value, entries.count);
     if (!targets->norms) {
-        km_copy_row(&workspace->reader, row, workspace->points);
+        if (!is_cancelled(targets)) km_copy_row(&workspace->reader, row, workspace->points);
         dense_distances(workspace->points, 1, targets, begin, end, out);
         return;
     }
     for (int j = begin; j < end; j += KM_TILE) {
+        if (entries.count > MAX_UNPOLLED_FEATURES && is_cancelled(targets)) {
+            write_zeros(km_output_at(out, 0, j - begin), 1, (int)km_min(KM_TILE, end - j));
+            continue;
+        }
         km_columns tile = km_target_tile(targets, j);
         km_simd->metric->sparse_distances(
             &tile, &targets->norms[j / KM_TILE], (int)km_min(KM_TILE, end - j), entries.column,
