@@ -147,7 +147,7 @@ SQUARE = 1 - np.eye(3)
         ({"metric": "precomputed"}, -SQUARE, "Negative.*row 0, column 1"),
         ({"metric": "precomputed"}, SQUARE + np.nan, "NaN"),
         ({"metric": "precomputed"}, 1 - SQUARE, "similarities"),
-        ({"metric": "precomputed"}, sp.csr_array(SQUARE), "dense"),
+        ({"metric": "precomputed"}, sp.csr_array(np.triu(SQUARE)), "complete"),
         ({"metric": "haversine"}, SQUARE, "two columns"),
         ({"metric": "haversine"}, [[40.7, -74], [51.5, 0]], "radians"),
         ({"metric": "minkowski", "p": 0.5}, SQUARE, "'p' parameter"),

@@ -1,5 +1,8 @@
 """The silhouette and the centroid index."""
 
+import pickle
+import signal
+
 import numpy as np
 import pytest
 import reference
@@ -10,7 +13,8 @@ from conftest import LEVELS
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from kmeans import KMedoids
+from kmeans import KMedoids, choose_k
+from kmeans._distances.pairwise import OTHER_METRICS
 from kmeans.metrics import centroid_index, silhouette_samples, silhouette_score
 from kmeans_core import native
 
@@ -174,3 +178,103 @@ def test_scikit_learn_s_other_metrics_and_a_column_of_labels(options):
     X, labels = samples.blobs(np.random.default_rng(0), 1500, 4, 5), np.arange(1500) % 5
     expected = sklearn.metrics.silhouette_score(X, labels, **options)
     assert silhouette_score(X, labels[:, None], **options) == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("metric", OTHER_METRICS)
+def test_every_name_of_scikit_learn_s(metric, container, monkeypatch):
+    monkeypatch.setattr("kmeans._distances.pairwise._BLOCK_TERMS", 20_000)
+    rng, labels = np.random.default_rng(0), np.arange(60) % 3
+    X = rng.integers(1, 4, (60, 12)) * (rng.random((60, 12)) < 0.6)
+    expected = sklearn.metrics.silhouette_samples(X, labels, metric=metric)
+    assert_allclose(silhouette_samples(container(X), labels, metric=metric), expected, atol=1e-9)
+
+    model = KMedoids(3, metric=metric, random_state=0).fit(container(X))
+    distances = sklearn.metrics.pairwise_distances(X, metric=metric)[:, model.medoid_indices_]
+    others = np.setdiff1d(np.arange(60), model.medoid_indices_)[:9]
+    loaded = pickle.loads(pickle.dumps(model))
+    assert_allclose(loaded.transform(container(X[others])), distances[others], atol=1e-9)
+    assert_array_equal(model.predict(container(X)), model.labels_)
+
+
+@pytest.mark.parametrize("metric", ["dice", "braycurtis", "sokalsneath", "jaccard"])
+def test_empty_rows_are_at_distance_zero_from_each_other(metric):
+    X = [[0, 0, 0], [0, 0, 0], [1, 1, 0], [1, 1, 0]]
+    assert silhouette_score(X, [0, 0, 1, 1], metric=metric) == 1
+    assert KMedoids(2, metric=metric, random_state=0).fit(X).inertia_ == 0
+
+
+def test_scales_come_from_the_rows_that_have_weight():
+    X = np.random.default_rng(0).normal(size=(50, 3)) * [1e-9, 1, 0] + [0, 0, 0.1]
+    for metric in "seuclidean", "mahalanobis":
+        model = KMedoids(3, metric=metric, random_state=0)
+        expected = model.fit(X[:, :2] * [1e9, 1]).inertia_
+        model.fit(np.vstack([X, [9, 9, 9]]), sample_weight=np.arange(51) < 50)
+        assert model.inertia_ == pytest.approx(expected)
+        with pytest.raises(ValueError, match="Call fit"):
+            KMedoids.from_centers(X[:2], metric=metric).predict(X)
+
+
+@pytest.mark.parametrize("metric", ["nan_euclidean", lambda a, b: np.nanmean(abs(a - b))])
+def test_rows_padded_with_nan_reach_a_metric_that_handles_them(metric):
+    rng, labels = np.random.default_rng(0), np.arange(40) % 2
+    X = rng.normal(size=(40, 5)) + 9 * labels[:, None]
+    X[np.arange(5) >= rng.integers(2, 6, (40, 1))] = np.nan
+    distances = sklearn.metrics.pairwise_distances(X, metric=metric, ensure_all_finite=False)
+    expected = by_definition(distances, labels)
+    assert_allclose(silhouette_samples(X + 1.7e9, labels, metric=metric), expected, atol=1e-5)
+    model = KMedoids(2, metric=metric, random_state=0).fit(X)
+    assert_array_equal(model.predict(X) == model.labels_[1], labels)
+    assert model.inertia_ == pytest.approx(distances[model.medoid_indices_].min(axis=0).sum())
+    assert choose_k(X, range(2, 5), estimator=model, random_state=0).best_k == 2
+    with pytest.raises(ValueError, match="The metric gave"):
+        silhouette_score(X, labels, metric=lambda a, b: abs(a - b).sum())
+
+
+def test_small_float32_cosine_distances_may_miss_zero():
+    U = (1 + 0.03 * np.random.default_rng(0).normal(size=(200, 64))).astype("f4")
+    U /= np.linalg.norm(U, axis=1)[:, None]
+    distances, labels = 1 - U @ U.T, np.arange(200) % 3
+    assert abs(distances.diagonal()).max() > 1e-5 * distances.max()
+    expected = silhouette_score(U, labels, metric="cosine")
+    score = silhouette_score(distances, labels, metric="precomputed")
+    assert score == pytest.approx(expected, abs=1e-4)
+    model = KMedoids(3, metric="precomputed", random_state=0).fit(distances)
+    assert_array_equal(model.predict(distances), model.labels_)
+    with pytest.raises(ValueError, match="similarities"):
+        silhouette_score(1e-7 * U @ U.T, labels, metric="precomputed")
+
+
+def test_sparse_distances_are_taken_if_they_are_complete():
+    X, labels = np.random.default_rng(0).normal(size=(30, 2)).repeat(2, axis=0), np.arange(60) % 3
+    distances = cdist(X, X)
+    expected = sklearn.metrics.silhouette_score(X, labels)
+    complete, model = sp.csr_array(distances), KMedoids(3, metric="precomputed", random_state=0)
+    assert silhouette_score(complete, labels, metric="precomputed") == pytest.approx(expected)
+    assert_array_equal(model.fit(complete).predict(complete[:9]), model.fit_predict(distances)[:9])
+    for share in 0.1, 0.99:
+        graph = sp.csr_array(distances * (distances < np.quantile(distances, share)))
+        with pytest.raises(ValueError, match="must be complete"):
+            silhouette_score(graph, labels, metric="precomputed")
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_signals_are_handled_within_one_long_task(n_threads):
+    """The rows make one task, so polls between tasks alone would see under three signals."""
+    X, calls = sp.eye_array(32, 1 << 18, format="csr"), []
+
+    def interrupt_at_the_third(*_):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        signal.setitimer(signal.ITIMER_REAL, 0.03)
+
+    previous = signal.signal(signal.SIGALRM, interrupt_at_the_third)
+    signal.setitimer(signal.ITIMER_REAL, 0.03)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            silhouette_score(X, np.arange(32) % 2, metric="minkowski", p=3, n_threads=n_threads)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -9,7 +9,9 @@ from ._analysis.grouping import as_grouping
 from ._analysis.silhouette import Codes, mean_silhouette, silhouettes
 from ._data.view import DataView, FloatArray, as_centers, as_data_view
 from ._distances.metric import METRICS, Metric, as_metric, sklearn_metric
+from ._distances.pairwise import metric_parameters
 from ._distances.predictor import Predictor
+from ._float_mode import in_default_mode
 from ._validation.parameters import as_count, as_n_threads, as_rng
 
 __all__ = ["centroid_index", "silhouette_samples", "silhouette_score"]
@@ -19,15 +21,6 @@ def _is_native(metric: Any, options: dict[str, Any]) -> bool:
     """Tell whether the core computes this metric. It lacks Minkowski distances with p < 1."""
     is_below_one = isinstance(options.get("p"), float) and 0 < options["p"] < 1
     return metric in METRICS and set(options) <= {"p"} and not is_below_one
-
-
-def _metric_parameters(metric: Any, view: DataView) -> dict[str, Any]:
-    """Compute from all the rows the parameters that SciPy would estimate for each block."""
-    if metric not in ("seuclidean", "mahalanobis") or view.is_sparse:
-        return {}
-    if metric == "seuclidean":
-        return {"V": view.matrix.var(axis=0, ddof=1, dtype=np.float64)}
-    return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(view.matrix.T)))}
 
 
 def _check_inputs(
@@ -40,7 +33,7 @@ def _check_inputs(
     if not (callable(metric) or isinstance(metric, str)) or _is_native(metric, options):
         distance = as_metric(metric, **options)
     else:
-        distance = sklearn_metric(metric, **{**_metric_parameters(metric, view), **options})
+        distance = sklearn_metric(metric, **(options or metric_parameters(metric, view)))
     codes = as_grouping(labels, view.shape[0]).codes
     n_labels = np.count_nonzero(np.bincount(codes, view.weights))
     if n_labels < 2 or (view.weights is None and n_labels == len(codes)):
@@ -50,6 +43,7 @@ def _check_inputs(
     return distance.prepare_pairwise(view, n_threads), codes, distance
 
 
+@in_default_mode
 def silhouette_samples(
     X: Any,
     labels: Any,
@@ -71,7 +65,7 @@ def silhouette_samples(
     labels : array-like of shape (n_samples,)
         Numbers or text. As in scikit-learn, -1 is a cluster like any other.
     metric : str or callable, default="euclidean"
-        Any of `KMedoids`. Other names go to scikit-learn's `pairwise_distances`, at its speed.
+        Any of `KMedoids`, which include those of scikit-learn's silhouette.
     sample_weight : array-like of shape (n_samples,), default=None
         A row counts as that many copies. For its own a, one copy is left out, or the whole row if
         it weighs less than 1.
@@ -87,6 +81,7 @@ def silhouette_samples(
     return silhouettes(*_check_inputs(X, labels, metric, sample_weight, n_threads, kwds), n_threads)
 
 
+@in_default_mode
 def silhouette_score(
     X: Any,
     labels: Any,
@@ -126,6 +121,7 @@ def silhouette_score(
     return mean_silhouette(view, codes, distance, size or len(codes), rng, n_threads).value
 
 
+@in_default_mode
 def centroid_index(centers: Any, other_centers: Any) -> int:
     """Count the clusters by which two clusterings differ (Fränti, Rezaei and Zhao, 2014).
 

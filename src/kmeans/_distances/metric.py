@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from kmeans_core import native
 from .._data.values import check_spread, check_values
 from .._data.view import DataView, FloatArray, as_data_view, raise_for_bad_values
 from .._validation.parameters import as_number, raise_invalid
+from .pairwise import OTHER_METRICS, blocked_distances
+from .precomputed import ROUNDING, as_distances, as_pairwise_distances
 
 _ALIASES = {"l2": "euclidean", "cityblock": "manhattan", "l1": "manhattan"}
 _KINDS = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "cosine", "haversine")
@@ -20,9 +23,6 @@ METRICS = (*_KINDS, "precomputed", "chebyshev", *_ALIASES)
 
 # Where rows go through Python in blocks, a block holds this many distances, which is 8 MB.
 _BLOCK_VALUES = 1 << 20
-
-# External distances, such as 1 minus a cosine, may miss 0 by this fraction of their scale.
-_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,7 @@ class Metric:
     p: float = 2.0
     function: Callable[[Any, Any], Any] | None = None  # It maps two matrices to their distances.
     is_kmeans: bool = False
+    allows_nan: bool = False  # The rows go unchecked, and only their distances are checked.
 
     @property
     def spec(self) -> tuple[str, float]:
@@ -55,17 +56,17 @@ class Metric:
         if self.kind == "haversine":
             return _to_unit_sphere(view)
         if self.kind == "precomputed":
-            _check_distances(view)
-        elif self.function:
+            return as_distances(view)
+        if self.function and not self.allows_nan:
             check_values(view.matrix, "X", view.columns)
         return view
 
     def prepare_pairwise(self, view: DataView, n_threads: int) -> DataView:
         """Do the same, with the further checks for distances among the rows themselves."""
-        prepared = self.prepare(view, n_threads)
         if self.kind == "precomputed":
-            _check_square(view)
-        elif self.kind in ("euclidean", "sqeuclidean"):
+            return as_pairwise_distances(view)
+        prepared = self.prepare(view, n_threads)
+        if self.kind in ("euclidean", "sqeuclidean"):
             try:
                 check_spread(native.Dataset(view.rows, n_threads).ranges.values.spread, "X")
             except native.NotFiniteError:
@@ -84,11 +85,13 @@ class Metric:
             distances = view.matrix[np.ix_(rows, columns)]
         elif self.function:
             distances = self.function(_selected_rows(view), _selected_rows(targets))
-            is_valid = np.isfinite(distances) & (distances >= -_ROUNDING)
+            is_valid = np.isfinite(distances) & (distances >= -ROUNDING)
             if not is_valid.all():
+                row, target = np.argwhere(~is_valid)[0]
                 raise ValueError(
                     "The metric gave a distance that is negative, NaN or infinite: "
-                    f"{distances[~is_valid][0]:g}."
+                    f"{distances[row, target]:g}, from row {view.stored_rows(row)} of X. Drop the "
+                    "rows for which it is not defined, or choose another metric."
                 )
         else:
             index = native.CenterIndex(targets.rows, self.spec)
@@ -111,12 +114,13 @@ def _selected_rows(view: DataView) -> Any:
     return view.matrix if view.row_indices is None else view.matrix[view.row_indices]
 
 
-def as_metric(metric: Any, p: Any = 2) -> Metric:
-    """Check the `metric` and `p` parameters. A callable takes two rows."""
-    if callable(metric):
-        return sklearn_metric(metric)
+def as_metric(metric: Any, p: Any = 2, **scales: Any) -> Metric:
+    """Check `metric` and `p`. A callable takes two rows, and `scales` are `metric_parameters`."""
+    if callable(metric) or (isinstance(metric, str) and metric in OTHER_METRICS):
+        return sklearn_metric(metric, **scales)
     if not isinstance(metric, str) or metric not in METRICS:
-        raise_invalid("metric", metric, f"one of {', '.join(map(repr, METRICS))}, or a callable")
+        names = ", ".join(map(repr, METRICS + OTHER_METRICS))
+        raise_invalid("metric", metric, f"one of {names}, or a callable")
     if metric == "chebyshev":
         return Metric("minkowski", math.inf)
     if metric != "minkowski":
@@ -126,15 +130,14 @@ def as_metric(metric: Any, p: Any = 2) -> Metric:
 
 
 def sklearn_metric(metric: Any, **options: Any) -> Metric:
-    """Wrap a metric that scikit-learn computes. It is imported only when one is asked for."""
-    from sklearn.metrics import pairwise_distances
+    """Wrap a metric that scikit-learn computes."""
+    function = partial(blocked_distances, metric, options)
+    return Metric("function", function=function, allows_nan=allows_nan(metric))
 
-    def distances(rows: Any, targets: Any) -> Any:
-        # Copy to float64: scikit-learn would round to float32, and a callable might write.
-        rows, targets = rows.astype(np.float64), targets.astype(np.float64)
-        return pairwise_distances(rows, targets, metric, **options)
 
-    return Metric("function", function=distances)
+def allows_nan(metric: Any) -> bool:
+    """Tell whether rows with missing values are passed to this metric."""
+    return callable(metric) or (isinstance(metric, str) and metric == "nan_euclidean")
 
 
 def _to_unit_sphere(view: DataView) -> DataView:
@@ -157,31 +160,3 @@ def _to_unit_sphere(view: DataView) -> DataView:
         [cos_latitude * np.cos(longitude), cos_latitude * np.sin(longitude), np.sin(latitude)]
     )
     return as_data_view(points, view.weights)
-
-
-def _check_distances(view: DataView) -> None:
-    if view.is_sparse:
-        raise ValueError(
-            "Precomputed distances must be dense: a sparse matrix would count gaps as 0."
-        )
-    lowest, highest = float(view.matrix.min()), float(view.matrix.max())
-    if not (lowest >= -_ROUNDING * highest and highest <= native.MAX_VALUE):
-        check_values(view.matrix, "X", view.columns)
-        row, column = np.unravel_index(view.matrix.argmin(), view.matrix.shape)
-        raise ValueError(
-            f"Negative values in data passed as precomputed distances: {lowest:g} at row {row}, "
-            f"column {column}."
-        )
-
-
-def _check_square(view: DataView) -> None:
-    if view.shape[0] != view.shape[1]:
-        raise ValueError(
-            f"Precomputed distances must be a square matrix. X has shape {view.shape}."
-        )
-    diagonal = view.matrix.diagonal()
-    if diagonal.any() and diagonal.max() > _ROUNDING * view.matrix.max():
-        raise ValueError(
-            "The precomputed distance matrix contains non-zero elements on the diagonal, the "
-            f"greatest at row {diagonal.argmax()}. Are they similarities? Distances are needed."
-        )

@@ -10,8 +10,11 @@ from kmeans_core import native
 
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.variants.medoids import fit_medoids
+from .._data.arrays import as_labels
 from .._data.view import DataView, raise_for_bad_values
-from .._distances.metric import Metric, as_metric
+from .._distances.metric import Metric, allows_nan, as_metric
+from .._distances.pairwise import metric_parameters
+from .._distances.precomputed import as_pairwise_distances
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_count, as_n_threads, as_option, as_rng
 from .attributes import fit_attributes
@@ -34,7 +37,9 @@ class KMedoids(CenterModel):
         latitude and longitude in radians), "precomputed", or ``metric(row, other)``, which gets
         float64 rows. With "precomputed", `fit` takes the square matrix of distances, and the other
         methods each row's distances to the training rows. By "cosine", a row of zeros is at
-        distance 0 from another such row, and 1 from other rows.
+        distance 0 from another such row, and 1 from other rows. scikit-learn's other names, such as
+        "hamming", "jaccard" and "correlation", are computed by SciPy on one thread. A callable and
+        "nan_euclidean" may be given rows with NaN.
     p : float, default=2
         The power for "minkowski", at least 1.
     init : "random" or array-like of shape (n_clusters,), default="random"
@@ -48,7 +53,7 @@ class KMedoids(CenterModel):
         Up to this many rows, the result is one that no single swap improves, in time quadratic in
         the rows. With more, two samples of about half and all of this size are searched in turn,
         and the rows nearest each medoid are then tried on all of X. None is 20,000, or 1,000 for a
-        callable, and at least 20 for each cluster.
+        callable or a metric of SciPy's, and at least 20 for each cluster.
     random_state, n_threads
         As in `KMeans`.
 
@@ -58,6 +63,8 @@ class KMedoids(CenterModel):
         The positions of the medoids in X, ascending.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         Those rows of X.
+    metric_params_ : dict
+        Only for "seuclidean" and "mahalanobis": SciPy's `V` or `VI`, from the training rows.
     inertia_ : float
         The weighted sum of distances, not squared, to the nearest medoids.
     n_iter_ : int
@@ -74,6 +81,7 @@ class KMedoids(CenterModel):
 
     medoid_indices_: NDArray[np.int64]
     _takes_centers_as_init = False
+    _optional_attributes = (*CenterModel._optional_attributes, "metric_params_")
 
     def __init__(
         self,
@@ -99,7 +107,7 @@ class KMedoids(CenterModel):
 
     @property
     def _metric(self) -> Metric:  # type: ignore[override]
-        return as_metric(self.metric, self.p)
+        return as_metric(self.metric, self.p, **vars(self).get("metric_params_", {}))
 
     def _predictor(self) -> Predictor:
         if not (self._is_precomputed and hasattr(self, "medoid_indices_")):
@@ -125,11 +133,14 @@ class KMedoids(CenterModel):
             size = as_count("sample_size", size, k, ", which is n_clusters, or None")
         if not (isinstance(self.n_init, str) and self.n_init == "auto"):
             n_runs = as_count("n_init", self.n_init, alternative=", or 'auto'")
+        if self._is_precomputed and view.is_sparse:
+            view = as_pairwise_distances(view)
+        scales = metric_parameters(self.metric, view)
         try:
             result = fit_medoids(
                 view,
                 k,
-                self._metric,
+                as_metric(self.metric, self.p, **scales),
                 start=_as_start(self.init, view, k),
                 n_runs=n_runs,
                 max_passes=min(as_count("max_iter", self.max_iter), _MAX_PASSES),
@@ -139,12 +150,13 @@ class KMedoids(CenterModel):
             )
         except native.NotFiniteError:
             raise_for_bad_values(view)
-        return fit_attributes(result) | {"medoid_indices_": result.details}
+        optional = {"metric_params_": scales} if scales else {}
+        return fit_attributes(result) | {"medoid_indices_": result.details} | optional
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
-        tags.input_tags.sparse = not self._is_precomputed
+        tags.input_tags.allow_nan = allows_nan(self.metric)
         return tags
 
 
@@ -153,7 +165,7 @@ def _as_start(init: Any, view: DataView, k: int) -> NDArray[np.int64] | None:
     if isinstance(init, str):
         as_option("init", init, ["random"], ", or the positions of rows")
         return None
-    rows = np.asarray(init)
+    rows = as_labels(init, "init")
     is_distinct = rows.dtype.kind in "iu" and rows.shape == np.unique(rows).shape == (k,)
     if not (is_distinct and np.isin(rows, np.flatnonzero(view.weights_or_ones)).all()):
         raise ValueError(

@@ -15,6 +15,7 @@ from .._algorithms.fit_data import FitData
 from .._analysis.sample import stratified_sample
 from .._data.view import DataView, Float64Array, as_data_view
 from .._distances.metric import Metric, as_metric
+from .._distances.pairwise import metric_parameters
 from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
 from .._validation.parameters import RandomSource, as_n_threads
@@ -45,12 +46,14 @@ class Fitter:
     def n_threads(self) -> int:
         return as_n_threads(getattr(self.estimator, "n_threads", None))
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         """The metric that the estimator clusters by."""
-        if isinstance(self.estimator, CenterModel):
+        name = getattr(self.estimator, "metric", None) or "euclidean"
+        scales = metric_parameters(name, self.view)
+        if isinstance(self.estimator, CenterModel) and not scales:
             return self.estimator._metric
-        return as_metric(getattr(self.estimator, "metric", None) or "euclidean")
+        return as_metric(name, **scales)
 
     @cached_property
     def _data(self) -> FitData:
