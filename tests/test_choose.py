@@ -1,5 +1,7 @@
 """`choose_k` and `propagate_labels`."""
 
+import itertools
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 import samples
 import scipy.sparse as sp
 import sklearn.cluster
+import sklearn.datasets
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 
@@ -83,10 +86,80 @@ def test_the_gap_of_noise_is_at_one(kind):
     )
 
 
-def test_a_gap_that_pauses_early_points_to_the_higher_one():
-    choice = choose_k(separated(5, 4, 600), method="gap", random_state=0, n_references=5)
+SKEWED_NOISE = {
+    "lognormal": lambda rng: rng.lognormal(size=(300, 4)),
+    "exponential": lambda rng: rng.exponential(size=(300, 2)),
+    "pareto": lambda rng: rng.pareto(2, (300, 3)),
+    "student": lambda rng: rng.standard_t(3, (300, 3)),
+    "joint student": lambda rng: rng.normal(size=(300, 4)) / rng.chisquare(3, (300, 1)) ** 0.5,
+    "correlated": lambda rng: rng.normal(size=(300, 4)) @ rng.normal(size=(4, 4)),
+    "mixed": lambda rng: rng.exponential(size=(300, 3)) @ rng.normal(size=(3, 3)),
+    "binary": lambda rng: rng.random((300, 15)) < 0.05,
+    "correlated binary": lambda rng: rng.normal(size=(300, 12)) + rng.normal(size=(300, 1)) > 2,
+    "counts": lambda rng: rng.poisson(0.5, (300, 3)),
+    "shuffled": lambda rng: rng.permuted(sklearn.datasets.load_wine().data, axis=0),
+}
+
+
+@methods
+@pytest.mark.parametrize("kind", SKEWED_NOISE)
+def test_skewed_noise_seldom_gets_a_k(method, kind):
+    tables = [SKEWED_NOISE[kind](np.random.default_rng(seed)) for seed in range(10)]
+    ks = [choose_k(X, range(1, 6), method, random_state=0, n_references=2).best_k for X in tables]
+    assert sum(k not in (None, 1) for k in ks) <= 1
+
+
+@pytest.mark.parametrize("n_columns", [40, 1000])
+def test_sparse_binary_noise_has_no_clear_k(n_columns):
+    X = sp.csr_array(np.random.default_rng(0).random((200, n_columns)) < 3 / n_columns)
+    assert choose_k(X, range(2, 6), random_state=0).best_k is None
+
+
+def test_skewed_noise_has_no_clear_k_as_distances():
+    X, estimator = SKEWED_NOISE["lognormal"](np.random.default_rng(0)), WITHOUT_AXES["precomputed"]
+    assert choose_k(cdist(X, X), range(2, 6), estimator=estimator[1], random_state=0).best_k is None
+
+
+@methods
+def test_a_grid_and_skewed_clusters_are_found(method):
+    rng, at = np.random.default_rng(0), np.arange(450)
+    grid = 6 * np.c_[np.divmod(at % 9, 3)] + rng.normal(size=(450, 2))
+    skewed = 20 * np.eye(4)[at % 3] + rng.lognormal(0, 0.8, (450, 4))
+    for X, k in (grid, 9), (skewed, 3), (samples.r_dataset("cluster", "ruspini"), 4):
+        assert choose_k(X, method=method, random_state=0, n_references=5).best_k == k
+
+
+def test_the_tails_of_skewed_clusters_are_not_counted():
+    X = np.random.default_rng(3).lognormal(size=(900, 4)) + 12 * np.eye(4)[np.arange(900) % 3]
+    choice = choose_k(X, range(2, 8), random_state=0)
+    assert choice.best_k == 3 < choice.ks[choice.scores.argmax()]
+
+
+def test_a_gap_that_rises_on_through_long_clusters_is_taken_at_its_bend():
+    X = np.random.default_rng(0).lognormal(1.5 * np.eye(4)[np.arange(900) % 4], 0.3)
+    choice = choose_k(X, method="gap", random_state=0, n_references=5)
+    assert choice.best_k == 4 < choice.ks[choice.scores.argmax()]
+
+
+@pytest.mark.parametrize("name", ["separate", "rings"])
+def test_the_gap_does_not_stop_below_a_far_higher_one(name):
+    X = samples.benchmark_set(name)[0]
+    choice = choose_k(X, range(1, 21), "gap", random_state=0, n_references=3, sample_size=900)
+    assert choice.best_k == 15
+
+
+def test_the_rule_of_r_may_stop_early_and_points_to_the_higher_gap():
+    X = separated(5, 4, 600)
+    assert choose_k(X, method="gap", random_state=0, n_references=5).best_k == 5
+    choice = choose_k(X, method="gap", random_state=0, n_references=5, reference="pca")
     assert choice.candidates[:2] == [1, 5]
     assert "far higher at k=5" in choice.verdict
+
+
+@methods
+@pytest.mark.parametrize("X", [np.ones((40, 3)), np.eye(3), [[0.0], [1]], [[0, 5], [1, 5], [3, 5]]])
+def test_equal_or_few_rows_get_no_k(method, X):
+    assert choose_k(X, method=method, random_state=0, n_references=2).best_k in (None, 1)
 
 
 @pytest.mark.parametrize("reference", ["pca", "uniform"])
@@ -136,6 +209,7 @@ def test_the_gap_of_usarrests_is_as_in_r():
         KMeans(n_init=10),
         random_state=0,
         n_references=200,
+        reference="pca",
         power=1,
         verbose=0,
     )
@@ -241,6 +315,8 @@ def test_progress_is_shown_on_request(capsys):
         ({"ks": 3}, "'ks' parameter"),
         ({"ks": [0, 1]}, "'ks' parameter"),
         ({"ks": [2, 5]}, "n_samples=4 should be >= n_clusters=5"),
+        ({"ks": range(2, 10**9)}, "n_clusters=999999999"),
+        ({"ks": itertools.count(2)}, "n_clusters=5"),
         ({"method": "best"}, "'method' parameter"),
         ({"estimator": KMeans}, "'estimator' parameter"),
         ({"method": "gap"}, "dense"),

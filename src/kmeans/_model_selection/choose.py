@@ -1,6 +1,5 @@
 """The `choose_k` function."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.progress import progress_bar
-from .._data.view import as_data_view
+from .._data.view import DataView, as_data_view
 from .._estimators.base import CenterModel
 from .._estimators.kmeans import KMeans
+from .._float_mode import in_default_mode
 from .._validation.parameters import (
     as_count,
     as_n_threads,
@@ -21,6 +21,7 @@ from .._validation.parameters import (
     as_verbose,
     raise_invalid,
 )
+from .._validation.warn import ignoring
 from .elbow import elbow_scores
 from .fits import Fitter, KSearch, feasible_ks
 from .gap import gap_scores
@@ -30,6 +31,7 @@ from .silhouette import silhouette_scores
 _PROGRESS_DELAY_SECONDS = 2
 
 
+@in_default_mode
 def choose_k(
     X: Any,
     ks: Iterable[int] | None = None,
@@ -40,7 +42,7 @@ def choose_k(
     *,
     sample_size: int | None = None,
     n_references: int = 20,
-    reference: str = "pca",
+    reference: str = "unimodal",
     power: int = 2,
     n_threads: int | None = None,
     verbose: int | None = None,
@@ -53,10 +55,11 @@ def choose_k(
     ks : iterable of int, default=None
         None is 1 to 12, or the first 12 that the rows and the estimator allow.
     method : {"silhouette", "elbow", "gap"}, default="silhouette"
-        "silhouette" takes the greatest mean silhouette, if it passes that of uniform noise. "elbow"
-        takes the k after which the inertia falls much more slowly, and needs two ks beyond it.
-        "gap" takes the first k whose gap statistic is within a standard error of the next. It needs
-        dense rows, and is the one that can answer 1.
+        "silhouette" takes the greatest mean silhouette. "elbow" takes the k after which the inertia
+        falls much more slowly, and needs two ks beyond it. "gap" takes the first peak of the gap
+        statistic that is near the highest. It needs dense rows, and is the one that can answer 1.
+        Each names a k only if its clusters beat those of noise that has one mode, and the skew and
+        correlation of X's columns.
     estimator : estimator, default=None
         It is cloned for each `n_clusters`, and its metric is the silhouette's. None is `KMeans`.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -67,8 +70,10 @@ def choose_k(
         silhouette and 5,000 for the gap. The models are always fitted to all the rows.
     n_references : int, default=20
         The sets of noise that the gap compares with.
-    reference : {"pca", "uniform"}, default="pca"
-        Whether the gap's noise fills a box along the principal axes, or along the features.
+    reference : {"unimodal", "pca", "uniform"}, default="unimodal"
+        The gap's noise. "pca" and "uniform" give the statistic of R's ``clusGap``, whose noise
+        fills a box along the principal axes or the features. They take the first k whose gap is
+        within a standard error of the next, with no further test.
     power : {2, 1}, default=2
         The gap measures clusters by their inertia, or with 1 by unsquared distances between rows,
         as R's ``clusGap`` does by default.
@@ -92,7 +97,7 @@ def choose_k(
     """
     method = as_option("method", method, ("silhouette", "elbow", "gap"))
     n_references = as_count("n_references", n_references, 2)
-    reference = as_option("reference", reference, ("pca", "uniform"))
+    reference = as_option("reference", reference, ("unimodal", "pca", "uniform"))
     if as_count("power", power) > 2:
         raise_invalid("power", power, "1 or 2")
     if sample_size is None:
@@ -101,23 +106,21 @@ def choose_k(
     as_n_threads(n_threads)
     X = estimator._as_2d(X) if isinstance(estimator, CenterModel) else X
     rng, view = as_rng(random_state), as_data_view(X, sample_weight)
-    ks = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view.n_positive_weight)
-    check_enough_rows(view, ks[-1])
+    ks = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view)
     seed = random_state if isinstance(random_state, int | np.integer) else rng.random() * 2**32
     estimator = _as_estimator(estimator, int(seed), n_threads)
 
     shown = verbose is None or as_verbose(verbose)
     delay = _PROGRESS_DELAY_SECONDS if verbose is None else 0
     bar = progress_bar("choosing k", "fits", None, shown=shown, delay=delay)
-    with bar, warnings.catch_warnings():
-        # Some of the k that are tried are expected to be too large.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    # Some of the k that are tried are expected to be too large.
+    with bar, ignoring(ConvergenceWarning):
         fitter = Fitter(estimator, X, view, ks[-1], bar.update)
         if method == "gap" and (
             view.is_sparse or fitter.metric.kind in ("precomputed", "haversine")
         ):
             raise ValueError(
-                "method='gap' fills a box around the rows with noise, so it needs dense "
+                "method='gap' compares the rows with noise of their shape, so it needs dense "
                 "coordinates. Use 'silhouette' or 'elbow', or reduce sparse rows first (with "
                 "TruncatedSVD, say)."
             )
@@ -134,14 +137,20 @@ def choose_k(
     return KChoice(method, best_k, verdict, np.array(ks, np.int64), scores, errors, inertia, models)
 
 
-def _as_ks(ks: Any, feasible: range, n_rows: int) -> list[int]:
+def _as_ks(ks: Any, feasible: range, view: DataView) -> list[int]:
     """Return the distinct k in ascending order. None gives the first 12 feasible ones."""
     if ks is None:
-        return [k for k in feasible[:12] if k < n_rows] or [feasible.start]
-    listed = list(ks) if isinstance(ks, Iterable) else []
-    if not listed:
+        ks = [k for k in feasible[:12] if k < view.n_positive_weight] or [feasible.start]
+    if isinstance(ks, range) and ks:
+        check_enough_rows(view, max(ks[0], ks[-1]))
+    distinct = set()
+    # Each k is checked as it comes, since there may be no end to them.
+    for k in ks if isinstance(ks, Iterable) else ():
+        distinct.add(count := as_count("ks", k, alternative=" in each place"))
+        check_enough_rows(view, count)
+    if not distinct:
         raise_invalid("ks", ks, "some numbers of clusters, such as range(2, 11)")
-    return sorted({as_count("ks", k, alternative=" in each place") for k in listed})
+    return sorted(distinct)
 
 
 def _as_estimator(estimator: Any, seed: int, n_threads: int | None) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .fits import KSearch, feasible_ks
 from .result import KScores
+from .significance import NoiseTest
 
 _MIN_LATER_KS, _MAX_LATER_KS = 2, 3  # A slope is compared with this many later ones.
 _MIN_SLOPE_RATIO = 2.5  # A lower score does not count as an elbow.
@@ -35,4 +36,7 @@ def elbow_scores(search: KSearch) -> KScores:
     if score < _MIN_SLOPE_RATIO:
         reason = f"at best {finding}, and an elbow needs {_MIN_SLOPE_RATIO}"
         return KScores(None, f"No clear k: {reason}.", scores, errors)
+    if not (comparison := NoiseTest(search).compare(k)).is_significant:
+        verdict = f"No clear k: {finding}, but the silhouette there is {comparison}."
+        return KScores(None, verdict, scores, errors)
     return KScores(k, f"k={k} is the elbow: {finding}.", scores, errors)
