@@ -25,7 +25,9 @@ def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""
         import numpy as np, kmeans
         from estimators import VARIANTS, make
+        from kmeans._algorithms.variants import medoids
         from process import peak_growth
+        medoids._FINAL_DISTANCES /= 20  # Far quicker, and storing even these would show.
         rng, n = np.random.default_rng(0), 120_000 // np.dtype("{dtype}").itemsize
         X = rng.integers(9, size=(n, 200), dtype="u1")
         X += rng.integers(200, size=(10, 200), dtype="u1")[np.arange(n) % 10]
@@ -149,8 +151,10 @@ def test_a_failed_allocation_raises_and_leaks_nothing():
                 "memory/memory.stat": "total_cache 550\ntotal_rss 200",
             },
         ),
+        ("0::/", {"memory.max": "max", "memory.high": "700", "memory.stat": "anon 100"}),
+        ("0::/", {"memory.max": "700", "memory.high": "900", "memory.stat": "anon 100"}),
     ],
-    ids=["version 2", "nested", "version 1"],
+    ids=["version 2", "nested", "version 1", "high", "high above max"],
 )
 def test_a_cgroup_limit_bounds_the_free_memory(membership, files, tmp_path, monkeypatch):
     for name, text in {"membership": membership, **files}.items():

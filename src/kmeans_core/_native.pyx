@@ -23,6 +23,7 @@ ctypedef fused index_t:
 
 include "binding/process.pxi"
 include "binding/arrays.pxi"
+include "binding/dlpack.pxi"
 include "binding/sums.pxi"
 include "binding/distances.pxi"
 include "binding/lloyd.pxi"
