@@ -148,6 +148,13 @@ def test_a_fit_is_the_same_when_numpy_raises_on_underflow(cls):
         assert bits(make(cls, 4, 500).fit(rows)) == expected
 
 
+def test_a_stream_is_the_same_when_numpy_raises_on_underflow():
+    first, second = (kmeans.MiniBatchKMeans(4, random_state=0) for _ in range(2))
+    with np.errstate(all="raise"):
+        first.partial_fit(X[:500]).partial_fit(X[500:])
+    assert bits(first) == bits(second.partial_fit(X[:500]).partial_fit(X[500:]))
+
+
 def test_every_public_function_switches_the_float_mode():
     modules = kmeans, kmeans.image, kmeans.metrics, kmeans.plot
     functions = [getattr(module, name) for module in modules for name in module.__all__]

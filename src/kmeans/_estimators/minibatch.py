@@ -8,8 +8,15 @@ from .._algorithms.fit_data import FitData
 from .._algorithms.variants.base import nearest_center_result
 from .._algorithms.variants.minibatch import MiniBatchParams, fit_minibatch
 from .._algorithms.variants.repair import repair
-from .._algorithms.variants.stream import StreamState, add_batch, first_centers, restore_stream
-from .._data.view import DataView, as_centers, as_data_view
+from .._algorithms.variants.stream import (
+    StreamState,
+    add_batch,
+    first_centers,
+    label_batch,
+    restore_stream,
+    shortlist_centers,
+)
+from .._data.view import DataView, FloatArray, as_centers, as_data_view
 from .._distances.predictor import Predictor
 from .._validation.parameters import (
     RandomSource,
@@ -154,12 +161,13 @@ class MiniBatchKMeans(CenterModel):
         first needs at least `n_clusters` rows. A centre that gets no row in five batches is moved.
         The parameters are those of `fit`.
         """
-        if hasattr(self, "cluster_centers_"):
-            kept = {name: value for name, value in vars(self).items() if name in _KEPT}
-            self._set_fitted(kept | self._query(self._continue_stream, X, sample_weight))
-        else:
-            view = as_data_view(X, sample_weight)
-            self._set_fitted(feature_attributes(X, view) | self._start_stream(view))
+        with np.errstate(under="ignore"):  # It is harmless, but the caller may have it raise.
+            if hasattr(self, "cluster_centers_"):
+                kept = {name: value for name, value in vars(self).items() if name in _KEPT}
+                self._set_fitted(kept | self._query(self._continue_stream, X, sample_weight))
+            else:
+                view = as_data_view(X, sample_weight)
+                self._set_fitted(feature_attributes(X, view) | self._start_stream(view))
         return self
 
     def _start_stream(self, view: DataView) -> dict[str, Any]:
@@ -168,25 +176,26 @@ class MiniBatchKMeans(CenterModel):
         initializer = self._initializer(view, k, n_random_runs=_N_RANDOM_RUNS, check_rows=is_seeded)
         data = FitData(view, n_threads).check_range()
         centers = first_centers(data, k, initializer, self._check_params(k))
-        return self._add_batch(data, StreamState.empty(centers), initializer.rng, centers.dtype)
+        return self._add_batch(data, StreamState.empty(centers), initializer.rng, centers)
 
     def _continue_stream(self, predictor: Predictor, view: DataView) -> dict[str, Any]:
         centers, data = self._float_centers(), FitData(view, predictor.n_threads).check_range()
         state, rng = restore_stream(getattr(self, "_seen_", None), centers, self.random_state)
-        return self._add_batch(data, state, rng, centers.dtype)
+        return self._add_batch(data, state, rng, centers)
 
     def _add_batch(
-        self, data: FitData, state: StreamState, rng: RandomSource, dtype: np.dtype[Any]
+        self, data: FitData, state: StreamState, rng: RandomSource, old: FloatArray
     ) -> dict[str, Any]:
-        """Return the fitted attributes after one more batch, with centres of this dtype."""
+        """Return the fitted attributes after one more batch. `old` are the centres before it."""
         compute_labels = as_flag("compute_labels", self.compute_labels)
         reassign = as_nonnegative("reassignment_ratio", self.reassignment_ratio) > 0
         n_steps = getattr(self, "n_steps_", 0)
-        state = add_batch(data, state, rng, n_steps, reassign=reassign)
-        centers = as_centers(state.means, "X", dtype.type)
+        shortlist = shortlist_centers(data, old)
+        state = add_batch(data, state, shortlist, rng, n_steps, reassign=reassign)
+        centers = as_centers(state.means, "X", old.dtype.type)
         fitted = {"cluster_centers_": centers, "n_steps_": n_steps + 1, "_seen_": state.save(rng)}
         if compute_labels:
-            fitted |= cluster_attributes(nearest_center_result(data, centers))
+            fitted |= cluster_attributes(label_batch(data, old, centers, shortlist))
         return fitted
 
     def _check_params(self, k: int) -> MiniBatchParams:
