@@ -10,7 +10,8 @@ typedef struct {
     _Alignas(64) km_reader reader;
     double scale;        /* the `distance_scale` of km_minibatch_update */
     double *mean, *axis; /* padded copies that share no cache line; `axis` may be NULL */
-    double *residual_sum, *axis_sum; /* see add_residual in variant_kernels.h */
+    double *residual_sum, *axis_sum;           /* see add_residual in variant_kernels.h */
+    double *stored_weight, *stored_projection; /* by column, for sparse rows; 0 between clusters */
 } worker;
 
 typedef struct {
@@ -54,35 +55,49 @@ static double sum_dense(worker *local, km_list members, const int64_t *end) {
     return cost;
 }
 
-/* Does the same for sparse rows, by summing their stored entries and subtracting the mean last. */
+/* Adds to `sum` the residuals of the zeros that are not stored, and returns their inertia. Their
+   weight in a column is `total` less `stored`, which is cleared. */
+static double add_unstored(const double *mean, int d, double total, double *stored, double *sum) {
+    for (int f = 0; f < d; f++) stored[f] = (total - stored[f]) * mean[f];
+    km_simd->metric->add_scaled(stored, d, -1, sum);
+    double cost = km_simd->metric->weighted_sum(stored, mean, d);
+    memset(stored, 0, d * sizeof *stored);
+    return cost;
+}
+
+/* Does what sum_dense does for sparse rows. A column that every member stores has an unstored
+   weight of exactly 0, so a large offset in it cancels nothing. */
 static double sum_sparse(worker *local, km_list members) {
     const double *mean = local->mean, *axis = local->axis;
     const km_rows *rows = local->reader.rows;
     int d = (int)rows->d;
-    double norm = km_simd->metric->weighted_sum(mean, mean, d);
     double offset = axis ? km_simd->metric->weighted_sum(mean, axis, d) : 0;
     double cost = 0, total = 0, total_projection = 0;
     for (int64_t i = 0; i < members.count; i++) {
         if (i + PREFETCH_DISTANCE < members.count)
             km_prefetch_sparse_row(rows, members.rows[i + PREFETCH_DISTANCE]);
         km_sparse_row row = km_fetch_sparse(&local->reader, members.rows[i]);
-        double weight = km_weight(rows, members.rows[i]), squared = norm, projection = -offset;
+        double weight = km_weight(rows, members.rows[i]), squared = 0, projection = -offset;
         for (int64_t e = 0; e < row.count; e++) {
-            squared += row.value[e] * (row.value[e] - 2 * mean[row.column[e]]);
-            if (axis) projection += row.value[e] * axis[row.column[e]];
+            int64_t f = row.column[e];
+            double residual = row.value[e] - mean[f];
+            squared += residual * residual;
+            local->residual_sum[f] += weight * residual;
+            local->stored_weight[f] += weight;
+            if (axis) projection += row.value[e] * axis[f];
         }
         projection = projection * local->scale * local->scale * weight;
-        for (int64_t e = 0; e < row.count; e++) {
-            local->residual_sum[row.column[e]] += weight * row.value[e];
-            if (axis) local->axis_sum[row.column[e]] += projection * row.value[e];
+        for (int64_t e = 0; axis && e < row.count; e++) {
+            int64_t f = row.column[e];
+            local->axis_sum[f] += projection * (row.value[e] - mean[f]);
+            local->stored_projection[f] += projection;
         }
-        cost += weight * fmax(squared, 0);
+        cost += weight * squared;
         total += weight;
         total_projection += projection;
     }
-    km_simd->metric->add_scaled(mean, d, -total, local->residual_sum);
-    if (axis) km_simd->metric->add_scaled(mean, d, -total_projection, local->axis_sum);
-    return cost;
+    if (axis) add_unstored(mean, d, total_projection, local->stored_projection, local->axis_sum);
+    return cost + add_unstored(mean, d, total, local->stored_weight, local->residual_sum);
 }
 
 static void update_cluster(job *self, worker *local, int64_t j) {
@@ -93,13 +108,14 @@ static void update_cluster(job *self, worker *local, int64_t j) {
     for (int64_t i = 0; i < members.count; i++) weight += km_weight(self->rows, members.rows[i]);
     averages->weights[j] = self->decay * averages->weights[j] + weight;
     averages->costs[j] = 0;
+    bool has_axis = axis && averages->axis_inertia[j] > 0;
     if (axis) averages->axis_inertia[j] *= self->decay;
     if (weight == 0) return;
 
     memcpy(local->mean, averages->means + j * d, d * sizeof(double));
     if (axis) {
         memcpy(axis, averages->axes + j * d, d * sizeof *axis);
-        if (averages->axis_inertia[j] == 0) init_axis(local, members.rows[members.count / 2]);
+        if (!has_axis) init_axis(local, members.rows[members.count / 2]);
         km_simd->scale_run(axis, d, averages->axis_inertia[j] * scale * scale, true, false,
                            local->axis_sum);
     }
@@ -134,6 +150,9 @@ km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t 
         if (averages->axes) KM_ALLOC(&pool, self.workers[t].axis, rows->d);
         KM_ALLOC_ZEROS(&pool, self.workers[t].residual_sum, rows->d);
         KM_ALLOC_ZEROS(&pool, self.workers[t].axis_sum, rows->d);
+        if (!km_is_sparse(rows)) continue;
+        KM_ALLOC_ZEROS(&pool, self.workers[t].stored_weight, rows->d);
+        if (averages->axes) KM_ALLOC_ZEROS(&pool, self.workers[t].stored_projection, rows->d);
     }
     double cycles = rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d;
     int64_t n_tasks = km_ceil_div(averages->k, CLUSTERS_PER_TASK);

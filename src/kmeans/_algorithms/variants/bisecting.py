@@ -1,6 +1,7 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar, 2000) splits one cluster after another."""
 
 import heapq
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_core import native
+
 from ..._data.view import DataView, Float64Array, FloatArray
-from ..._validation.parameters import as_count
+from ..._validation.parameters import RandomSource, as_count
 from ..driver import fit_best_of
 from ..fit_data import FitData
 from ..initializer import Initializer
@@ -22,6 +25,10 @@ from ..result import FitResult
 # A large cluster is first split on a sample, from the given start and some random ones. The best
 # of those runs leaves few iterations for all the rows.
 _SAMPLE_SIZE, _MAX_ROWS_WITHOUT_SAMPLE, _N_RANDOM_STARTS = 1024, 4096, 5
+
+# In many dimensions, a start near the mean takes every row but the other start. So a split that
+# leaves one side under this share of the weight is compared with one across the principal axis.
+_LOPSIDED_SHARE, _N_POWER_ITERATIONS = 0.05, 8
 
 
 class SplitTree(NamedTuple):
@@ -148,7 +155,31 @@ def _split(data: FitData, initializer: Initializer, criteria: StoppingCriteria) 
         sample = data.sample(data.stratified_sample(rng.random(_SAMPLE_SIZE)), None, 2)
         starts = map(improve_on_sample, starts)
     best = _best_run(data, starts, 2, criteria)
+    if initializer.is_named and best.weights.min() < _LOPSIDED_SHARE * best.weights.sum():
+        other = _best_run(data, [_principal_start(data, best, rng)], 2, criteria)
+        best = other if other.objective < best.objective else best
     return best if best.weights.all() else None
+
+
+def _principal_start(data: FitData, split: FitResult, rng: RandomSource) -> FloatArray:
+    """Return two centres on the rows' principal axis, on either side of the mean (Boley, 1998)."""
+    sample = data.sample_by_weight(_MAX_ROWS_WITHOUT_SAMPLE, rng)
+    mean, weight = split.centers[[split.weights.argmax()]].astype(np.float64), np.zeros(1)
+    axis, axis_inertia = np.zeros_like(mean), np.zeros(1)
+    for _ in range(_N_POWER_ITERATIONS):
+        native.minibatch_update(
+            sample.rows,
+            np.zeros(sample.shape[0], np.int32),
+            mean,
+            weight,
+            data.n_threads,
+            decay=0,
+            distance_scale=data.distance_scale,
+            axes=axis,
+            axis_inertia=axis_inertia,
+        )
+    offset = axis * math.sqrt(axis_inertia[0] / weight[0])
+    return np.concatenate([mean - offset, mean + offset], dtype=data.center_dtype)
 
 
 def _nodes_of(result: FitResult, rows: NDArray[np.int64]) -> list[_Node]:

@@ -11,6 +11,7 @@ default batch size.
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,6 @@ from ..._validation.parameters import RandomSource
 from ..driver import fit_best_of
 from ..fit_data import FitData
 from ..initializer import Initializer
-from ..plan import ProblemShape
 from ..progress import progress_counter
 from ..refine.merges import ward_factor
 from ..result import RunInfo
@@ -110,18 +110,19 @@ def fit_minibatch(
 
 def _round_size(view: DataView, k: int) -> int:
     """Return the rows in a round, adjusted so that rounds divide the data about evenly."""
-    shape, n = ProblemShape.of(view, k), view.n_positive_weight
-    size = max(_ROUND_PER_CLUSTER * k, _MIN_ROUND)
-    if shape.is_sparse:
-        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * shape.n_features / (shape.row_length + 1)))
+    n, size = view.n_positive_weight, max(_ROUND_PER_CLUSTER * k, _MIN_ROUND)
+    if view.is_sparse:
+        stored = view.stored_rows(np.flatnonzero(view.weights_or_ones))
+        row_length = np.diff(view.matrix.indptr)[stored].mean()
+        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * view.shape[1] / (row_length + 1)))
     return -(-n // max(1, round(n / size)))
 
 
 def _batches(data: FitData, size: int, rng: RandomSource) -> Iterator[DataView]:
     """Yield stratified samples without end. Successive ones take each stratum's rows in turn."""
     n = data.n_positive_weight
-    while size >= n:
-        yield data.view
+    if size >= n:
+        yield from repeat(data.view.drop_zero_weights())
     while True:
         phases = rng.random(size)
         for step in range(-(-n // size)):
@@ -212,7 +213,7 @@ class _MiniBatchRun:
         with `prior_weight`, since its rows may be too rare to have been drawn.
         """
         means, weights, k = self.means, self.weights, len(self.means)
-        if k < 3:
+        if k < 2:
             return
         squared, neighbors = native.CenterIndex(means, copy=False).neighbors(
             1, self._data.n_threads
@@ -223,17 +224,20 @@ class _MiniBatchRun:
         is_discounted = losses < threshold * np.sort(losses)[k // 2]
         costs = np.minimum(merge_costs, np.where(is_discounted, losses / _REMOVAL_DISCOUNT, np.inf))
         gains = self._axis_inertia * (2 / math.pi)  # for a Gaussian that is cut across its axis
+        costs[losses[neighbors] < np.minimum(gains, losses)] = np.inf  # Its neighbour should go.
         by_gain = iter((-gains).argsort(kind="stable").tolist())
         used: set[int] = set()
         for moved in costs.argsort(kind="stable")[: 2 + k // 6].tolist():
-            pair = {moved, int(neighbors[moved])}
-            if not used.isdisjoint(pair):
+            neighbor = int(neighbors[moved])
+            if moved in used or neighbor in used:
                 continue
-            used |= pair
+            # The neighbour may itself be split if that pays without the discount. In text, the
+            # neighbour of every stray row is often the one cluster that holds all the others.
+            used |= {moved} if losses[moved] < gains[neighbor] else {moved, neighbor}
             split = next((j for j in by_gain if j not in used), None)
             if split is None or not costs[moved] < gains[split]:
                 break
-            used.add(split)
+            used |= {split, neighbor}
             offset = self._axes[split] * math.sqrt(gains[split] / weights[split])
             means[moved] = means[split] + offset
             means[split] -= offset
