@@ -136,7 +136,7 @@ def test_restarts_keep_the_best_run(algorithm):
     assert isinstance(init.call_args.kwargs["random_state"], np.random.RandomState)
 
 
-def test_the_driver_refines_the_first_best_run_only_if_it_converged():
+def test_the_driver_refines_the_first_best_run_unless_the_user_ended_the_fit():
     def fit(*runs):
         results = [
             FitResult(index, None, None, objective, RunInfo(reason, 1))
@@ -147,7 +147,7 @@ def test_the_driver_refines_the_first_best_run_only_if_it_converged():
 
     stable = "labels_stable"
     assert fit((2, stable), (1, stable), (1, stable)) == (1, stable, "refined")
-    assert fit((2, stable), (1, "max_iter")) == (1, "max_iter", None)
+    assert fit((2, stable), (1, "max_iter")) == (1, "max_iter", "refined")
     assert fit((2, stable), (3, "callback"), (1, stable)) == (0, "callback", None)
 
 

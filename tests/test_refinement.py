@@ -129,10 +129,10 @@ def test_the_callback_and_the_counts_describe_the_run_before_refinement():
     assert_array_equal(model.cluster_centers_, reference.means(X, model.labels_, path[-1]))
 
 
-@pytest.mark.parametrize("ending", ["max_iter", "callback", "init"])
-def test_auto_does_not_refine_early_stops_or_given_centres(ending):
+@pytest.mark.parametrize("ending", ["callback", "init"])
+def test_auto_does_not_refine_a_callback_s_stop_or_given_centres(ending):
     X, _ = mixture(6000, 2, 50, 5)
-    params = {"max_iter": {"max_iter": 2}, "init": {"init": X[:50]}}.get(ending, {})
+    params = {"init": X[:50]} if ending == "init" else {}
     fits = [
         KMeans(50, refine=refine, random_state=0, **params).fit(
             X, callback=lambda *_: ending == "callback"

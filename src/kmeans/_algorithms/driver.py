@@ -30,7 +30,7 @@ def fit_best_of(
 ) -> Result:
     """Run from each start, keep the first result of lowest objective, and refine it.
 
-    Only a run that converged is refined. At most two results are in memory at a time.
+    A callback or a target ends the fit unrefined. At most two results are in memory at a time.
     """
     best: Result | None = None
     for start in starts:
@@ -42,4 +42,4 @@ def fit_best_of(
             return best._replace(run_info=run_info)
         del result  # A worse run's labels are freed before the next run starts.
     assert best is not None
-    return refine(best) if refine and best.run_info and best.run_info.converged else best
+    return refine(best) if refine else best

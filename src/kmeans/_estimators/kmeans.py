@@ -43,14 +43,15 @@ class KMeans(CenterModel):
         Runs from different starts; the one of least inertia is kept. "auto" is 10 for "random",
         "random-partition" or a callable, else 1.
     max_iter : int, default=300
-        The most iterations of a run, and of each of refinement's trials.
+        The most iterations of a run, and of each of refinement's trials. After a run that reaches
+        it, the trials together take about twice as many at most.
     tol : float, default=1e-4
         Stop when the squares of the centres' shifts, each over the gap to its nearest other centre,
         sum to `tol` or less. With 0, run until no label changes.
     algorithm : {"auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"}, default="auto"
         It changes the time and the memory, never the result.
     refine : {"auto", "none", "swap", "thorough"}, default="auto"
-        What follows the best run, if it converged. "swap" moves useless centres to where they are
+        What follows the best run. "swap" moves useless centres to where they are
         needed; "thorough" is a long search for the lowest inertia. Neither can raise it. "auto" is
         "swap", or "none" when `init` is an array or a callable.
     fixed_centers : array-like of shape (n_fixed, n_features), default=None

@@ -1,5 +1,6 @@
 """The state of a refinement: the best solution so far, and trials that may replace it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -18,6 +19,10 @@ _TRIAL_TOL = 1e-2
 
 # The fit had converged, so the final run is resumed up to this often if `max_iter` cuts it short.
 _MAX_RESUMPTIONS = 20
+
+# After a run that `max_iter` cut short, trials are this short, and none starts once they have taken
+# this many times `max_iter` in all. A round of swaps can double the useful centres.
+_SHORT_TRIAL_ITER, _BUDGET_PER_MAX_ITER = 3, 2
 
 
 class LocalSearch:
@@ -40,6 +45,11 @@ class LocalSearch:
         self.k, self.n_fixed = len(start.centers), clustering.n_fixed
         self.final_criteria = replace(criteria, observer=None)
         self.trial_criteria = StoppingCriteria(criteria.max_iter, max(criteria.tol, _TRIAL_TOL))
+        self._is_cut_short, self._iterations_left = not start.run_info.converged, math.inf
+        if self._is_cut_short:
+            self.trial_criteria = StoppingCriteria(min(criteria.max_iter, _SHORT_TRIAL_ITER), 0)
+            # As in scikit-learn, `max_iter=1` gives a single step.
+            self._iterations_left = _BUDGET_PER_MAX_ITER * (criteria.max_iter - 1)
         self._run_info, self._on_trial = start.run_info, on_trial
         self._needs_final_run = False
         self._splits: native.Splits | None = None
@@ -55,7 +65,7 @@ class LocalSearch:
 
     @property
     def is_done(self) -> bool:
-        return self.inertia == 0 or self.has_reached_target
+        return self.inertia == 0 or self.has_reached_target or self._iterations_left <= 0
 
     def splits(self) -> native.Splits:
         """Return the best split in two of each cluster of the best solution."""
@@ -71,11 +81,13 @@ class LocalSearch:
         start = centers.astype(self.data.center_dtype, copy=False)
         trial = fit_lloyd(self.clustering, start, criteria, reset=False, for_splits=True)
         assert trial.run_info is not None
+        self._iterations_left -= trial.run_info.n_iter
         is_better = trial.objective < self.inertia
         if is_better:
             # The caller may still refer to the old result.
             self.best.costs.labels = np.empty(0, np.int32)
             self.best, self._splits = trial, None
+        if is_better and not self._is_cut_short:
             self._run_info = self._run_info._replace(stop_reason=trial.run_info.stop_reason)
             self._needs_final_run = not final or trial.run_info.stop_reason == "max_iter"
         if self._on_trial:
@@ -83,7 +95,7 @@ class LocalSearch:
         return is_better
 
     def finish(self) -> None:
-        """Run the best solution until it meets the user's stopping criteria."""
+        """Run the best solution until it meets the user's criteria, if the first run met them."""
         for _ in range(_MAX_RESUMPTIONS):
             if not self._needs_final_run or self.has_reached_target:
                 return

@@ -38,7 +38,8 @@ def repair(data: FitData, result: FitResult) -> FitResult:
         centers = clustering.centers()
         if not clustering.empty_clusters():
             break
-    start = result_of(clustering, run_info, for_splits=True)
+    # These runs are short by design, so the budget that follows a user's `max_iter` does not apply.
+    start = result_of(clustering, run_info._replace(stop_reason="centers_stable"), for_splits=True)
     search = LocalSearch(data, clustering, start, _SHORT_RUN)
     run_swaps(search)
     return search.best._replace(run_info=result.run_info)
