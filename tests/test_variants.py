@@ -210,7 +210,7 @@ def test_a_fuzzifier_out_of_range_is_refused(m):
 @pytest.mark.filterwarnings("ignore:Number of distinct")
 def test_centres_that_coincide_give_a_warning():
     with pytest.warns(ConvergenceWarning, match="run together.*Lower m"):
-        FuzzyCMeans(4, random_state=0).fit(np.random.default_rng(0).normal(size=(500, 40)))
+        FuzzyCMeans(4, m=2, random_state=0).fit(np.random.default_rng(0).normal(size=(500, 40)))
 
 
 @shapes

@@ -1,7 +1,7 @@
 """The base class and the fit of variants that supply their own steps to Lloyd's loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -132,9 +132,13 @@ def fit_variant(
     criteria: StoppingCriteria,
     *,
     verbose: bool,
+    starts: Iterable[FloatArray] | None = None,
 ) -> FitResult:
-    """Return the best run. Only starts from a named method are reordered and refined."""
-    starts, is_named = initializer.starts(variant.data), initializer.is_named
+    """Return the best run. Only starts from a named method are reordered and refined.
+
+    `starts` are those of the initializer, if the caller has drawn them already.
+    """
+    starts, is_named = starts or initializer.starts(variant.data), initializer.is_named
     with observe_fit(None, verbose) as observers:
         observed = replace(criteria, observer=observers.on_iteration)
         return fit_best_of(

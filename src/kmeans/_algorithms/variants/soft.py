@@ -1,5 +1,7 @@
 """Fuzzy c-means and k-harmonic means, which differ only in their exponents and step size."""
 
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,8 +19,14 @@ from .base import VariantClustering
 # A step may raise the objective by rounding. Beyond that, it is shortened by this factor.
 _OBJECTIVE_RTOL, _BACKTRACKING_FACTOR = 1e-6, 8
 
-# Centres coincide if their squared distance is under this share of the rows' mean cost.
-_COINCIDENT_RATIO = 1e-6
+# Two centres have run together if they are nearer than this share of the distance between the means
+# of the rows that they label. In k-means the share is 1, and in a collapse it tends to 0.
+_MIN_SEPARATION = 1 / 3
+
+# The values that "auto" chooses from, the default first. Eight steps halve m - 1, or double p.
+_STEPS_PER_OCTAVE = 8
+M_VALUES = tuple(1 + float(f"{2 ** (-i / _STEPS_PER_OCTAVE):.2g}") for i in range(97))
+P_VALUES = tuple(float(f"{3.5 * 2 ** (i / _STEPS_PER_OCTAVE):.2g}") for i in range(57))
 
 
 class SoftParams(NamedTuple):
@@ -55,8 +63,12 @@ class SoftClustering(VariantClustering):
 
     def __init__(self, data: FitData, params: SoftParams) -> None:
         super().__init__(data)
-        self._params, self._rows = params, data.view.drop_zero_weights().rows
-        self._scale = data.distance_scale**2  # keeps powers of the squared distances in range
+        view = data.view.drop_zero_weights()
+        self._params, self._rows = params, view.rows
+        # The rows' diameter is scaled to about 1, which keeps high powers of distances in range.
+        first_row = Predictor(view.take(np.zeros(1, np.int64)), self.n_threads)
+        radius = math.sqrt(first_row.costs(view).farthest[0])
+        self._scale = 0.25 ** math.frexp(radius)[1]
         self._exponents = native.SoftExponents(*params[:3], self._scale)
 
     def _step(self, centers: FloatArray) -> tuple[Float64Array, float]:
@@ -104,10 +116,42 @@ class SoftClustering(VariantClustering):
         return result._replace(objective=self._objective, details=unscaled)
 
 
-def count_coincident_centers(result: FitResult, n_threads: int) -> int:
-    """Count the centres that have converged to the same place as another."""
-    if len(result.centers) == 1:
+def count_collapsed_centers(data: FitData, result: FitResult) -> int:
+    """Count the centres that have run together with another."""
+    k, means = len(result.centers), result.centers.astype(np.float64)
+    if k == 1 or not result.costs.total:  # Too few distinct rows have a warning of their own.
         return 0
-    squared, _ = native.CenterIndex(result.centers).neighbors(1, n_threads)
-    mean_cost = result.costs.total / result.weights.sum()
-    return int(np.count_nonzero(squared < _COINCIDENT_RATIO * mean_cost))
+    squared, neighbors = native.CenterIndex(means).neighbors(1, data.n_threads)
+    squared, neighbors = squared[:, 0], neighbors[:, 0]
+    native.minibatch_update(data.view.rows, result.costs.labels, means, np.zeros(k), data.n_threads)
+    between_means = np.square(means - means[neighbors]).sum(axis=1)
+    return int(np.count_nonzero(squared <= _MIN_SEPARATION**2 * between_means))
+
+
+class SoftFit(NamedTuple):
+    value: float  # of m or p
+    result: FitResult
+    n_collapsed: int
+
+
+def fit_apart(data: FitData, values: Sequence[float], fit: Callable[[float], FitResult]) -> SoftFit:
+    """Fit at the first of the values that keeps the centres apart, or else at the very first.
+
+    It strides an octave at a time, and then bisects the last stride.
+    """
+
+    def fit_at(index: int) -> SoftFit:
+        result = fit(values[index])
+        return SoftFit(values[index], result, count_collapsed_centers(data, result))
+
+    best = default = fit_at(high := 0)
+    while best.n_collapsed:
+        high += _STEPS_PER_OCTAVE
+        if high >= len(values):
+            return default
+        best = fit_at(high)
+    low = max(0, high - _STEPS_PER_OCTAVE)
+    while high - low > 1:
+        trial = fit_at(middle := (low + high) // 2)
+        low, high, best = (middle, high, best) if trial.n_collapsed else (low, middle, trial)
+    return best
