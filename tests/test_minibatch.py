@@ -1,6 +1,7 @@
 """MiniBatchKMeans, on whole tables and on streams."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from kmeans import KMeans, MiniBatchKMeans
+from kmeans._algorithms.variants import stream
 
 seeds = pytest.mark.parametrize("seed", range(10))
 
@@ -182,3 +184,45 @@ def test_given_centres_that_never_get_a_row_are_put_to_use(scale):
     for batch in np.split(X, 20):
         model.partial_fit(batch)
     assert len(set(model.predict(truth))) == 5
+
+
+def many_clusters(rng, n, d=32):
+    truth = rng.uniform(-10, 10, (100, d))
+    return truth[np.arange(n) % 100] + 3 * rng.normal(size=(n, d))
+
+
+@pytest.mark.parametrize("n_first", [200, 600])
+def test_ordinary_batches_compare_no_pairs_of_centres_and_starve_none(n_first):
+    X = many_clusters(np.random.default_rng(0), 6000)
+    model = MiniBatchKMeans(200, random_state=0).partial_fit(X[:n_first])
+    with (
+        mock.patch.object(stream, "merge_cheapest", wraps=stream.merge_cheapest) as merges,
+        mock.patch.object(stream, "cheapest_merges", wraps=stream.cheapest_merges) as counts,
+    ):
+        for batch in np.array_split(X[n_first:], 60):
+            model.partial_fit(batch)
+    assert merges.call_count + counts.call_count <= 4
+    assert -model.score(X) < 1.02 * KMeans(200, random_state=0).fit(X).inertia_
+
+
+@pytest.mark.parametrize("n_late", [1, 10, 40, 100])
+@pytest.mark.parametrize(("d", "gap"), [(2, 40), (32, 9)])
+def test_a_late_cluster_is_found_among_many_centres(d, gap, n_late):
+    rng = np.random.default_rng(0)
+    X, model = many_clusters(rng, 4000, d), MiniBatchKMeans(200, random_state=0)
+    late = gap * (-1.0) ** np.arange(d) + 0.1 * rng.normal(size=(n_late, d))
+    for batch in X[:600], *np.split(X[600:], 34), np.vstack([late, X[n_late:100]]):
+        model.partial_fit(batch)
+    assert cdist(late, model.cluster_centers_).min(axis=1).max() < 1
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_small_batch_s_labels_are_the_nearest_of_many_centres(container, dtype):
+    rng = np.random.default_rng(0)
+    X, weights = rng.integers(7, size=(1500, 3)).astype(dtype), rng.integers(3, size=1500)  # ties
+    model = MiniBatchKMeans(150, random_state=0).partial_fit(X[:500])
+    for rows in np.split(np.arange(500, 1500), 10):
+        model.partial_fit(container(X[rows]), sample_weight=weights[rows])
+        assert_array_equal(model.labels_, reference.labels_of(X[rows], model.cluster_centers_))
+        assert model.inertia_ == -model.score(container(X[rows]), sample_weight=weights[rows])
