@@ -40,8 +40,8 @@ LEFT_OUT = {
         "test_kmeans_plusplus_sample_candidates_rounding",
     ],
     "64-bit sparse indices are accepted": ["test_kmeans_plusplus_sparse_int64_indices"],
-    "verbose shows a progress bar, not scikit-learn's text": [
-        "test_kmeans_verbose",
+    "verbose shows a progress bar, not scikit-learn's text": ["test_kmeans_verbose"],
+    "on 100 rows, the search phase outlasts max_iter=10, since patience counts whole passes": [
         "test_minibatch_declared_convergence",
     ],
 }
