@@ -76,14 +76,14 @@ def test_a_bounded_refinement_follows_max_iter(refine):
     """Short rows, like a quantiser's late residuals, leave most seeds with one row each."""
     X = np.random.default_rng(0).normal(size=(3000, 64))
     X[:100] *= 0.02
-    params = {"init": "k-means++", "max_iter": 5, "random_state": 0}
+    params = {"init": "k-means++", "max_iter": 8, "random_state": 0}
     plain = KMeans(64, refine="none", **params).fit(X)
     with mock.patch.object(local_search, "fit_lloyd", wraps=local_search.fit_lloyd) as trials:
         model = KMeans(64, refine=refine, **params).fit(X)
     assert (model.cluster_sizes_ <= 2).sum() < 0.6 * (plain.cluster_sizes_ <= 2).sum()
     assert model.inertia_ < 0.98 * plain.inertia_
-    assert (model.n_iter_, model.converged_, model.stop_reason_) == (5, False, "max_iter")
-    assert sum(call.args[2].max_iter for call in trials.call_args_list) <= 15
+    assert (model.n_iter_, model.converged_, model.stop_reason_) == (8, False, "max_iter")
+    assert sum(call.args[2].max_iter for call in trials.call_args_list) <= 16
     assert_array_equal(model.labels_, reference.labels_of(X, model.cluster_centers_))
 
 
