@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from threadpoolctl import threadpool_limits
 
 plt.switch_backend("Agg")
 
@@ -20,7 +21,8 @@ def run(monkeypatch, capsys, tmp_path):
     def run(name):
         picture = tmp_path / "picture.png"
         monkeypatch.setattr(sys, "argv", [name, str(picture)])
-        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        with threadpool_limits(1, "blas"):  # Its threads spin for long when the cores are busy.
+            runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
         assert plt.imread(picture).std() > 0
         return capsys.readouterr().out
 

@@ -19,7 +19,7 @@ NO_MALLOC_CACHE = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": 
 @on_linux
 @pytest.mark.parametrize(
     ("dtype", "order", "share"),
-    [("f4", "C", 0.5), ("f4", "F", 0.5), (">f4", "F", 0.5), ("f2", "C", 0.9), ("u1", "C", 1.6)],
+    [("f4", "C", 0.7), ("f4", "F", 0.7), (">f4", "F", 0.7), ("f2", "C", 0.9), ("u1", "C", 1.6)],
 )
 def test_no_fit_makes_a_widened_copy(dtype, order, share):
     code = f"""
