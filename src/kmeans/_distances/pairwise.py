@@ -12,7 +12,7 @@ from .._data.view import DataView, Float64Array
 _BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 SCALED_METRICS = ("mahalanobis", "seuclidean")  # Their scales come from the training rows.
 OTHER_METRICS = (
-    *("braycurtis", "canberra", "correlation", "hamming", "matching", "nan_euclidean"),
+    *("braycurtis", "canberra", "correlation", "hamming", "nan_euclidean"),
     *_BOOLEAN_METRICS,
     *SCALED_METRICS,
 )
