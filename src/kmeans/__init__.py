@@ -12,6 +12,7 @@ from ._config import __version__, show_config
 from ._estimators.bisecting import BisectingKMeans
 from ._estimators.constrained import ConstrainedKMeans
 from ._estimators.functions import k_means, kmeans_plusplus
+from ._estimators.hierarchical import HierarchicalKMeans
 from ._estimators.kmeans import KMeans
 from ._estimators.kmeans1d import KMeans1D
 from ._estimators.medians import KMedians
@@ -28,6 +29,7 @@ __all__ = [
     "ConstrainedKMeans",
     "Description",
     "FuzzyCMeans",
+    "HierarchicalKMeans",
     "KChoice",
     "KHarmonicMeans",
     "KMeans",

@@ -45,7 +45,7 @@ HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3)
 _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
 # Below these, k-means++ costs no more than the Python around the passes. Work is n * k * features.
 _MIN_CLUSTERS, _MIN_WORK = 16, 1e8
-_MIN_ROWS_PER_CLUSTER = 2
+_MIN_ROWS_PER_CLUSTER = 4
 
 _GROWTH = 1.5  # Doubling would split every cluster, whatever it gains.
 _ROWS_PER_EARLY_CLUSTER = 32  # While scans are cheap, rows join as the clusters need them.
@@ -65,15 +65,17 @@ _MAX_STEP, _MIN_WEIGHT = 2.0**14, 2.0**-12
 class DivisiveResult(NamedTuple):
     centers: FloatArray
     weights: Float64Array  # each cluster's share of the total
+    is_complete: bool  # whether the search took in every row, and so found every cluster
     n_rows: int  # in the sample
-    n_passes: int
+    n_batches: int
+    n_visits: int  # of a row by a pass
 
 
 class _TooCoarseError(Exception):
     """Eight bits do not resolve k clusters in these rows."""
 
 
-def is_worthwhile(data: FitData, k: int) -> bool:
+def _pays(data: FitData, k: int) -> bool:
     """Tell whether the problem is of a kind, and a size, at which this method pays."""
     n, d = data.n_positive_weight, data.n_features
     is_large = k >= _MIN_CLUSTERS and n * k * d >= _MIN_WORK and n >= _MIN_ROWS_PER_CLUSTER * k
@@ -87,21 +89,23 @@ def divisive_centers(
 
     That depends on the values of the rows alone, and not on their dtype or on the machine.
     """
-    if not is_worthwhile(data, k):
+    if not _pays(data, k):
         return None
     try:
         search = _Search(data, k, effort, rng, on_pass)
         search.run()
     except _TooCoarseError:
         return None
-    sums, origin, scale, n_rows, n_passes = search.state.sums, *search.frame, *search.work
-    slots = search.slots()
+    sums, (origin, scale), slots = search.state.sums, search.frame, search.slots()
+    n_rows, n_batches, n_visits = search.n_rows, search.n_batches, search.n_visits
     weights = search.clusters["weight"][slots]
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
     for block in np.array_split(np.arange(k), -(-centers.size // MEGABYTE)):
         centers[block] = sums[slots[block]] / (scale * weights[block, None]) + origin
-    return DivisiveResult(centers, weights / weights.sum(), n_rows, n_passes)
+    is_complete = n_rows == data.n_positive_weight
+    shares = weights / math.fsum(weights)
+    return DivisiveResult(centers, shares, is_complete, n_rows, n_batches, n_visits)
 
 
 def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
@@ -139,21 +143,18 @@ class _Search:
     ) -> None:
         self._k, self._effort, self._on_pass = k, effort, on_pass
         sample = _sample(data, k, effort, rng)
-        self._n_rows, self._n_features = sample.shape
-        positions = np.random.default_rng(new_seed(rng)).permutation(self._n_rows)
+        self.n_rows, self._n_features = sample.shape
+        positions = np.random.default_rng(new_seed(rng)).permutation(self.n_rows)
         self.frame = _fit_frame(sample.take(positions[:63]))
         self._capacity = int(k * max(effort.overshoot, 1 + _SPARE_SLOTS))
-        self._n_active, self._n_passes = min(self._n_rows, 2 * _ROWS_PER_EARLY_CLUSTER), 0
+        self._n_active = min(self.n_rows, 2 * _ROWS_PER_EARLY_CLUSTER)
+        self.n_batches = self.n_visits = 0
         self.state = native.ApproximateClustering(
             sample.rows, positions, *self.frame, self._capacity, self._n_active, data.n_threads
         )
         self.clusters = self.state.clusters
         if self.state.row_steps.max() > _MAX_STEP:
             raise _TooCoarseError
-
-    @property
-    def work(self) -> tuple[int, int]:
-        return self._n_rows, self._n_passes
 
     def slots(self) -> NDArray[np.int32]:
         """Return the slots that hold a cluster."""
@@ -165,7 +166,7 @@ class _Search:
 
     def run(self) -> None:
         k, effort = self._k, self._effort
-        n_searched = min(self._n_rows, max(_ROWS_PER_SEARCHED_CLUSTER * k, _MIN_SEARCHED_ROWS))
+        n_searched = min(self.n_rows, max(_ROWS_PER_SEARCHED_CLUSTER * k, _MIN_SEARCHED_ROWS))
         n_scanned = int(min(k // 2, effort.max_scanned))
         self._grow_early(min(n_scanned, _MAX_EARLY_CLUSTERS), n_searched)
         self._pass(scan=True, n_active=n_searched)
@@ -180,8 +181,8 @@ class _Search:
             for share in 0.6, 0.25, 0:
                 self._shrink(k + int(share * (n_grown - k)))
         self._swap()
-        if effort.ends_with_scan or n_searched < self._n_rows:
-            self._pass(scan=True, n_active=self._n_rows)
+        if effort.ends_with_scan or n_searched < self.n_rows:
+            self._pass(scan=True, n_active=self.n_rows)
             self._swap()
         for _ in range(effort.final_passes):
             self._pass()
@@ -192,7 +193,8 @@ class _Search:
         self._n_active = max(self._n_active, n_active)
         batch_size = max(self._n_active // _BATCHES_PER_PASS, _MIN_BATCH)
         self.state.hartigan(self._n_active, batch_size, scan=scan)
-        self._n_passes += 1
+        self.n_batches += -(-self._n_active // batch_size)
+        self.n_visits += self._n_active
         if self._on_pass:
             self._on_pass(self._n_clusters)
 

@@ -11,10 +11,10 @@ from .._data.convert import column_names
 from .._data.view import DataInfo, DataView, FloatArray, as_centers, as_data_view
 from .._validation.parameters import RandomSource, as_count, as_option, as_rng, check_seed
 from .._validation.warn import warn
-from .divisive import PassObserver
+from .divisive import DivisiveResult, PassObserver
 from .fit_data import FitDataLike
 from .seeding import DISTRIBUTED_SEEDERS, RANDOM_INITS, SEEDERS, Seeder
-from .seeding.auto import auto
+from .seeding.auto import divisive_start
 
 
 def check_enough_rows(info: DataInfo, n_centers: int) -> None:
@@ -85,6 +85,9 @@ class Initializer:
         if self.is_named:
             as_option("init", init, seeders, ", an array or a callable")
         self._init: Any = init if self.is_named or callable(init) else self._free_centers(init)
+        # A variant may give the name "auto" a meaning of its own.
+        self.is_auto = self.is_named and init == "auto" and seeders[init] is SEEDERS[init]
+        self.divisive: DivisiveResult | None = None  # the last start, if a hierarchy made it
         self.n_runs = self._count_runs(n_init, n_random_runs)
 
     @cached_property
@@ -106,8 +109,10 @@ class Initializer:
         if self.is_named and self._init in DISTRIBUTED_SEEDERS:
             return DISTRIBUTED_SEEDERS[self._init](data, self._n_free, self.fixed, rng)
         local = data.local_sample(self._k, rng)
-        if self.is_named and self._seeders[self._init] is auto:
-            return auto(local, self._n_free, self.fixed, rng, on_pass)
+        if self.is_auto:
+            self.divisive = divisive_start(local, self._n_free, self.fixed, rng, on_pass)
+            if self.divisive:
+                return self.divisive.centers
         if self.is_named:
             return self._seeders[self._init](local, self._n_free, self.fixed, rng)
         if isinstance(rng, np.random.Generator):  # scikit-learn's callables expect a RandomState.

@@ -12,7 +12,7 @@ from .initializer import Initializer
 from .lloyd import Clustering, StoppingCriteria, fit_lloyd
 from .progress import Callback, TrialObserver, observe_fit
 from .refine.local_search import LocalSearch, Refiner
-from .refine.swap import swap
+from .refine.swap import CLEAR_GAINS, swap
 from .refine.thorough import thorough
 from .result import FitResult
 from .seeding.direct import kmeans_plusplus_indices
@@ -32,50 +32,46 @@ def fit_kmeans(
     verbose: bool = False,
 ) -> FitResult:
     """Fit k-means from the initializer's starts. The options are those of `KMeans`."""
-    refiner, n_fixed = _choose_refiner(refine, initializer), len(initializer.fixed)
-    with observe_fit(callback, verbose) as (on_iteration, on_trial):
-        if on_iteration:
-            criteria = replace(criteria, observer=on_iteration)
-        return _fit_from(data, initializer.starts(data), criteria, refiner, n_fixed, on_trial)
-
-
-def fit_default(
-    data: FitData, k: int, rng: RandomSource, start: FloatArray | None = None
-) -> FitResult:
-    """Fit k-means with the defaults of `KMeans`, from k-means++ unless a start is given."""
-    if start is None:
-        start = data.take(kmeans_plusplus_indices(data, k, None, rng))
-    return _fit_from(data, [start], _DEFAULT_CRITERIA, swap)
-
-
-def _choose_refiner(refine: str, initializer: Initializer) -> Refiner | None:
-    if refine == "thorough":
-        return partial(thorough, rng=initializer.rng)
-    # "auto" does not rearrange centres that the user chose.
-    return swap if refine == "swap" or (refine == "auto" and initializer.is_named) else None
-
-
-def _fit_from(
-    data: FitDataLike,
-    starts: Iterable[FloatArray],
-    criteria: StoppingCriteria,
-    refiner: Refiner | None,
-    n_fixed: int = 0,
-    on_trial: TrialObserver | None = None,
-) -> FitResult:
+    n_fixed = len(initializer.fixed)
     clustering: Clustering | None = None
 
     def run(start: FloatArray) -> FitResult:
         nonlocal clustering
         # It is allocated after the first seeding has freed its memory, which lowers the peak.
         clustering = clustering or data.clustering(len(start), n_fixed)
-        return fit_lloyd(clustering, start, criteria, for_splits=refiner is not None)
+        will_refine = _choose_refiner(refine, initializer, data) is not None
+        return fit_lloyd(clustering, start, criteria, for_splits=will_refine)
 
-    def refine(result: FitResult) -> FitResult:
-        assert clustering is not None
-        assert refiner is not None
+    def refine_best(result: FitResult) -> FitResult:
+        refiner = _choose_refiner(refine, initializer, data)
+        # Starts may have taken different routes, and so the best may have kept no distances.
+        if clustering is None or refiner is None or result.costs.squared is None:
+            return result
         search = LocalSearch(data, clustering, result, criteria, on_trial)
         refiner(search)
         return search.result()
 
-    return fit_best_of(starts, run, refine if refiner else None)
+    with observe_fit(callback, verbose) as (on_iteration, on_trial, on_pass):
+        if on_iteration:
+            criteria = replace(criteria, observer=on_iteration)
+        return fit_best_of(initializer.starts(data, on_pass), run, refine_best)
+
+
+def fit_default(
+    data: FitData, k: int, rng: RandomSource, start: FloatArray | None = None
+) -> FitResult:
+    """Fit k-means with the defaults of `KMeans`. A given start is refined too."""
+    init, refine = ("auto", "auto") if start is None else (start, "swap")
+    initializer = Initializer(data.view, k, init, 1, rng, check_rows=False)
+    return fit_kmeans(data, initializer, _DEFAULT_CRITERIA, refine=refine)
+
+
+def _choose_refiner(refine: str, initializer: Initializer, data: FitDataLike) -> Refiner | None:
+    """Return the refinement for the last start that the initializer made."""
+    if refine != "auto":
+        return {"swap": swap, "thorough": lambda search: thorough(search, initializer.rng)}.get(refine)
+    if initializer.divisive is None:
+        return swap if initializer.is_named else None  # The user's centres are not rearranged.
+    # The hierarchy has made its own swaps, but a sample can lack a rare cluster.
+    is_complete = initializer.divisive.is_complete and isinstance(data, FitData)
+    return None if is_complete else partial(swap, config=CLEAR_GAINS)

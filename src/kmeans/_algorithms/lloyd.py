@@ -48,6 +48,15 @@ class StoppingCriteria:
     observer: IterationObserver | None = None
 
 
+def tolerance_scale(k: int) -> float:
+    """Return the factor from `tol` to the limit on the sum of k centres' relative shifts.
+
+    It keeps the test from tightening as k grows. With 16, `tol` is about as strict as
+    scikit-learn's on evenly spread rows in a plane.
+    """
+    return max(1, k / 16)
+
+
 def run_lloyd(
     clustering: Clustering, start: FloatArray, criteria: StoppingCriteria, *, reset: bool = True
 ) -> RunInfo:
@@ -58,7 +67,7 @@ def run_lloyd(
     """
     clustering.set_centers(start, reset=reset)
     history: list[Iteration] = []
-    tol, target = criteria.tol, criteria.target_inertia
+    tol, target = criteria.tol * tolerance_scale(len(start)), criteria.target_inertia
     stats, empty = clustering.assign(), clustering.empty_clusters()
     while True:
         relocations = _relocate_empty_clusters(clustering, empty) if empty else None

@@ -168,3 +168,8 @@ def choose_plan(shape: ProblemShape, algorithm: str) -> Plan:
         plan = plan._replace(group_size=min(_yinyang_group_size(shape), for_three_groups))
     _require_memory(algorithm, shape.bounds_bytes(plan), shape)
     return _with_int8(shape, plan)
+
+
+def has_tree(view: DataView) -> bool:
+    """Tell whether a kd-tree serves these rows at large k, so that no step takes every pair."""
+    return not view.is_sparse and view.shape[1] in _TREE_THRESHOLDS

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._data.view import FloatArray
 from .._float_mode import call_back
+from .divisive import PassObserver
 from .lloyd import IterationObserver
 from .result import Iteration
 
@@ -19,6 +20,7 @@ TrialObserver = Callable[[float], None]
 class Observers(NamedTuple):
     on_iteration: IterationObserver | None = None
     on_trial: TrialObserver | None = None
+    on_pass: PassObserver | None = None
 
 
 @cache
@@ -73,4 +75,9 @@ def observe_fit(callback: Callback | None, verbose: bool) -> Iterator[Observers]
             bar.set_postfix_str(f"refining, inertia {inertia:.6g}", refresh=False)
             bar.update(0)
 
-        yield Observers(on_iteration, on_trial)
+        def on_pass(n_clusters: int) -> None:
+            bar.set_postfix_str(f"seeding, {n_clusters} clusters", refresh=False)
+            bar.update(0)
+
+        bar.set_postfix_str("seeding")
+        yield Observers(on_iteration, on_trial, on_pass)

@@ -15,6 +15,27 @@ from .attributes import fit_attributes
 from .base import CenterModel
 
 
+def checked_unit_rows(view: DataView, k: int, n_threads: int) -> DataView:
+    """Return the rows at length 1, or raise if too few of them have a direction."""
+    unit = unit_rows(view, n_threads)
+    if unit.n_positive_weight < k <= view.n_positive_weight:
+        raise ValueError(
+            f"n_samples={unit.n_positive_weight} should be >= n_clusters={k}; rows of zeros "
+            "have no direction, and do not count."
+        )
+    return unit
+
+
+def to_cosine_attributes(fitted: dict[str, Any], unit: DataView) -> dict[str, Any]:
+    """Convert the attributes of a fit of unit rows, in place, to those of the cosine distance."""
+    # Between unit vectors, the squared distance is twice the cosine distance.
+    fitted["inertia_"] /= 2
+    fitted["cluster_inertia_"] /= 2
+    fitted["labels_"][unit.scales == 0] = 0
+    fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=len(fitted["cluster_centers_"]))
+    return fitted
+
+
 class SphericalKMeans(CenterModel):
     """K-means by cosine similarity, for embeddings and TF-IDF.
 
@@ -76,19 +97,8 @@ class SphericalKMeans(CenterModel):
     def _fit_view(self, view: DataView, k: int, n_threads: int) -> dict[str, Any]:
         criteria, verbose = self._stopping_criteria(), as_verbose(self.verbose)
         refine = as_option("refine", self.refine, ("auto", "none", "swap"))
-        unit = unit_rows(view, n_threads)
-        if unit.n_positive_weight < k <= view.n_positive_weight:
-            raise ValueError(
-                f"n_samples={unit.n_positive_weight} should be >= n_clusters={k}; rows of zeros "
-                "have no direction, and do not count."
-            )
+        unit = checked_unit_rows(view, k, n_threads)
         initializer = self._initializer(unit, k, spherical=True)
         data = FitData.from_input(unit, k, n_threads, spherical=True)
         result = fit_kmeans(data, initializer, criteria, refine=refine, verbose=verbose)
-        fitted = fit_attributes(result)
-        # Between unit vectors, the squared distance is twice the cosine distance.
-        fitted["inertia_"] /= 2
-        fitted["cluster_inertia_"] /= 2
-        fitted["labels_"][unit.scales == 0] = 0
-        fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=k)
-        return fitted
+        return to_cosine_attributes(fit_attributes(result), unit)

@@ -10,7 +10,7 @@ from kmeans_core import native
 
 from ..._data.view import FloatArray
 from ..fit_data import FitDataLike
-from ..lloyd import Clustering, StoppingCriteria, fit_lloyd
+from ..lloyd import Clustering, StoppingCriteria, fit_lloyd, tolerance_scale
 from ..progress import TrialObserver
 from ..result import FitResult
 
@@ -44,7 +44,8 @@ class LocalSearch:
         self.data, self.clustering, self.best = data, clustering, start
         self.k, self.n_fixed = len(start.centers), clustering.n_fixed
         self.final_criteria = replace(criteria, observer=None)
-        self.trial_criteria = StoppingCriteria(criteria.max_iter, max(criteria.tol, _TRIAL_TOL))
+        trial_tol = _TRIAL_TOL / tolerance_scale(self.k)  # A swap moves few centres, whatever k is.
+        self.trial_criteria = StoppingCriteria(criteria.max_iter, max(criteria.tol, trial_tol))
         self._is_cut_short, self._iterations_left = not start.run_info.converged, math.inf
         if self._is_cut_short:
             self.trial_criteria = StoppingCriteria(min(criteria.max_iter, _SHORT_TRIAL_ITER), 0)

@@ -29,9 +29,13 @@ class SwapConfig(NamedTuple):
     # many times the median, as an amount or as a share of its cluster's inertia.
     min_gain_to_median: float
     min_progress: float  # the share of an average cluster's inertia that a round must gain
+    min_net_gain: float = 0  # the share of it that a swap must gain beyond its cost
 
 
 _DEFAULT = SwapConfig(patience=2, min_gain_to_cost=0.5, min_gain_to_median=2.5, min_progress=0.02)
+
+# After a start that has been searched already, marginal swaps would double the time to gain 0.03%.
+CLEAR_GAINS = _DEFAULT._replace(min_gain_to_cost=1, min_net_gain=0.05)
 
 
 class Swap(NamedTuple):
@@ -99,6 +103,9 @@ def _try_swaps(search: LocalSearch, swaps: list[Swap]) -> bool:
 
 def _try_best_swaps(search: LocalSearch, config: SwapConfig) -> bool:
     best, gains = search.best, search.splits().gains
+    gains = np.maximum(gains - config.min_net_gain * search.inertia / search.k, 0)
+    if not gains.any():
+        return False
     by_cost = cheapest_merges(best.centers, best.weights, search.n_fixed, search.data.n_threads)
     max_cost = gains.max() / config.min_gain_to_cost
     merges = list(takewhile(lambda merge: merge.cost < max_cost, by_cost))
@@ -137,7 +144,7 @@ def run_swaps(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
             return
 
 
-def swap(search: LocalSearch) -> None:
+def swap(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
     """Refine as `refine="swap"` does."""
-    run_swaps(search)
+    run_swaps(search, config)
     search.finish()

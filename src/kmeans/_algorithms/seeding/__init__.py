@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ..._data.view import FloatArray
 from ..._validation.parameters import RandomSource
 from ..fit_data import FitData
-from . import auto, direct, sampled
+from . import direct, sampled
 
 # seeder(data, count, fixed, rng) returns centres of shape (count, n_features) to add to `fixed`.
 Seeder = Callable[[FitData, int, FloatArray, RandomSource], FloatArray]
@@ -18,7 +18,7 @@ Seeder = Callable[[FitData, int, FloatArray, RandomSource], FloatArray]
 DISTRIBUTED_SEEDERS = {"k-means||": sampled.kmeans_parallel}
 
 SEEDERS: dict[str, Seeder] = {
-    "auto": auto.auto,
+    "auto": direct.kmeans_plusplus,  # where `divisive_start`, which is tried first, declines
     "k-means++": direct.kmeans_plusplus,
     **DISTRIBUTED_SEEDERS,
     "random": direct.forgy,

@@ -1,30 +1,25 @@
-"""`init="auto"`, the quickest route to a low inertia."""
+"""The start of `init="auto"` on large, dense problems. Others are seeded by k-means++."""
 
 import numpy as np
 
 from ..._data.view import FloatArray
 from ..._validation.parameters import RandomSource
-from ..divisive import BEFORE_LLOYD, PassObserver, divisive_centers
+from ..divisive import BEFORE_LLOYD, DivisiveResult, PassObserver, divisive_centers
 from ..fit_data import FitData
 from ..refine.merges import merge_cheapest
-from .direct import kmeans_plusplus
 
 
-def auto(
-    data: FitData,
-    count: int,
-    fixed: FloatArray,
-    rng: RandomSource,
-    on_pass: PassObserver | None = None,
-) -> FloatArray:
-    """Seed with the centres of a divisive hierarchy where that pays, and else by k-means++."""
+def divisive_start(
+    data: FitData, count: int, fixed: FloatArray, rng: RandomSource, on_pass: PassObserver | None
+) -> DivisiveResult | None:
+    """Return `count` centres to add to `fixed`, or None where k-means++ is the better route."""
     n_fixed = len(fixed)
-    # The hierarchy knows nothing of fixed centres, so it is no help when most are.
-    found = count >= n_fixed and divisive_centers(data, count + n_fixed, BEFORE_LLOYD, rng, on_pass)
-    if not found:
-        return kmeans_plusplus(data, count, fixed, rng)
-    if not n_fixed:
-        return found.centers
+    if n_fixed > count:  # The hierarchy would mostly find what is there already.
+        return None
+    found = divisive_centers(data, count + n_fixed, BEFORE_LLOYD, rng, on_pass)
+    if found is None or not n_fixed:
+        return found
     centers, weights = np.concatenate([fixed, found.centers]), np.pad(found.weights, (n_fixed, 0))
-    merged, _ = merge_cheapest(centers, weights, n_fixed, n_fixed, data.n_threads)
-    return merged[n_fixed:].astype(data.center_dtype)
+    merged, weights = merge_cheapest(centers, weights, n_fixed, n_fixed, data.n_threads)
+    free = merged[n_fixed:].astype(data.center_dtype)
+    return found._replace(centers=free, weights=weights[n_fixed:], is_complete=False)
