@@ -33,13 +33,14 @@ class Effort(NamedTuple):
     max_scanned: float  # the most centres that a scan may take
     ends_with_scan: bool
     final_passes: int
+    min_swap_gain: float  # the share of the inertia that a round of swaps must promise
 
 
 # For a fit that goes on to exact iterations, each of which costs more than a scan.
-BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5)
-MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4)
+BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5, min_swap_gain=0)
+MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4, min_swap_gain=0)
 # A scan of 256 centres costs about two passes, so the time hardly depends on k.
-HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3)
+HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3, min_swap_gain=0.02)
 
 # With fewer features the tree's exact seeding is quicker. With more, int8 products could overflow.
 _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
@@ -65,6 +66,7 @@ _MAX_STEP, _MIN_WEIGHT = 2.0**14, 2.0**-12
 class DivisiveResult(NamedTuple):
     centers: FloatArray
     weights: Float64Array  # each cluster's share of the total
+    mean_cost: float  # the sample's inertia for each unit of weight
     is_complete: bool  # whether the search took in every row, and so found every cluster
     n_rows: int  # in the sample
     n_batches: int
@@ -99,13 +101,14 @@ def divisive_centers(
     sums, (origin, scale), slots = search.state.sums, search.frame, search.slots()
     n_rows, n_batches, n_visits = search.n_rows, search.n_batches, search.n_visits
     weights = search.clusters["weight"][slots]
+    mean_cost = math.fsum(search.clusters["inertia"]) / math.fsum(weights) / scale / scale
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
     for block in np.array_split(np.arange(k), -(-centers.size // MEGABYTE)):
         centers[block] = sums[slots[block]] / (scale * weights[block, None]) + origin
     is_complete = n_rows == data.n_positive_weight
     shares = weights / math.fsum(weights)
-    return DivisiveResult(centers, shares, is_complete, n_rows, n_batches, n_visits)
+    return DivisiveResult(centers, shares, mean_cost, is_complete, n_rows, n_batches, n_visits)
 
 
 def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
@@ -251,7 +254,7 @@ class _Search:
             costs = np.sort(clusters["removal_cost"][slots])[: len(splits)]
             net_gains = clusters["split_gain"][splits] - costs
             count = int(np.count_nonzero(net_gains > _MIN_SWAP_GAIN * inertia / self._k))
-            if not count:
+            if math.fsum(net_gains[:count]) <= self._effort.min_swap_gain * inertia:
                 return
             self.state.split(splits[: 2 * count])
             self._pass()

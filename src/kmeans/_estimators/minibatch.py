@@ -111,7 +111,7 @@ class MiniBatchKMeans(CenterModel):
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Any = "auto",
         max_iter: int = 100,
         batch_size: int | None = None,
         verbose: int = 0,

@@ -3,7 +3,8 @@
 A fit has two phases. In the search phase the centres are exponential moving averages of about a
 dozen rows each. Their noise helps them out of poor local optima, and centres of little use are
 reassigned to split other clusters. Once the cost stops falling, the averaging phase makes them
-plain means of all the batches that follow.
+plain means of all the batches that follow. With `init="auto"`, a divisive hierarchy takes the place of
+the search phase on large, dense data.
 
 A round is the number of rows over which the moving averages lose half their weight. It is also the
 default batch size.
@@ -20,9 +21,11 @@ from kmeans_core import native
 
 from ..._data.view import DataView, Float64Array, FloatArray
 from ..._validation.parameters import RandomSource
+from ..divisive import MINI_BATCH, DivisiveResult, divisive_centers
 from ..driver import fit_best_of
 from ..fit_data import FitData
 from ..initializer import Initializer
+from ..lloyd import tolerance_scale
 from ..progress import progress_counter
 from ..refine.merges import ward_factor
 from ..result import RunInfo
@@ -47,6 +50,9 @@ _MIN_IMPROVEMENT, _DEFAULT_PATIENCE = 0.003, 10
 # The mean of m rows has an inertia about 1 / m above the optimum. The weight of the search phase
 # is reduced before the averaging, so that its noise counts for little.
 _AVERAGED_ROWS_PER_CLUSTER, _MIN_AVERAGED_ROWS, _SEARCH_WEIGHT = 2000, 50_000, 0.3
+
+# A divisive hierarchy takes about 20 passes, and more only while it is finding missed clusters.
+_MAX_DIVISIVE_PASSES = 50
 
 
 class MiniBatchParams(NamedTuple):
@@ -86,26 +92,42 @@ def best_start(data: FitData, k: int, initializer: Initializer, size: int | None
 def fit_minibatch(
     data: FitData, k: int, initializer: Initializer, params: MiniBatchParams, *, verbose: bool
 ) -> MiniBatchResult:
-    """Run the search phase and then the averaging phase, from the best start."""
-    n, weights = data.n_positive_weight, data.view.weights
+    """Run the search phase and then the averaging phase."""
+    n, weights, rng = data.n_positive_weight, data.view.weights, initializer.rng
     with progress_counter("k-means", "batches", None, verbose) as on_step:
-        start = best_start(data, k, initializer, params.init_size)
-        run = _MiniBatchRun(data, start, params, initializer.rng, on_step)
+        found = None
+        if initializer.is_auto and initializer.n_runs == 1 and _leaves_search_open(params):
+            found = divisive_centers(data, k, MINI_BATCH, rng, lambda _: on_step())
+        start = found.centers if found else best_start(data, k, initializer, params.init_size)
+        run = _MiniBatchRun(data, start, params, rng, on_step)
         reason, last_step = "max_iter", params.max_iter * n // run.batch_size
         averaged_rows = min(n, max(_AVERAGED_ROWS_PER_CLUSTER * k, _MIN_AVERAGED_ROWS))
         averaged_steps = min(-(-averaged_rows // run.batch_size), last_step // 2)
-        if run.search(last_step - averaged_steps) and params.patience is not None:
+        if found:
+            run.resume(found)
+            reason, last_step = "no_improvement", 0 if found.is_complete else averaged_steps
+        elif run.search(last_step - averaged_steps) and params.patience is not None:
             reason, last_step = "no_improvement", run.n_steps + averaged_steps
         if run.average(last_step):
             reason = "centers_stable"
+    n_steps, n_visits = run.n_steps, run.n_steps * run.batch_size
+    if found:
+        n_steps, n_visits = n_steps + found.n_batches, n_visits + found.n_visits
     total_weight = n if weights is None else math.fsum(weights)
     return MiniBatchResult(
         centers=run.means.astype(data.center_dtype),
         weights=run.weights * (total_weight / run.weights.sum()),
         inertia=run.mean_cost * total_weight,
-        n_steps=run.n_steps,
-        run_info=RunInfo(reason, -(-run.n_steps * run.batch_size // n)),
+        n_steps=n_steps,
+        run_info=RunInfo(reason, min(-(-n_visits // n), params.max_iter)),
     )
+
+
+def _leaves_search_open(params: MiniBatchParams) -> bool:
+    """Tell whether no parameter asks for a search by moving averages, or limits its passes."""
+    has_sizes = params.batch_size is not None or params.init_size is not None
+    has_limits = params.max_iter < _MAX_DIVISIVE_PASSES or not params.reassignment_ratio
+    return not has_sizes and not has_limits and params.patience is not None
 
 
 def _round_size(view: DataView, k: int) -> int:
@@ -153,6 +175,10 @@ class _MiniBatchRun:
         self._is_sampled = self.batch_size < data.n_positive_weight
         self._decay = self._is_sampled / (1 + self._rounds_per_step)
 
+    def resume(self, found: DivisiveResult) -> None:
+        """Take over from a divisive hierarchy, which has done the work of the search phase."""
+        self.weights, self.mean_cost = found.weights * found.n_rows, found.mean_cost
+
     def search(self, last_step: int) -> bool:
         """Run the search phase, and return whether the cost stopped falling."""
         patience = self._params.patience or _DEFAULT_PATIENCE
@@ -174,7 +200,7 @@ class _MiniBatchRun:
     def average(self, last_step: int) -> bool:
         """Run the averaging phase, and return whether the centres converged."""
         self.weights *= _SEARCH_WEIGHT
-        tol = self._params.tol
+        tol = self._params.tol * tolerance_scale(len(self.means))
         shift = native.CenterShift(self.means, self._data.n_threads) if tol else None
         return any(
             shift and (not shift.update(self.means).any_moved or shift.has_converged(tol))
