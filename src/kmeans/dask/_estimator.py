@@ -19,6 +19,7 @@ from .._distributed.partitioned_rows import PartitionedRows
 from .._distributed.queries import nearest_rows, total_cost
 from .._estimators import kmeans
 from .._estimators.base import Output
+from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_n_threads, raise_invalid
 from ._blocks import Blocks
 from ._executors import open_executor, threads_per_task
@@ -26,6 +27,7 @@ from ._executors import open_executor, threads_per_task
 Query = Callable[[Predictor, DataView], Output]
 
 
+@in_default_mode
 def _query_block(method: Query[Any], centers: FloatArray, n_threads: int, view: DataView) -> Any:
     return method(Predictor(centers, n_threads), view)
 
