@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from process import on_linux, run_python
 
 from kmeans._algorithms import memory
-from kmeans._algorithms.memory import MEGABYTE
+from kmeans._algorithms.memory import MEBIBYTE
 
 # Otherwise glibc keeps freed blocks, which hides what a call takes.
 NO_MALLOC_CACHE = {"MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "0"}
@@ -52,7 +52,7 @@ def test_the_silhouette_and_soft_fits_hold_no_matrix_of_distances():
         silhouette = lambda: kmeans.metrics.silhouette_score(X, labels, n_threads=2)
         print(max(peak_growth(silhouette), peak_growth(lambda: fuzzy.fit(X))))
     """
-    assert int(run_python(code, **NO_MALLOC_CACHE)) < 16 * MEGABYTE
+    assert int(run_python(code, **NO_MALLOC_CACHE)) < 16 * MEBIBYTE
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS)

@@ -3,7 +3,7 @@
 #include "assign/center_index.h"
 #include "kmeans1d/optimum.h"
 #include "lloyd/clustering.h"
-#include "metric/lengths.h"
+#include "metric/unit_scales.h"
 #include "metric/silhouette.h"
 #include "refine/hartigan.h"
 #include "refine/splits.h"
@@ -36,7 +36,7 @@ static void enable_int8(sample *self, bool cache) {
 
 static bool build_tree(sample *self) {
     if (km_is_sparse(&self->data.rows)) return false;
-    REQUIRE_OK(km_dataset_add_tree(&self->data, &self->team));
+    REQUIRE_OK(km_dataset_build_tree(&self->data, &self->team));
     return true;
 }
 
@@ -63,7 +63,7 @@ static fitted fit(sample *self, km_algorithm algorithm) {
     km_clustering_options options = {.k = self->k,
                                      .algorithm = algorithm,
                                      .group_size = 8,
-                                     .float_centers = self->data.rows.dtype == KM_FLOAT32};
+                                     .float32_centers = self->data.rows.dtype == KM_FLOAT32};
     REQUIRE_OK(km_clustering_init(&run, &self->team, &self->data, options));
     REQUIRE_OK(km_clustering_set_centers(&run, &self->team, &self->points, true));
     for (int iteration = 1; iteration <= ITERATIONS; iteration++) {
@@ -157,12 +157,12 @@ static void draws(sample *self) {
     RECORD(self, drawn, self->k);
 }
 
-static void partition_means(sample *self) {
+static void cluster_means(sample *self) {
     int64_t d = self->data.rows.d, k = self->k;
     int32_t *labels = sorted_labels(self);
     double *means = ALLOCATE(self, double, k *d);
     REQUIRE_OK(
-        km_partition_means(&self->team, &self->data, labels, k, means, ALLOCATE(self, int64_t, k)));
+        km_means_of_labels(&self->team, &self->data, labels, k, means, ALLOCATE(self, int64_t, k)));
     RECORD(self, means, k * d);
 }
 
@@ -174,8 +174,8 @@ static void splits(sample *self) {
                          .clusters = ALLOCATE(self, int32_t, capacity),
                          .weights = ALLOCATE(self, double, capacity),
                          .squared = ALLOCATE(self, double, capacity)};
-    REQUIRE_OK(km_draw_coresets(rows, self->k, &model.costs, model.costs.inertia, model.weights,
-                                ALLOCATE(self, int64_t, self->k), &drawn));
+    REQUIRE_OK(km_sample_coresets(rows, self->k, &model.costs, model.costs.inertia, model.weights,
+                                  ALLOCATE(self, int64_t, self->k), &drawn));
     km_splits found = {0};
     REQUIRE_OK(
         km_find_splits(&found, &self->team, rows, &model.centers, 0, &drawn, model.costs.inertia));
@@ -250,15 +250,17 @@ static void unit_scales(sample *self) {
 static void silhouette(sample *self) {
     int64_t n = self->data.rows.n;
     double *within = ALLOCATE(self, double, n), *between = ALLOCATE(self, double, n);
-    REQUIRE_OK(km_silhouette(&self->team, &self->data.rows, METRICS[0], sorted_labels(self),
-                             uniforms(self, self->k), within, between));
+    REQUIRE_OK(km_silhouette_distances(&self->team, &self->data.rows, METRICS[0],
+                                       sorted_labels(self), uniforms(self, self->k), within,
+                                       between));
     RECORD(self, within, n);
     RECORD(self, between, n);
 }
 
 static void medians(sample *self) {
     double *found = ALLOCATE(self, double, self->k * self->points.d);
-    REQUIRE_OK(km_medians(&self->team, &self->data.rows, sorted_labels(self), self->k, found));
+    REQUIRE_OK(
+        km_cluster_medians(&self->team, &self->data.rows, sorted_labels(self), self->k, found));
     RECORD(self, found, self->k * self->points.d);
 }
 
@@ -312,12 +314,12 @@ static void min_cost_flow(sample *self) {
 static void minibatch_update(sample *self) {
     int k = self->k;
     int64_t size = k * self->points.d;
-    km_averages state = {.k = k,
-                         .means = uniforms(self, size),
-                         .weights = uniforms(self, k),
-                         .costs = ALLOCATE(self, double, k),
-                         .axes = ALLOCATE(self, double, size),
-                         .axis_inertia = ALLOCATE(self, double, k)};
+    km_moving_averages state = {.k = k,
+                                .means = uniforms(self, size),
+                                .weights = uniforms(self, k),
+                                .costs = ALLOCATE(self, double, k),
+                                .axes = ALLOCATE(self, double, size),
+                                .axis_inertia = ALLOCATE(self, double, k)};
     for (int batch = 0; batch < 3; batch++)
         REQUIRE_OK(km_minibatch_update(&self->team, &self->data.rows, sorted_labels(self), 0.5,
                                        0.125, &state));
@@ -340,7 +342,7 @@ static void kmeans1d(sample *self) {
     double *values = uniforms(self, n), *weights = uniforms(self, n);
     for (int i = 1; i < n; i++) values[i] += values[i - 1];
     int64_t *starts = ALLOCATE(self, int64_t, self->k + 1);
-    REQUIRE_OK(km_optimal_groups(&self->team, values, weights, n, self->k, starts));
+    REQUIRE_OK(km_optimal_boundaries(&self->team, values, weights, n, self->k, starts));
     RECORD(self, starts, self->k + 1);
 }
 
@@ -359,7 +361,7 @@ const job JOBS[] = {
     JOB(plusplus_int8),
     JOB(plusplus_tree),
     JOB(draws),
-    JOB(partition_means),
+    JOB(cluster_means),
     JOB(splits),
     JOB(hartigan),
     JOB(nearest),

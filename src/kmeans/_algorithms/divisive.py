@@ -18,7 +18,7 @@ from kmeans_core import native
 from .._data.view import DataView, Float64Array, FloatArray
 from .._validation.parameters import RandomSource
 from .fit_data import FitData
-from .memory import MEGABYTE
+from .memory import MEBIBYTE
 from .sampling import new_seed
 
 # Called after each pass, with the number of clusters so far.
@@ -104,7 +104,7 @@ def divisive_centers(
     mean_cost = math.fsum(search.clusters["inertia"]) / math.fsum(weights) / scale / scale
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
-    for block in np.array_split(np.arange(k), -(-centers.size // MEGABYTE)):
+    for block in np.array_split(np.arange(k), -(-centers.size // MEBIBYTE)):
         centers[block] = sums[slots[block]] / (scale * weights[block, None]) + origin
     is_complete = n_rows == data.n_positive_weight
     shares = weights / math.fsum(weights)
@@ -114,7 +114,7 @@ def divisive_centers(
 def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
     """Draw the rows to cluster. They take less memory than X would as float16, or else 256 MB."""
     n, d = data.n_positive_weight, data.n_features
-    spare = max(256 * MEGABYTE, 1.7 * n * d) - native.approximate_bytes(0, d, k)
+    spare = max(256 * MEBIBYTE, 1.7 * n * d) - native.approximate_bytes(0, d, k)
     affordable = max(4 * k, int(spare / native.approximate_bytes(1, d, 0)))
     size = min(max(effort.rows_per_cluster * k, _MIN_SEARCHED_ROWS), affordable)
     sample = data.sample_by_weight(size, rng)

@@ -88,7 +88,7 @@ class FitData:
     def use_plan(self, plan: Plan) -> Self:
         """Make later clusterings follow this plan. What an earlier plan built is reused."""
         self.plan = plan
-        if plan.strategy is native.Strategy.FILTERING:
+        if plan.strategy is native.Algorithm.FILTERING:
             self._dataset.build_tree()
         if plan.uses_int8:
             self._dataset.enable_int8(cache=plan.caches_int8)
@@ -104,7 +104,7 @@ class FitData:
         self._dataset.set_global_ranges(n_rows, ranges)
 
     @cached_property
-    def positive_weight(self) -> Any:
+    def positive_weight_index(self) -> Any:
         """An index of the rows of positive weight. No draw or decision may count the others."""
         return slice(None) if self.view.weights is None else self.view.weights > 0
 
@@ -119,7 +119,9 @@ class FitData:
 
     @property
     def has_equal_weights(self) -> bool:
-        return self.view.weights is None or not np.ptp(self.view.weights[self.positive_weight])
+        return self.view.weights is None or not np.ptp(
+            self.view.weights[self.positive_weight_index]
+        )
 
     def take(self, rows: NDArray[np.int64]) -> FloatArray:
         """Copy these rows into a dense array of shape (len(rows), n_features)."""
@@ -137,7 +139,7 @@ class FitData:
         self, uniforms: Float64Array, factors: Float64Array | None = None, *, distinct: bool = True
     ) -> NDArray[np.int64]:
         """Draw a row for each uniform, by weight times `factors`, or -1 once none is left."""
-        return native.sample_rows(
+        return native.draw_rows(
             self.view.rows, uniforms, self.n_threads, distinct=distinct, squared=factors
         )
 
@@ -146,7 +148,7 @@ class FitData:
         weights = self.view.weights
         return None if weights is None else (weights / weights.max()).cumsum()
 
-    def stratified_sample(self, uniforms: Float64Array) -> NDArray[np.int64]:
+    def draw_stratified_rows(self, uniforms: Float64Array) -> NDArray[np.int64]:
         """Draw one row from each of `len(uniforms)` strata of equal weight, in ascending order."""
         cumulative, count = self._cumulative_weights, len(uniforms)
         total = self.n_rows if cumulative is None else cumulative[-1]
@@ -159,7 +161,7 @@ class FitData:
         """Draw `size` rows by weight, or take all of positive weight if they are no more."""
         if self.n_positive_weight <= size:
             return self.view.drop_zero_weights()
-        return self.view.select(self.stratified_sample(rng.random(size)), None)
+        return self.view.select(self.draw_stratified_rows(rng.random(size)), None)
 
     def extend_kmeans_plusplus(
         self, given: FloatArray, uniforms: Float64Array
@@ -184,9 +186,9 @@ class FitData:
     def d2_sampler(self) -> D2Sampler:
         return D2Sampler(self.view, self.n_threads)
 
-    def partition_means(self, labels: NDArray[np.int32], k: int) -> Float64Array:
+    def cluster_means(self, labels: NDArray[np.int32], k: int) -> Float64Array:
         """Return the means of those of the k clusters that have weight."""
-        return self._dataset.partition_means(labels, k)
+        return self._dataset.cluster_means(labels, k)
 
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
         """Allocate the state of Lloyd's iteration, in which the first `n_fixed` centres stay."""
@@ -201,7 +203,7 @@ class FitData:
         )
 
     def splits(self, result: FitResult, n_fixed: int) -> native.Splits:
-        """Split each cluster in two, using up the distances that `for_splits=True` kept."""
+        """Split each cluster in two, using up the distances that `with_distances=True` kept."""
         rows, costs = self.view.rows, result.costs
         offsets = np.zeros(len(costs.sizes), np.int64)  # No partition precedes these rows.
         coresets = native.sample_coresets(rows, costs, costs.inertia, result.weights, offsets)

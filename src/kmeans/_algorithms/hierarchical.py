@@ -109,7 +109,9 @@ def _divide_by_cells(
         cell = FitData(view.subset(rows), n_threads, spherical=data.spherical)
         # If one cell holds nearly everything, dividing it again would not end soon.
         is_smaller = count < 0.9 * k
-        parts.append(_find_centers(cell, count, rng, None) if is_smaller else _fit_flat(cell, count, rng))
+        parts.append(
+            _find_centers(cell, count, rng, None) if is_smaller else _fit_flat(cell, count, rng)
+        )
         n_found += count
         if on_pass:
             on_pass(n_found)
@@ -140,7 +142,7 @@ def _choose_n_probe(data: FitData, cells: Cells, rng: RandomSource) -> int:
     n_pilot = max(_MIN_PILOT_ROWS, int(_PILOT_SHARE * data.n_positive_weight))
     pilot = data.sample_by_weight(n_pilot, rng)
     pilot_costs = cells.search(pilot, _MIN_PROBES, n_threads)[0]
-    drawn = native.sample_rows(pilot.rows, rng.random(_N_TRIAL_ROWS), n_threads, squared=pilot_costs)
+    drawn = native.draw_rows(pilot.rows, rng.random(_N_TRIAL_ROWS), n_threads, squared=pilot_costs)
     drawn, repeats = np.unique(drawn[drawn >= 0], return_counts=True)
     if not len(drawn):  # Every row lies on a centre.
         return _MIN_PROBES

@@ -81,12 +81,16 @@ class Initializer:
         if check_rows:
             check_enough_rows(info, self._n_free)
 
-        self.is_named = isinstance(init, str)  # whether `init` is the name of a seeding method
-        if self.is_named:
+        self.has_named_init = isinstance(
+            init, str
+        )  # whether `init` is the name of a seeding method
+        if self.has_named_init:
             as_option("init", init, seeders, ", an array or a callable")
-        self._init: Any = init if self.is_named or callable(init) else self._free_centers(init)
+        self._init: Any = (
+            init if self.has_named_init or callable(init) else self._free_centers(init)
+        )
         # A variant may give the name "auto" a meaning of its own.
-        self.is_auto = self.is_named and init == "auto" and seeders[init] is SEEDERS[init]
+        self.is_auto = self.has_named_init and init == "auto" and seeders[init] is SEEDERS[init]
         self.divisive: DivisiveResult | None = None  # the last start, if a hierarchy made it
         self.n_runs = self._count_runs(n_init, n_random_runs)
 
@@ -95,7 +99,9 @@ class Initializer:
         """The fit's generator. It is made on first use, since a small fit would notice the cost."""
         return as_rng(self._random_state)
 
-    def starts(self, data: FitDataLike, on_pass: PassObserver | None = None) -> Iterator[FloatArray]:
+    def starts(
+        self, data: FitDataLike, on_pass: PassObserver | None = None
+    ) -> Iterator[FloatArray]:
         """Yield each run's centres, of shape (k, n_features), with the fixed ones first."""
         if self._n_free == 0:
             yield self.fixed
@@ -106,14 +112,14 @@ class Initializer:
 
     def _seed(self, data: FitDataLike, on_pass: PassObserver | None) -> FloatArray:
         rng = self.rng
-        if self.is_named and self._init in DISTRIBUTED_SEEDERS:
+        if self.has_named_init and self._init in DISTRIBUTED_SEEDERS:
             return DISTRIBUTED_SEEDERS[self._init](data, self._n_free, self.fixed, rng)
         local = data.local_sample(self._k, rng)
         if self.is_auto:
             self.divisive = divisive_start(local, self._n_free, self.fixed, rng, on_pass)
             if self.divisive:
                 return self.divisive.centers
-        if self.is_named:
+        if self.has_named_init:
             return self._seeders[self._init](local, self._n_free, self.fixed, rng)
         if isinstance(rng, np.random.Generator):  # scikit-learn's callables expect a RandomState.
             rng = np.random.RandomState(int(rng.random() * 2**32))
@@ -122,7 +128,7 @@ class Initializer:
 
     def _count_runs(self, n_init: Any, n_random_runs: int) -> int:
         if isinstance(n_init, str) and n_init == "auto":
-            is_random = callable(self._init) or (self.is_named and self._init in RANDOM_INITS)
+            is_random = callable(self._init) or (self.has_named_init and self._init in RANDOM_INITS)
             return n_random_runs if is_random else 1
         n_runs = as_count("n_init", n_init, alternative=", or 'auto'")
         if n_runs > 1 and isinstance(self._init, np.ndarray):

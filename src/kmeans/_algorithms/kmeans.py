@@ -1,6 +1,5 @@
 """A whole k-means fit: seeding, Lloyd's iteration from each start, and refinement of the best."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -10,12 +9,11 @@ from .driver import fit_best_of
 from .fit_data import FitData, FitDataLike
 from .initializer import Initializer
 from .lloyd import Clustering, StoppingCriteria, fit_lloyd
-from .progress import Callback, TrialObserver, observe_fit
+from .progress import Callback, observe_fit
 from .refine.local_search import LocalSearch, Refiner
 from .refine.swap import CLEAR_GAINS, swap
 from .refine.thorough import thorough
 from .result import FitResult
-from .seeding.direct import kmeans_plusplus_indices
 
 REFINE_OPTIONS = ("auto", "none", "swap", "thorough")
 
@@ -40,7 +38,7 @@ def fit_kmeans(
         # It is allocated after the first seeding has freed its memory, which lowers the peak.
         clustering = clustering or data.clustering(len(start), n_fixed)
         will_refine = _choose_refiner(refine, initializer, data) is not None
-        return fit_lloyd(clustering, start, criteria, for_splits=will_refine)
+        return fit_lloyd(clustering, start, criteria, with_distances=will_refine)
 
     def refine_best(result: FitResult) -> FitResult:
         refiner = _choose_refiner(refine, initializer, data)
@@ -57,7 +55,7 @@ def fit_kmeans(
         return fit_best_of(initializer.starts(data, on_pass), run, refine_best)
 
 
-def fit_default(
+def fit_default_kmeans(
     data: FitData, k: int, rng: RandomSource, start: FloatArray | None = None
 ) -> FitResult:
     """Fit k-means with the defaults of `KMeans`. A given start is refined too."""
@@ -69,9 +67,13 @@ def fit_default(
 def _choose_refiner(refine: str, initializer: Initializer, data: FitDataLike) -> Refiner | None:
     """Return the refinement for the last start that the initializer made."""
     if refine != "auto":
-        return {"swap": swap, "thorough": lambda search: thorough(search, initializer.rng)}.get(refine)
+        return {"swap": swap, "thorough": lambda search: thorough(search, initializer.rng)}.get(
+            refine
+        )
     if initializer.divisive is None:
-        return swap if initializer.is_named else None  # The user's centres are not rearranged.
+        return (
+            swap if initializer.has_named_init else None
+        )  # The user's centres are not rearranged.
     # The hierarchy has made its own swaps, but a sample can lack a rare cluster.
     is_complete = initializer.divisive.is_complete and isinstance(data, FitData)
     return None if is_complete else partial(swap, config=CLEAR_GAINS)

@@ -20,14 +20,14 @@ def fit_kmeans1d(data: FitData, k: int) -> FitResult:
     boundaries = native.optimal_boundaries(values, weights, n_groups)
     groups = np.repeat(np.arange(n_groups, dtype=np.int32), np.diff(boundaries))
     distinct = native.Dataset(native.Rows(values[:, None], weights), data.n_threads)
-    means = distinct.partition_means(groups, n_groups)
+    means = distinct.cluster_means(groups, n_groups)
     centers = means[np.minimum(np.arange(k), n_groups - 1)].astype(data.center_dtype)
     return fit_lloyd(data.clustering(k, 0), centers, _FINAL_ITERATIONS)
 
 
 def _distinct_values(data: FitData) -> tuple[Float64Array, Float64Array]:
     """Return the distinct values of positive weight, ascending, and their total weights."""
-    view, rows = data.view, data.positive_weight
+    view, rows = data.view, data.positive_weight_index
     column = view.matrix.toarray() if view.is_sparse else view.matrix
     values = column[rows, 0].astype(np.float64, copy=False)
     if view.weights is None:

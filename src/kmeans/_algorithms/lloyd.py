@@ -35,7 +35,9 @@ class Clustering(Protocol):
     def centers(self) -> FloatArray: ...
     def counts_and_weights(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
     def empty_clusters(self) -> list[int]: ...
-    def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> native.Costs: ...
+    def measure(
+        self, *, with_labels: bool = False, with_distances: bool = False
+    ) -> native.Costs: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +92,11 @@ def run_lloyd(
             return RunInfo(reason or "max_iter", len(history), history)
 
 
-def result_of(state: Clustering, run_info: RunInfo, *, for_splits: bool = False) -> FitResult:
-    """Collect the result of a run. `for_splits` keeps the distances that refinement needs."""
-    costs = state.measure(with_labels=True, for_splits=for_splits)
+def collect_result(
+    state: Clustering, run_info: RunInfo, *, with_distances: bool = False
+) -> FitResult:
+    """Collect the result of a run. `with_distances` keeps the distances that refinement needs."""
+    costs = state.measure(with_labels=True, with_distances=with_distances)
     return FitResult(state.centers(), costs, state.counts_and_weights()[1], costs.total, run_info)
 
 
@@ -102,11 +106,11 @@ def fit_lloyd(
     criteria: StoppingCriteria,
     *,
     reset: bool = True,
-    for_splits: bool = False,
+    with_distances: bool = False,
 ) -> FitResult:
     """Call `run_lloyd`, and collect its result."""
     run_info = run_lloyd(clustering, start, criteria, reset=reset)
-    return result_of(clustering, run_info, for_splits=for_splits)
+    return collect_result(clustering, run_info, with_distances=with_distances)
 
 
 def _relocate_empty_clusters(state: Clustering, empty: list[int]) -> Relocations | None:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import psutil
 
-MEGABYTE = 1 << 20
+MEBIBYTE = 1 << 20
 
 # Asking the system costs more than a small fit, and any machine has this much.
-ASSUMED_FREE_BYTES = 32 * MEGABYTE
+ASSUMED_FREE_BYTES = 32 * MEBIBYTE
 
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -64,4 +64,4 @@ def fits(n_bytes: float) -> bool:
 
 def budget(n_samples: int, data_bytes: int, share: float = 1) -> float:
     """Return the bytes that `algorithm="auto"` may allocate, for rows that are this share of X."""
-    return 32 * n_samples + max(256 * MEGABYTE * share, data_bytes / 3)
+    return 32 * n_samples + max(256 * MEBIBYTE * share, data_bytes / 3)

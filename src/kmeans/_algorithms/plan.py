@@ -14,7 +14,7 @@ from kmeans_core import native
 from .._data.view import DataView
 from . import memory
 
-Strategy = native.Strategy
+Algorithm = native.Algorithm
 
 ALGORITHMS = ("auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang")
 
@@ -29,7 +29,7 @@ _TREE_THRESHOLDS = {1: (0, 0), 2: (100_000, 128), 3: (200_000, 1024), 4: (1_000_
 class Plan(NamedTuple):
     """How the rows are assigned to centres."""
 
-    strategy: Strategy
+    strategy: Algorithm
     group_size: int = 0  # centres that share a lower bound; only Yinyang reads it
     uses_int8: bool = False
     caches_int8: bool = False  # whether the quantised rows are kept between passes
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
         return self.strategy.name.lower()
 
 
-PLAIN_LLOYD = Plan(Strategy.LLOYD)
+PLAIN_LLOYD = Plan(Algorithm.LLOYD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class ProblemShape:
     n_rows: int
     n_features: int
     k: int
-    row_length: float  # stored values in a typical row
+    values_per_row: float  # stored values in a typical row
     is_sparse: bool
     is_weighted: bool
     item_bytes: int
@@ -72,7 +72,7 @@ class ProblemShape:
 
     @property
     def data_bytes(self) -> int:
-        return int(self.n_rows * self.row_length * self.item_bytes)
+        return int(self.n_rows * self.values_per_row * self.item_bytes)
 
     def tree_bytes(self) -> float:
         return native.tree_bytes(self.n_rows, self.n_features, self.is_float64, self.is_weighted)
@@ -85,7 +85,7 @@ class ProblemShape:
 
     def int8_is_faster(self, *, is_cached: bool) -> bool:
         problem = self.n_rows, self.n_features, self.k, self.item_bytes, self.is_read_in_place
-        return not self.is_sparse and native.int8_pays(*problem, is_cached=is_cached)
+        return not self.is_sparse and native.int8_is_faster(*problem, is_cached=is_cached)
 
     def within_budget(self, n_bytes: float) -> bool:
         n_bytes += _BASE_BYTES_PER_ROW * self.n_rows
@@ -104,12 +104,14 @@ def _tree_is_faster(shape: ProblemShape) -> bool:
 def _yinyang_is_faster(shape: ProblemShape) -> bool:
     if shape.k > 256:
         return shape.n_rows >= 6 * shape.k
-    return shape.k >= 48 and shape.k * shape.row_length >= 24_000 and shape.n_rows >= 40 * shape.k
+    return (
+        shape.k >= 48 and shape.k * shape.values_per_row >= 24_000 and shape.n_rows >= 40 * shape.k
+    )
 
 
 def _yinyang_group_size(shape: ProblemShape) -> int:
     """Balance the cost of updating many bounds against that of scanning large groups."""
-    best = 11 * math.sqrt(shape.k / (shape.row_length + 20))
+    best = 11 * math.sqrt(shape.k / (shape.values_per_row + 20))
     return max(16, 1 << round(math.log2(max(best, 1))))
 
 
@@ -125,18 +127,18 @@ def _with_int8(shape: ProblemShape, plan: Plan) -> Plan:
 def _fastest_plan(shape: ProblemShape) -> Plan:
     """Choose the fastest plan that stays within the memory budget."""
     if _tree_is_faster(shape) and shape.within_budget(shape.tree_bytes()):
-        return Plan(Strategy.FILTERING)
+        return Plan(Algorithm.FILTERING)
     caches_int8 = shape.int8_is_faster(is_cached=True) and shape.within_budget(shape.int8_bytes())
     reserved = shape.int8_bytes() if caches_int8 else 0
     k, group_size = shape.k, _yinyang_group_size(shape)
     while group_size < k and _yinyang_is_faster(shape):
-        plan = Plan(Strategy.YINYANG, group_size)
+        plan = Plan(Algorithm.YINYANG, group_size)
         # Every plan needs the centres and their sums, but where they are large, bounds must shrink.
         centers = native.clustering_bytes(k, shape.n_features) if k > 16 * group_size else 0
         if shape.within_budget(reserved + centers + shape.bounds_bytes(plan)):
             return _with_int8(shape, plan)
         group_size *= 2
-    plan = Plan(Strategy.HAMERLY)
+    plan = Plan(Algorithm.HAMERLY)
     fits = shape.within_budget(reserved + shape.bounds_bytes(plan))
     return _with_int8(shape, plan if fits else PLAIN_LLOYD)
 
@@ -154,7 +156,7 @@ def choose_plan(shape: ProblemShape, algorithm: str) -> Plan:
     """Return the plan for one of `ALGORITHMS`, or raise if that algorithm cannot run."""
     if algorithm == "auto":
         return _fastest_plan(shape)
-    plan = Plan(native.Strategy[algorithm.upper()])
+    plan = Plan(native.Algorithm[algorithm.upper()])
     if algorithm == "filtering":
         if shape.is_sparse or shape.n_rows > native.MAX_TREE_ROWS:
             raise ValueError(

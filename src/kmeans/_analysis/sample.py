@@ -8,7 +8,7 @@ from .._data.view import Float64Array
 from .._validation.parameters import RandomSource
 
 
-def stratified_sample(
+def sample_by_cluster(
     codes: NDArray[np.intp], max_rows: int, rng: RandomSource, weights: Float64Array | None = None
 ) -> tuple[NDArray[np.intp], Float64Array]:
     """Draw about `max_rows` rows, from each cluster in proportion to its size.

@@ -12,7 +12,7 @@ from kmeans_core import native
 from .._data.view import DataView, Float64Array, raise_for_bad_values
 from .._distances.metric import Metric, row_blocks
 from .._validation.parameters import RandomSource
-from .sample import stratified_sample
+from .sample import sample_by_cluster
 
 Codes = NDArray[np.intp]
 
@@ -44,7 +44,7 @@ def distance_sums(
     distance to another cluster.
     """
     totals = np.bincount(codes, view.weights).astype(np.float64)
-    if metric.is_external:
+    if metric.is_precomputed_or_callable:
         return _distance_sums_by_blocks(view, codes, totals, metric, n_threads)
     order = codes.argsort(kind="stable")
     within, between = np.empty((2, len(codes)))
@@ -85,7 +85,7 @@ def mean_silhouette(
 ) -> Estimate:
     """Estimate the mean silhouette from a stratified sample. Every weight must be positive."""
     all_weights = view.weights_or_ones
-    rows, weights = stratified_sample(codes, max_rows, rng, all_weights)
+    rows, weights = sample_by_cluster(codes, max_rows, rng, all_weights)
     is_whole, codes, copies = len(rows) == len(codes), codes[rows], all_weights[rows]
     sample = view if is_whole else view.select(rows, weights)
     values = silhouettes(sample, codes, metric, n_threads, copies)

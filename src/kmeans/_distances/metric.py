@@ -29,14 +29,15 @@ _BLOCK_VALUES = 1 << 20
 class Metric:
     """A distance function.
 
-    `is_kmeans` marks the metrics of models that minimise squared Euclidean distances, of the rows
-    or of their directions. Their centres need no preparation, and are searched through the screens.
+    `is_kmeans_objective` marks the metrics of models that minimise squared Euclidean distances,
+    of the rows or of their directions. Their centres need no preparation, and are searched through
+    the screens.
     """
 
     kind: str  # The core's name for the metric, or "function".
     p: float = 2.0
     function: Callable[[Any, Any], Any] | None = None  # It maps two matrices to their distances.
-    is_kmeans: bool = False
+    is_kmeans_objective: bool = False
     allows_nan: bool = False  # The rows go unchecked, and only their distances are checked.
 
     @property
@@ -45,7 +46,7 @@ class Metric:
         return self.kind, self.p
 
     @property
-    def is_external(self) -> bool:
+    def is_precomputed_or_callable(self) -> bool:
         """Whether the distances come from outside the core."""
         return self.kind in ("precomputed", "function")
 
@@ -99,8 +100,8 @@ class Metric:
         return np.ascontiguousarray(np.maximum(distances, 0), dtype)
 
 
-EUCLIDEAN = Metric("euclidean", is_kmeans=True)
-SPHERICAL = Metric("cosine", is_kmeans=True)
+EUCLIDEAN = Metric("euclidean", is_kmeans_objective=True)
+SPHERICAL = Metric("cosine", is_kmeans_objective=True)
 MANHATTAN = Metric("manhattan")
 
 

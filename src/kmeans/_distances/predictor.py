@@ -42,12 +42,12 @@ class Predictor:
     def _targets(self) -> DataView:
         """The centres, prepared for the metric."""
         view = self.centers if isinstance(self.centers, DataView) else as_data_view(self.centers)
-        is_ready = self.metric.is_kmeans or self.metric.kind == "precomputed"
+        is_ready = self.metric.is_kmeans_objective or self.metric.kind == "precomputed"
         return view if is_ready else self._prepare(view)
 
     @cached_property
     def _index(self) -> native.CenterIndex:
-        is_array = self.metric.is_kmeans and isinstance(self.centers, np.ndarray)
+        is_array = self.metric.is_kmeans_objective and isinstance(self.centers, np.ndarray)
         centers = self.centers if is_array else self._targets.rows
         return native.CenterIndex(centers, self.metric.spec, copy=False)
 
@@ -55,7 +55,7 @@ class Predictor:
         return view if self.prepared else self.metric.prepare(view, self.n_threads)
 
     def _distances(self, view: DataView, dtype: DTypeLike = np.float64) -> FloatArray:
-        if self.metric.is_external:
+        if self.metric.is_precomputed_or_callable:
             return self.metric.distances(view, self._targets, self.n_threads, dtype=dtype)
         return self._index.distances(view.rows, self.n_threads, dtype=dtype)
 
@@ -72,13 +72,15 @@ class Predictor:
     def search(self, view: DataView, n: int = 1) -> native.Neighbors:
         """Return each row's n nearest centres, nearest first, in arrays of shape (n_rows, n)."""
         view = self._prepare(view)
-        if self.metric.is_external:
+        if self.metric.is_precomputed_or_callable:
             return self._search_blocks(view, n)
-        found = self._index.search(view.rows, n, self.n_threads, squared=self.metric.is_kmeans)
+        found = self._index.search(
+            view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective
+        )
         distances, indices = found
         if self.metric == EUCLIDEAN:
             np.sqrt(distances, out=distances)
-        elif self.metric.is_kmeans:
+        elif self.metric.is_kmeans_objective:
             # Between unit vectors, the cosine distance is half the squared Euclidean distance.
             # Rows of zeros have no direction, and all take the core's cosine distance for them.
             distances /= 2
@@ -100,7 +102,9 @@ class Predictor:
         if self.metric == EUCLIDEAN:
             return self._index.costs(view.rows, self.labels(view), self.n_threads)
         distances, labels = self.search(view)
-        rows = unit_rows(view, self.n_threads).rows if self.metric.is_kmeans else view.rows
+        rows = (
+            unit_rows(view, self.n_threads).rows if self.metric.is_kmeans_objective else view.rows
+        )
         k = self.centers.shape[0]
         return native.sum_costs(rows, labels.ravel(), distances.ravel(), k, self.n_threads)
 

@@ -11,7 +11,7 @@ from kmeans_core import native
 
 from .._algorithms.lloyd import Relocations
 from .._data.view import Float64Array, FloatArray
-from .partition import FitState
+from .partition import PartitionFitState
 from .partitioned_rows import PartitionedRows
 
 
@@ -27,7 +27,9 @@ class Assignment(NamedTuple):
         return Assignment(self.sums.merge(other.sums), stats, max(self.largest, other.largest))
 
 
-def _assign(state: FitState, previous: FloatArray | None, centers: FloatArray) -> Assignment:
+def _assign(
+    state: PartitionFitState, previous: FloatArray | None, centers: FloatArray
+) -> Assignment:
     """Assign the rows, and count those whose label differs from that at the `previous` centres."""
     if previous is not None:
         state.clustering(previous)  # This restores the labels if the partition has lost them.
@@ -36,8 +38,10 @@ def _assign(state: FitState, previous: FloatArray | None, centers: FloatArray) -
     return Assignment(state.clustering(centers).sums(), stats, largest)
 
 
-def _measure(state: FitState, centers: FloatArray, *, for_splits: bool) -> native.Costs:
-    costs = state.split_costs(centers) if for_splits else state.clustering(centers).measure()
+def _measure(
+    state: PartitionFitState, centers: FloatArray, *, with_distances: bool
+) -> native.Costs:
+    costs = state.split_costs(centers) if with_distances else state.clustering(centers).measure()
     return partial_costs(costs, state.row_range.start)
 
 
@@ -92,6 +96,8 @@ class PartitionedClustering:
     def empty_clusters(self) -> list[int]:
         return [int(j) for j in np.flatnonzero(self._sums.counts() == 0) if j >= self.n_fixed]
 
-    def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
+    def measure(self, *, with_labels: bool = False, with_distances: bool = False) -> native.Costs:
         """Return the costs, which have no labels even if `with_labels` is set."""
-        return self._partitions.map_reduce(_measure, centers=self._centers, for_splits=for_splits)
+        return self._partitions.map_reduce(
+            _measure, centers=self._centers, with_distances=with_distances
+        )

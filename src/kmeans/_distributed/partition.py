@@ -43,7 +43,7 @@ class Partition:
         if weights is not None:
             self.view = self.view.with_weights(weight_array(weights, self.view.shape[0]))
         self._data: FitData | None = None
-        self._state: FitState | None = None
+        self._state: PartitionFitState | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -68,7 +68,10 @@ class Partition:
         raise_for_bad_values(replace(self.view, columns=columns), row_offset)
 
     def apply(
-        self, function: Callable[["FitState"], Output], config: FitConfig, row_range: RowRange
+        self,
+        function: Callable[["PartitionFitState"], Output],
+        config: FitConfig,
+        row_range: RowRange,
     ) -> Output:
         """Call a function on this partition's state in a fit, which is created if need be."""
         if row_range.stop - row_range.start != self.view.shape[0]:
@@ -80,13 +83,13 @@ class Partition:
                 if not config.stats.is_weighted and self.view.weights is not None:
                     self.view, self._data = self.view.with_weights(None), None
                 data, self._data = self._data or FitData(self.view, self.n_threads), None
-                state = FitState(data, config, row_range, persistent=self.persistent)
+                state = PartitionFitState(data, config, row_range, persistent=self.persistent)
             output = function(state)
             self._state = state
             return output
 
 
-class FitState:
+class PartitionFitState:
     """A partition's sampler and clustering, brought up to date with the centres of each task."""
 
     def __init__(
@@ -138,5 +141,5 @@ class FitState:
     def split_costs(self, centers: FloatArray) -> native.Costs:
         """Return the costs at these centres, with the labels and distances that coresets need."""
         if self._split_costs is None or not np.array_equal(self._split_costs[0], centers):
-            self._split_costs = centers, self.clustering(centers).measure(for_splits=True)
+            self._split_costs = centers, self.clustering(centers).measure(with_distances=True)
         return self._split_costs[1]

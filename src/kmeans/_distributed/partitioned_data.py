@@ -14,7 +14,7 @@ from .._algorithms.sampling import new_seed, smallest_keys
 from .._data.view import Float64Array, FloatArray, as_data_view
 from .._validation.parameters import RandomSource
 from .clustering import PartitionedClustering
-from .partition import FitState
+from .partition import PartitionFitState
 from .partitioned_rows import PartitionedRows
 from .row_sample import RowSample
 from .sampling import PartitionedSampler
@@ -30,26 +30,26 @@ class _CoresetSampler(NamedTuple):
     inertia: Float64Array
     weights: Float64Array
 
-    def _sample(self, state: FitState, offsets: NDArray[np.int64]) -> native.Coresets:
+    def _sample(self, state: PartitionFitState, offsets: NDArray[np.int64]) -> native.Coresets:
         rows, costs = state.data.view.rows, state.split_costs(self.centers)
         return native.sample_coresets(rows, costs, self.inertia, self.weights, offsets)
 
-    def increments(self, state: FitState) -> "_Increments":
+    def increments(self, state: PartitionFitState) -> "_SamplingOffsets":
         """Return how far a partition advances each cluster's systematic sample."""
         offsets = np.zeros(len(self.centers), np.int64)
         self._sample(state, offsets)
-        return _Increments({state.row_range.start: offsets})
+        return _SamplingOffsets({state.row_range.start: offsets})
 
-    def sample(self, state: FitState, offsets: NDArray[np.int64]) -> RowSample:
+    def sample(self, state: PartitionFitState, offsets: NDArray[np.int64]) -> RowSample:
         """Sample a partition, given the sum of the increments of those before it."""
         return RowSample.of(state, **self._sample(state, offsets.copy())._asdict())
 
 
-class _Increments(dict[int, NDArray[np.int64]]):
+class _SamplingOffsets(dict[int, NDArray[np.int64]]):
     """Arrays of shape (k,), by the first row of their partition."""
 
-    def merge(self, other: Self) -> "_Increments":
-        return _Increments(self | other)
+    def merge(self, other: Self) -> "_SamplingOffsets":
+        return _SamplingOffsets(self | other)
 
 
 class PartitionedData:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._data.view import DataView, as_data_view, center_dtype_for
 from .executor import Executor, Result, check_partitions
-from .partition import FitConfig, FitState
+from .partition import FitConfig, PartitionFitState
 from .row_sample import RowSample
 from .stats import GlobalStats
 
@@ -29,10 +29,12 @@ class PartitionedRows:
         self._cache = RowSample(np.empty(0, np.int64), no_rows, {"weights": np.empty(0)})
 
     def map_reduce(self, function: Callable[..., Result], **arguments: Any) -> Result:
-        """Merge `function(state, **arguments)` over the `FitState` of every partition."""
+        """Merge `function(state, **arguments)` over the `PartitionFitState` of every partition."""
         return self.map_reduce_each(dict.fromkeys(self.row_ranges, partial(function, **arguments)))
 
-    def map_reduce_each(self, functions: Mapping[int, Callable[[FitState], Result]]) -> Result:
+    def map_reduce_each(
+        self, functions: Mapping[int, Callable[[PartitionFitState], Result]]
+    ) -> Result:
         """Apply each function to the state of the partition of its index, and merge the results."""
         tasks = {
             index: methodcaller("apply", function, self._config, self.row_ranges[index])

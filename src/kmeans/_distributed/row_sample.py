@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._algorithms.sampling import smallest_keys
-from .partition import FitState
+from .partition import PartitionFitState
 
 
 class RowSample(NamedTuple):
@@ -19,7 +19,7 @@ class RowSample(NamedTuple):
     max_size: int | None = None  # If it is set, a merge keeps this many rows of smallest key.
 
     @classmethod
-    def of(cls, state: FitState, rows: NDArray[np.int64], **fields: NDArray[Any]) -> Self:
+    def of(cls, state: PartitionFitState, rows: NDArray[np.int64], **fields: NDArray[Any]) -> Self:
         """Copy rows by their index in a partition. The "weights" default to the rows' own."""
         view = state.data.view
         weights = np.ones(len(rows)) if view.weights is None else view.weights[rows]

@@ -6,17 +6,17 @@ from numpy.typing import NDArray
 from kmeans_core import native
 
 from .._data.view import Float64Array, FloatArray
-from .partition import FitState
+from .partition import PartitionFitState
 from .partitioned_rows import PartitionedRows
 from .row_sample import RowSample
 
 
-def _draw(state: FitState, batches: list[FloatArray], seed: int, count: int) -> RowSample:
+def _draw(state: PartitionFitState, batches: list[FloatArray], seed: int, count: int) -> RowSample:
     rows, keys = state.sampler(batches).draw_with_keys(seed, count)
     return RowSample.of(state, rows, keys=keys)._replace(max_size=count)
 
 
-def _candidate_sums(state: FitState, batches: list[FloatArray]) -> native.ExactSum:
+def _candidate_sums(state: PartitionFitState, batches: list[FloatArray]) -> native.ExactSum:
     return state.sampler(batches).candidate_sums()
 
 

@@ -58,7 +58,12 @@ def _merge_slots(state: Any) -> dict[str, Any]:
     return {**(attributes or {}), **(slots or {})}
 
 
-class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class CenterEstimator(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    ClusterMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
     """An estimator that labels rows by their nearest centre.
 
     A subclass implements `_fit_view`, and sets `_metric` unless it is Euclidean.
@@ -345,4 +350,4 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
 
 # `predict` checks the mode itself, since a wrapper would add to the cost of labelling one row.
-methods_in_default_mode(CenterModel, exempt="predict")
+methods_in_default_mode(CenterEstimator, exempt="predict")

@@ -11,15 +11,15 @@ from kmeans_core import native
 
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.plan import ALGORITHMS
-from .._algorithms.variants.bisecting import STRATEGIES, SplitTree, fit_bisecting
+from .._algorithms.variants.bisecting import BISECTING_STRATEGIES, SplitTree, fit_bisecting
 from .._data.view import DataView, as_centers
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_flag, as_option, as_verbose, raise_invalid
 from .attributes import warn_too_few_clusters
-from .base import CenterModel
+from .base import CenterEstimator
 
 
-class BisectingKMeans(CenterModel):
+class BisectingKMeans(CenterEstimator):
     """Clustering by splitting one cluster after another in two, which also gives a hierarchy.
 
     Parameters
@@ -105,7 +105,7 @@ class BisectingKMeans(CenterModel):
             k,
             self._initializer(view, min(k, 2)),
             self._stopping_criteria(),
-            strategy=as_option("bisecting_strategy", self.bisecting_strategy, STRATEGIES),
+            strategy=as_option("bisecting_strategy", self.bisecting_strategy, BISECTING_STRATEGIES),
             algorithm=as_option("algorithm", self.algorithm, ALGORITHMS),
             n_threads=n_threads,
             verbose=as_verbose(self.verbose),

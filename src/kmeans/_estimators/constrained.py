@@ -10,12 +10,12 @@ from .._algorithms.variants.constrained import ConstrainedClustering, SizeLimits
 from .._data.view import DataView
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_count
-from .variant import Variant
+from .variant import VariantEstimator
 
 _NO_LIMIT = 1 << 62
 
 
-class ConstrainedKMeans(Variant):
+class ConstrainedKMeans(VariantEstimator):
     """K-means with minimum and maximum cluster sizes.
 
     Every assignment is the one of least inertia among those that keep to the limits. Unless `init`

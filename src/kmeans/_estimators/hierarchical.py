@@ -17,13 +17,13 @@ from .._distances.metric import EUCLIDEAN, SPHERICAL, Metric
 from .._distances.predictor import Predictor, unit_rows
 from .._validation.parameters import as_count, as_n_threads, as_option, as_rng, as_verbose
 from .attributes import fit_attributes
-from .base import CenterModel
+from .base import CenterEstimator
 from .spherical import checked_unit_rows, to_cosine_attributes
 
 _METRICS = {"euclidean": EUCLIDEAN, "cosine": SPHERICAL}
 
 
-class HierarchicalKMeans(CenterModel):
+class HierarchicalKMeans(CenterEstimator):
     """K-means with thousands to millions of clusters, in time far below rows times clusters.
 
     The centres are grown by splitting, while rows move between all nearby clusters. They are then
@@ -125,8 +125,10 @@ class HierarchicalKMeans(CenterModel):
             "n_probe_": n_probe,
         }
 
-    def _search(self, predictor: Predictor, view: DataView) -> tuple[DataView, Float64Array, NDArray[np.int32]]:
-        """Return the rows as the metric reads them, their terms of the inertia, and their labels."""
+    def _search(
+        self, predictor: Predictor, view: DataView
+    ) -> tuple[DataView, Float64Array, NDArray[np.int32]]:
+        """Return the rows as the metric reads them, their unweighted costs, and their labels."""
         centers, n_threads = predictor.centers, predictor.n_threads
         if len(centers) != len(self.parents_):
             raise ValueError(

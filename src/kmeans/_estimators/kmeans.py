@@ -16,7 +16,7 @@ from .._data.view import DataInfo, DataView, as_data_view
 from .._validation.parameters import as_flag, as_nonnegative, as_option, as_verbose, raise_invalid
 from .._validation.warn import warn
 from .attributes import fit_attributes
-from .base import CenterModel
+from .base import CenterEstimator
 
 
 class KMeansParams(NamedTuple):
@@ -29,7 +29,7 @@ class KMeansParams(NamedTuple):
     callback: Callback | None
 
 
-class KMeans(CenterModel):
+class KMeans(CenterEstimator):
     """K-means clustering: exact, and the same to the bit on any algorithm, thread count or CPU.
 
     Parameters

@@ -15,10 +15,10 @@ from .._data.arrays import as_array
 from .._data.view import DataView, as_data_view
 from .._validation.parameters import check_seed
 from .attributes import cluster_attributes, warn_if_empty_clusters
-from .base import CenterModel
+from .base import CenterEstimator
 
 
-class KMeans1D(CenterModel):
+class KMeans1D(CenterEstimator):
     """The optimal k-means clustering of one feature, also known as Fisher-Jenks natural breaks.
 
     It sorts the values and takes a few passes over them, in memory linear in their number at any k.

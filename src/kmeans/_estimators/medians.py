@@ -5,10 +5,10 @@ from typing import Any
 from .._algorithms.fit_data import FitData
 from .._algorithms.variants.medians import MEDIAN_SEEDERS, MedianClustering
 from .._distances.metric import MANHATTAN
-from .variant import Variant
+from .variant import VariantEstimator
 
 
-class KMedians(Variant):
+class KMedians(VariantEstimator):
     """K-medians clustering: Manhattan distances, and centres that outliers cannot drag.
 
     Each centre is its rows' weighted median in every feature, and midway between two values where

@@ -18,12 +18,12 @@ from .._distances.precomputed import as_pairwise_distances
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_count, as_n_threads, as_option, as_rng
 from .attributes import fit_attributes
-from .base import CenterModel
+from .base import CenterEstimator
 
 _MAX_PASSES = 1 << 30  # so that any max_iter fits the core's integers
 
 
-class KMedoids(CenterModel):
+class KMedoids(CenterEstimator):
     """K-medoids clustering, in which every centre is one of the rows, by FasterPAM's swaps.
 
     Distances are taken on demand, in memory linear in the rows. Only with many features is their
@@ -46,7 +46,7 @@ class KMedoids(CenterModel):
         Rows drawn by weight, or the positions of the rows to start from.
     n_init : int or "auto", default="auto"
         Runs from different starts; the one of least inertia is kept. "auto" is 10 for up to 1,000
-        rows, and falls to 1 at about 3,000.
+        rows, and falls to 1 at 2,237.
     max_iter : int, default=100
         The most passes over the rows as candidates.
     sample_size : int, default=None
@@ -81,7 +81,7 @@ class KMedoids(CenterModel):
 
     medoid_indices_: NDArray[np.int64]
     _takes_centers_as_init = False
-    _optional_attributes = (*CenterModel._optional_attributes, "metric_params_")
+    _optional_attributes = (*CenterEstimator._optional_attributes, "metric_params_")
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from .._algorithms.variants.repair import repair
 from .._algorithms.variants.stream import (
     StreamState,
     add_batch,
-    first_centers,
+    initial_stream_centers,
     label_batch,
     restore_stream,
     shortlist_centers,
@@ -28,15 +28,21 @@ from .._validation.parameters import (
 )
 from .._validation.warn import warn
 from .attributes import cluster_attributes, fit_attributes, run_attributes
-from .base import CenterModel, feature_attributes
+from .base import CenterEstimator, feature_attributes
 
 _N_RANDOM_RUNS = 3  # as in scikit-learn
 
 # The fitted attributes that `partial_fit` leaves as they are.
-_KEPT = ("n_features_in_", "feature_names_in_", "n_iter_", "converged_", "stop_reason_")
+_ATTRIBUTES_KEPT_BY_PARTIAL_FIT = (
+    "n_features_in_",
+    "feature_names_in_",
+    "n_iter_",
+    "converged_",
+    "stop_reason_",
+)
 
 
-class MiniBatchKMeans(CenterModel):
+class MiniBatchKMeans(CenterEstimator):
     """K-means on batches of rows: the quickest way to good centres, and the one for streams.
 
     Centres are moving averages. Those that are of least use are moved to split others, and when the
@@ -99,7 +105,7 @@ class MiniBatchKMeans(CenterModel):
     _seen_: dict[str, Any]  # from `StreamState.save`; pickles hold it under this name
 
     _optional_attributes = (
-        *_KEPT,
+        *_ATTRIBUTES_KEPT_BY_PARTIAL_FIT,
         "labels_",
         "inertia_",
         "cluster_sizes_",
@@ -163,7 +169,11 @@ class MiniBatchKMeans(CenterModel):
         """
         with np.errstate(under="ignore"):  # It is harmless, but the caller may have it raise.
             if hasattr(self, "cluster_centers_"):
-                kept = {name: value for name, value in vars(self).items() if name in _KEPT}
+                kept = {
+                    name: value
+                    for name, value in vars(self).items()
+                    if name in _ATTRIBUTES_KEPT_BY_PARTIAL_FIT
+                }
                 self._set_fitted(kept | self._query(self._continue_stream, X, sample_weight))
             else:
                 view = as_data_view(X, sample_weight)
@@ -175,7 +185,7 @@ class MiniBatchKMeans(CenterModel):
         is_seeded = isinstance(self.init, str) or callable(self.init)
         initializer = self._initializer(view, k, n_random_runs=_N_RANDOM_RUNS, check_rows=is_seeded)
         data = FitData(view, n_threads).check_range()
-        centers = first_centers(data, k, initializer, self._check_params(k))
+        centers = initial_stream_centers(data, k, initializer, self._check_params(k))
         return self._add_batch(data, StreamState.empty(centers), initializer.rng, centers)
 
     def _continue_stream(self, predictor: Predictor, view: DataView) -> dict[str, Any]:

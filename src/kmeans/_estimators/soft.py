@@ -16,10 +16,10 @@ from .._validation.parameters import as_number, as_verbose
 from .._validation.warn import warn
 from .attributes import fit_attributes
 from .base import result_dtype
-from .variant import Variant
+from .variant import VariantEstimator
 
 
-class SoftVariant(Variant):
+class SoftEstimator(VariantEstimator):
     """A subclass defines `_check_value` and `_soft_params` for its parameter, m or p."""
 
     _parameter: str
@@ -91,7 +91,7 @@ class SoftVariant(Variant):
         return self._query(memberships, X)
 
 
-class FuzzyCMeans(SoftVariant):
+class FuzzyCMeans(SoftEstimator):
     """Fuzzy c-means clustering. A fit holds no matrix of memberships; `predict_proba` makes it.
 
     Parameters
@@ -150,7 +150,7 @@ class FuzzyCMeans(SoftVariant):
         return SoftParams.fuzzy(value)
 
 
-class KHarmonicMeans(SoftVariant):
+class KHarmonicMeans(SoftEstimator):
     """K-harmonic means: rows far from every centre weigh most, so the start matters less.
 
     Parameters

@@ -12,7 +12,7 @@ from .._distances.metric import SPHERICAL
 from .._distances.predictor import unit_rows
 from .._validation.parameters import as_option, as_verbose
 from .attributes import fit_attributes
-from .base import CenterModel
+from .base import CenterEstimator
 
 
 def checked_unit_rows(view: DataView, k: int, n_threads: int) -> DataView:
@@ -32,11 +32,13 @@ def to_cosine_attributes(fitted: dict[str, Any], unit: DataView) -> dict[str, An
     fitted["inertia_"] /= 2
     fitted["cluster_inertia_"] /= 2
     fitted["labels_"][unit.scales == 0] = 0
-    fitted["cluster_sizes_"] = np.bincount(fitted["labels_"], minlength=len(fitted["cluster_centers_"]))
+    fitted["cluster_sizes_"] = np.bincount(
+        fitted["labels_"], minlength=len(fitted["cluster_centers_"])
+    )
     return fitted
 
 
-class SphericalKMeans(CenterModel):
+class SphericalKMeans(CenterEstimator):
     """K-means by cosine similarity, for embeddings and TF-IDF.
 
     Only the direction of a row matters. Rows are scaled to length 1 as they are read, so X need not

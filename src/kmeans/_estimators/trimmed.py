@@ -19,14 +19,14 @@ from .._algorithms.variants.trimmed import (
 from .._data.view import DataInfo, DataView
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_number
-from .variant import Variant
+from .variant import VariantEstimator
 
 
 def _as_threshold(name: str, value: Any) -> float:
     return as_number(name, value, lambda threshold: threshold >= 0, "a number of at least 0")
 
 
-class TrimmedKMeans(Variant):
+class TrimmedKMeans(VariantEstimator):
     """K-means that sets far rows aside, so that outliers neither drag a centre nor take one.
 
     Parameters

@@ -8,10 +8,10 @@ from .._algorithms.variants.base import VARIANT_SEEDERS, VariantClustering, fit_
 from .._data.view import DataView
 from .._validation.parameters import as_verbose
 from .attributes import fit_attributes
-from .base import CenterModel
+from .base import CenterEstimator
 
 
-class Variant(CenterModel):
+class VariantEstimator(CenterEstimator):
     """A subclass stores its own parameters and defines `_clustering`.
 
     It may also set `_seeders`, the names that `init` takes, and extend `_attributes`.

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._algorithms.initializer import check_enough_rows
 from .._algorithms.progress import progress_bar
 from .._data.view import DataView, as_data_view
-from .._estimators.base import CenterModel
+from .._estimators.base import CenterEstimator
 from .._estimators.kmeans import KMeans
 from .._float_mode import in_default_mode
 from .._validation.parameters import (
@@ -23,7 +23,7 @@ from .._validation.parameters import (
 )
 from .._validation.warn import ignoring
 from .elbow import elbow_scores
-from .fits import Fitter, KSearch, feasible_ks
+from .fitter import ModelFitter, ScoringInput, feasible_ks
 from .gap import gap_scores
 from .result import KChoice
 from .silhouette import silhouette_scores
@@ -104,7 +104,7 @@ def choose_k(
         sample_size = 5000 if method == "gap" else 10_000
     sample_size = as_count("sample_size", sample_size, 2, ", or None")
     as_n_threads(n_threads)
-    X = estimator._as_2d(X) if isinstance(estimator, CenterModel) else X
+    X = estimator._as_2d(X) if isinstance(estimator, CenterEstimator) else X
     rng, view = as_rng(random_state), as_data_view(X, sample_weight)
     ks = _as_ks(ks, feasible_ks(estimator, view.shape[0]), view)
     seed = random_state if isinstance(random_state, int | np.integer) else rng.random() * 2**32
@@ -115,7 +115,7 @@ def choose_k(
     bar = progress_bar("choosing k", "fits", None, shown=shown, delay=delay)
     # Some of the k that are tried are expected to be too large.
     with bar, ignoring(ConvergenceWarning):
-        fitter = Fitter(estimator, X, view, ks[-1], bar.update)
+        fitter = ModelFitter(estimator, X, view, ks[-1], bar.update)
         if method == "gap" and (
             view.is_sparse or fitter.metric.kind in ("precomputed", "haversine")
         ):
@@ -127,7 +127,7 @@ def choose_k(
         models = {k: fitter.fit(k) for k in ks}
         if method != "silhouette" and not hasattr(models[ks[0]], "inertia_"):
             raise_invalid("estimator", estimator, f"one that has `inertia_`, for method={method!r}")
-        search = KSearch(fitter, models, sample_size, rng)
+        search = ScoringInput(fitter, models, sample_size, rng)
         if method == "gap":
             result = gap_scores(search, n_references, reference, power)
         else:

@@ -7,7 +7,7 @@ far the search goes, as the distance from a chord does.
 
 import numpy as np
 
-from .fits import KSearch, feasible_ks
+from .fitter import ScoringInput, feasible_ks
 from .result import KScores
 from .significance import NoiseTest
 
@@ -15,7 +15,7 @@ _MIN_LATER_KS, _MAX_LATER_KS = 2, 3  # A slope is compared with this many later 
 _MIN_SLOPE_RATIO = 2.5  # A lower score does not count as an elbow.
 
 
-def elbow_scores(search: KSearch) -> KScores:
+def elbow_scores(search: ScoringInput) -> KScores:
     """Score each k by how much the slope of the inertia flattens after it."""
     ks, fitter = list(search.models), search.fitter
     # The slope into the first k needs the inertia of the k before it.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._analysis.silhouette import distance_sums
 from .._data.values import check_values
 from .._data.view import Float64Array
-from .fits import Fitter, KSearch
+from .fitter import ModelFitter, ScoringInput
 from .noise import UniformBox
 from .result import KScores
 from .significance import NoiseTest
@@ -27,7 +27,7 @@ _NOTABLE_ERRORS = 5
 _NEAR_ERRORS, _NEAR_SHARE = 2, 0.15
 
 
-def _dispersion(fitter: Fitter, model: Any, power: int) -> float:
+def _dispersion(fitter: ModelFitter, model: Any, power: int) -> float:
     """Return the paper's W: each cluster's sum of pairwise distances over its weight, added up."""
     if power == 2:
         return float(model.inertia_)
@@ -38,12 +38,12 @@ def _dispersion(fitter: Fitter, model: Any, power: int) -> float:
     return math.fsum(weights * within / np.bincount(codes, weights)[codes])
 
 
-def _log_dispersions(fitter: Fitter, models: Iterable[Any], power: int) -> Float64Array:
+def _log_dispersions(fitter: ModelFitter, models: Iterable[Any], power: int) -> Float64Array:
     with np.errstate(divide="ignore"):
         return np.log([_dispersion(fitter, model, power) for model in models])
 
 
-def gap_scores(search: KSearch, n_references: int, reference: str, power: int) -> KScores:
+def gap_scores(search: ScoringInput, n_references: int, reference: str, power: int) -> KScores:
     """Score each k by its gap. A box as the reference goes with the paper's rule for choosing."""
     ks, fitter, rng = list(search.models), search.fitter, search.rng
     check_values(fitter.view.matrix, "X", fitter.view.columns)  # Some metrics let NaN through.
@@ -77,7 +77,7 @@ def _still_rising(k: int, gaps: Float64Array, errors: Float64Array) -> KScores:
 
 
 def _first_near_highest(
-    search: KSearch, accepted: NDArray[np.intp], gaps: Float64Array, errors: Float64Array
+    search: ScoringInput, accepted: NDArray[np.intp], gaps: Float64Array, errors: Float64Array
 ) -> KScores:
     """Choose the first accepted k whose gap is near the highest, if it beats noise."""
     ks = list(search.models)

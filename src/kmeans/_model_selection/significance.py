@@ -11,7 +11,7 @@ from .._analysis.silhouette import Estimate, mean_silhouette
 from .._data.view import DataView, Float64Array
 from .._distances.metric import Metric
 from .._estimators.kmeans import KMeans
-from .fits import Fitter, KSearch
+from .fitter import ModelFitter, ScoringInput
 from .noise import UniformBox, classical_mds
 from .unimodal import ShuffledColumns, UnimodalCopula, UnmixedCopula
 
@@ -35,7 +35,7 @@ _TAIL_SHARE = 0.1
 _MAX_UNMIXED_COLUMNS, _ROWS_PER_UNMIXED_COLUMN = 32, 10
 
 
-def model_silhouette(search: KSearch, view: DataView, metric: Metric, labels: Any) -> Estimate:
+def model_silhouette(search: ScoringInput, view: DataView, metric: Metric, labels: Any) -> Estimate:
     """Estimate the mean silhouette without the outliers, or NaN if it is not defined."""
     labels, weights = np.asarray(labels, np.intp), view.weights_or_ones
     rows = np.flatnonzero((labels >= 0) & (weights > 0))
@@ -62,7 +62,7 @@ class _Reference(NamedTuple):
     """A source of noise, and how its draws are clustered and measured."""
 
     source: UniformBox | UnimodalCopula | UnmixedCopula | ShuffledColumns
-    fitter: Fitter
+    fitter: ModelFitter
     metric: Metric
 
 
@@ -88,7 +88,7 @@ class NoiseTest:
     any angle. The rows of the data and of the noise are equally many.
     """
 
-    def __init__(self, search: KSearch) -> None:
+    def __init__(self, search: ScoringInput) -> None:
         fitter, metric, n_threads = search.fitter, search.fitter.metric, search.fitter.n_threads
         # A callable may not make sense of noise, so only its distances are used.
         has_axes = not (metric.allows_nan or metric.kind in ("precomputed", "haversine"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._data.view import Float64Array
-from .fits import KSearch
+from .fitter import ScoringInput
 from .result import KScores
 from .significance import NoiseTest, model_silhouette
 
@@ -15,7 +15,7 @@ _MAX_PEAKS = 2
 _TAIL_SHARE, _TAIL_GAIN = 0.05, 0.01
 
 
-def _without_tails(search: KSearch, scores: Float64Array, peak: int) -> int:
+def _without_tails(search: ScoringInput, scores: Float64Array, peak: int) -> int:
     """Step back from a peak over the ks that only split a few rows off a skewed cluster."""
     models, weights = list(search.models.values()), search.fitter.view.weights_or_ones
     at = peak
@@ -28,7 +28,7 @@ def _without_tails(search: KSearch, scores: Float64Array, peak: int) -> int:
     return at
 
 
-def silhouette_scores(search: KSearch) -> KScores:
+def silhouette_scores(search: ScoringInput) -> KScores:
     """Score each k by its mean silhouette."""
     ks, metric = list(search.models), search.fitter.metric
     view = metric.prepare(search.fitter.view, search.fitter.n_threads)

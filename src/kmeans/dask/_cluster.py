@@ -63,7 +63,9 @@ class ClusterExecutor:
                 self._indices.append(group)
                 self._groups.append(self._submit(worker, _tasks.make_group, group, *members))
 
-    def _submit(self, worker: str, function: Callable[..., _tasks.Group], *arguments: Any) -> Any:
+    def _submit(
+        self, worker: str, function: Callable[..., _tasks.PartitionGroup], *arguments: Any
+    ) -> Any:
         """Run a task on this worker, or on another if it has gone."""
         return self._client.submit(
             function, *arguments, workers=worker, allow_other_workers=True, pure=False

@@ -15,10 +15,10 @@ from .._distributed.stats import PartitionStats
 from .._float_mode import in_default_mode
 
 # The partitions that one task works on, by index.
-Group = dict[int, Partition]
+PartitionGroup = dict[int, Partition]
 
 # Small partitions share a task up to this size, since each task costs the scheduler time.
-_TASK_BYTES = 256 * memory.MEGABYTE
+_TASK_BYTES = 256 * memory.MEBIBYTE
 
 # No task, nor the client, merges more results than this.
 _FAN_IN = 16
@@ -53,7 +53,7 @@ def index_stats(all_stats: Iterable[PartitionStats | None]) -> dict[int, Partiti
     raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
 
 
-def make_group(indices: Sequence[int], *partitions: Partition) -> Group:
+def make_group(indices: Sequence[int], *partitions: Partition) -> PartitionGroup:
     return dict(zip(indices, partitions, strict=True))
 
 
@@ -63,7 +63,7 @@ def merge(*results: Result) -> Result:
 
 
 @in_default_mode
-def map_reduce_group(functions: MapFunctions[Result], group: Group) -> Result:
+def map_reduce_group(functions: MapFunctions[Result], group: PartitionGroup) -> Result:
     return reduce(merge, (function(group[index]) for index, function in functions.items()))
 
 

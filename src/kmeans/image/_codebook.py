@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.kmeans import KMeans
-from ._colors import Colors, Points, as_points, from_points, is_transparent, peak
+from ._colors import Colors, Premultiplied, is_transparent, peak, premultiply, unpremultiply
 from ._distinct import UniqueItems
 
 Indices = NDArray[np.unsignedinteger[Any]]
@@ -26,15 +26,15 @@ class Encoder:
         self.transparent_index = int(transparent.argmax())
         # With nothing else to choose from, the search finds the transparent code.
         self._searched = np.flatnonzero(~transparent | transparent.all()).astype(self.index_dtype)
-        self.points = _rows(as_points(codes, alpha)).astype(np.float64)
+        self.points = _rows(premultiply(codes, alpha)).astype(np.float64)
         self._model = KMeans.from_centers(self.points[self._searched], n_threads=n_threads)
 
-    def nearest_visible(self, rows: Points) -> Indices:
+    def nearest_visible(self, rows: Premultiplied) -> Indices:
         """Return the index of each row's nearest code that is not fully transparent."""
         return np.asarray(self._searched.take(self._model.predict(rows)))
 
     def encode(self, blocks: Colors) -> Indices:
-        indices = self.nearest_visible(_rows(as_points(blocks, self.alpha, self.dtype)))
+        indices = self.nearest_visible(_rows(premultiply(blocks, self.alpha, self.dtype)))
         indices[_is_transparent_block(blocks, self.alpha)] = self.transparent_index
         return indices
 
@@ -65,7 +65,7 @@ def count_uses(indices: Indices, n_codes: int, counts: NDArray[np.intp] | None) 
     return np.bincount(indices.ravel(), counts, n_codes).astype(np.intp)
 
 
-def _rows(blocks: Points) -> Points:
+def _rows(blocks: Premultiplied) -> Premultiplied:
     return blocks.reshape(len(blocks), -1)
 
 
@@ -75,8 +75,10 @@ def _is_transparent_block(blocks: Colors, alpha: bool) -> NDArray[np.bool_]:
 
 def _fitted_codes(model: KMeans, blocks: Colors, counts: NDArray[np.intp], alpha: bool) -> Colors:
     """Fit the model to the blocks, and return its centres rounded to the image's dtype."""
-    model.fit(_rows(as_points(blocks, alpha)), sample_weight=counts)
-    codes = from_points(model.cluster_centers_.reshape(-1, *blocks.shape[1:]), alpha, blocks.dtype)
+    model.fit(_rows(premultiply(blocks, alpha)), sample_weight=counts)
+    codes = unpremultiply(
+        model.cluster_centers_.reshape(-1, *blocks.shape[1:]), alpha, blocks.dtype
+    )
     if alpha:
         # A few pixels of a soft edge must not make a whole solid area translucent.
         opaque = peak(blocks.dtype)

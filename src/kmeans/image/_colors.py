@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Colors = NDArray[Any]  # The values are uint8, uint16, or floats in 0..1.
-Points = NDArray[Any]  # These are colours premultiplied by alpha.
+Premultiplied = NDArray[Any]  # These are colours premultiplied by alpha.
 
 
 def peak(dtype: np.dtype[Any]) -> int:
@@ -58,7 +58,7 @@ def as_rgb_bytes(colors: Colors, alpha: bool) -> NDArray[np.uint8]:
     return rounded(expand_grey(colors, alpha) * (255 / peak(colors.dtype)), np.dtype(np.uint8))
 
 
-def as_points(colors: Colors, alpha: bool, dtype: np.dtype[Any] | None = None) -> Points:
+def premultiply(colors: Colors, alpha: bool, dtype: np.dtype[Any] | None = None) -> Premultiplied:
     """Premultiply by alpha, and rescale to `dtype` if given. The result may be `colors` itself."""
     own_peak = peak(colors.dtype)
     points = colors
@@ -70,8 +70,8 @@ def as_points(colors: Colors, alpha: bool, dtype: np.dtype[Any] | None = None) -
     return points
 
 
-def from_points(points: Points, alpha: bool, dtype: np.dtype[Any]) -> Colors:
-    """Undo `as_points`, and round."""
+def unpremultiply(points: Premultiplied, alpha: bool, dtype: np.dtype[Any]) -> Colors:
+    """Undo `premultiply`, and round."""
     if alpha:
         opacity = points[..., -1:]
         plain = points[..., :-1] / np.where(opacity > 0, opacity / peak(dtype), 1)
@@ -86,7 +86,7 @@ def psnr(
 ) -> float:
     """Return the peak signal-to-noise ratio in decibels. `counts` weighs the first axis."""
     errors = np.subtract(
-        as_points(original, alpha, copy.dtype), as_points(copy, alpha), dtype=np.float64
+        premultiply(original, alpha, copy.dtype), premultiply(copy, alpha), dtype=np.float64
     )
     squares = np.square(errors, out=errors).reshape(len(errors), -1)
     mean_square = float(np.average(squares.mean(axis=1), weights=counts))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ._codebook import Encoder, Indices
-from ._colors import Colors, as_points, is_transparent
+from ._colors import Colors, is_transparent, premultiply
 
 
 def diffuse_errors(pixels: Colors, encoder: Encoder) -> Indices:
@@ -15,7 +15,7 @@ def diffuse_errors(pixels: Colors, encoder: Encoder) -> Indices:
     height, width, n_channels = pixels.shape
     margins = ((0, 1), (1, 1))  # They take the error that leaves the image.
     stride = width + 2
-    targets = np.pad(as_points(pixels, encoder.alpha, encoder.dtype), (*margins, (0, 0)))
+    targets = np.pad(premultiply(pixels, encoder.alpha, encoder.dtype), (*margins, (0, 0)))
     targets = targets.reshape(-1, n_channels).astype(np.float64, copy=False)
     transparent = np.pad(is_transparent(pixels, encoder.alpha), margins).ravel()
     indices = np.zeros(len(targets), encoder.index_dtype)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._estimators.kmeans import KMeans
 from .._float_mode import in_default_mode, methods_in_default_mode
 from .._validation.parameters import as_count, as_n_threads, as_number, check_seed
-from ._colors import Colors, as_points, expand_grey, from_points, is_transparent, n_bands, peak
+from ._colors import Colors, expand_grey, is_transparent, n_bands, peak, premultiply, unpremultiply
 from ._read import Alpha, read_pixels
 from ._regions import connected_segments, sum_by_region
 
@@ -138,9 +138,9 @@ def segment(
     counts = np.bincount(members)
     mean_colors, mean_positions = (
         sum_by_region(members, values) / counts[:, None]
-        for values in (as_points(colors, has_alpha), positions)
+        for values in (premultiply(colors, has_alpha), positions)
     )
-    mean_colors = from_points(mean_colors, has_alpha, pixels.dtype)
+    mean_colors = unpremultiply(mean_colors, has_alpha, pixels.dtype)
     return SegmentedImage(labels, mean_colors, mean_positions, counts, opacity, shape)
 
 
@@ -163,4 +163,4 @@ def _unit_colors(colors: Colors, alpha: bool) -> NDArray[np.float64]:
     if alpha:
         unit[:, -1] /= peak(colors.dtype)
     # Grey is expanded so that it counts as much as the same picture in RGB.
-    return expand_grey(as_points(unit, alpha), alpha)
+    return expand_grey(premultiply(unit, alpha), alpha)

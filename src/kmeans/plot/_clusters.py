@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._analysis.assignment import assigned_labels
 from .._analysis.grouping import OUTLIER, Grouping, as_grouping
-from .._analysis.sample import stratified_sample
+from .._analysis.sample import sample_by_cluster
 from .._data.view import DataView, Float64Array
 from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng
@@ -59,11 +59,11 @@ def clusters(
         centers = np.insert(centers, 1, 1.06 * height, axis=1)
         _style.label_axes(ax, projection.axis_names[0], "rows")
     else:
-        shown = stratified_sample(grouping.codes, max_rows, rng)[0]
+        shown = sample_by_cluster(grouping.codes, max_rows, rng)[0]
         # Without a shuffle, the last cluster of sorted data would cover the others.
         shown = shown[np.argsort(rng.random(len(shown)))]
         points = projection.transform(view.matrix[shown])
-        _style.draw_rows(ax, points, colors[grouping.codes[shown]], alpha=0.7)
+        _style.scatter_rows(ax, points, colors[grouping.codes[shown]], alpha=0.7)
         _style.label_axes(ax, *projection.axis_names)
     _style.draw_centers(ax, centers, grouping.names, colors)
     outliers = f"outliers in grey ({n_outliers:,})" if n_outliers else ""

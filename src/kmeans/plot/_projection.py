@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
-from .._analysis.sample import stratified_sample
+from .._analysis.sample import sample_by_cluster
 from .._data.arrays import as_array
 from .._data.view import DataView, Float64Array, as_data_view
 from .._validation.parameters import RandomSource
@@ -73,7 +73,7 @@ def fit_projection(view: DataView, mask: NDArray[np.bool_], rng: RandomSource) -
     if n_features <= 2:
         return Projection(_names(view), np.zeros(n_features), np.eye(n_features))
     indices = np.flatnonzero(mask) if mask.any() else np.arange(len(mask))
-    indices = indices[stratified_sample(np.zeros_like(indices), _MAX_PCA_ROWS, rng)[0]]
+    indices = indices[sample_by_cluster(np.zeros_like(indices), _MAX_PCA_ROWS, rng)[0]]
     rows = view.matrix[indices].astype(np.float64)
     origin = np.asarray(rows.mean(axis=0)).ravel()
     # PCA gets only the columns that vary. Of hashed features, those are very few.

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._analysis.grouping import as_grouping
 from .._analysis.layout import printable
-from .._analysis.sample import stratified_sample
+from .._analysis.sample import sample_by_cluster
 from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng
 from ..metrics import silhouette_samples
@@ -73,7 +73,7 @@ def silhouette(
     if len(present) < 2:
         raise ValueError(f"A silhouette needs at least 2 clusters, and labels has {len(present)}.")
 
-    shown = included[stratified_sample(grouping.codes[included], max_rows, rng)[0]]
+    shown = included[sample_by_cluster(grouping.codes[included], max_rows, rng)[0]]
     rows, codes = view.matrix, grouping.codes[shown]
     if len(shown) < n_rows:
         rows = rows[np.ix_(shown, shown)] if metric == "precomputed" else rows[shown]

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .._analysis.sample import stratified_sample
+from .._analysis.sample import sample_by_cluster
 from .._data.view import Float64Array
 from .._float_mode import in_default_mode
 from .._validation.parameters import as_count, as_rng, raise_invalid
@@ -67,7 +67,7 @@ def steps(
     is_refined = (final != path[-1]).any(axis=1)
 
     included = np.flatnonzero(has_weight)
-    shown = included[stratified_sample(fitted.labels_[included], max_rows, rng)[0]]
+    shown = included[sample_by_cluster(fitted.labels_[included], max_rows, rng)[0]]
     points = projection.transform(view.matrix[shown])
     ax = _style.axes_or_new(ax)
     if len(projection.axis_names) == 1:  # Iterations run down the page, to a band of the rows.
@@ -84,7 +84,7 @@ def steps(
     else:
         _style.label_axes(ax, *projection.axis_names)
     colors = _style.palette(len(final))
-    _style.draw_rows(ax, points, colors[fitted.labels_[shown]], alpha=0.25)
+    _style.scatter_rows(ax, points, colors[fitted.labels_[shown]], alpha=0.25)
     _draw_paths(ax, path, final, 0.7 * colors[:-1])
     _style.draw_centers(ax, final, [str(j) for j in range(len(final))], colors)
     _draw_legend(ax, "after iteration 1" if first else "start", is_refined=bool(is_refined.any()))

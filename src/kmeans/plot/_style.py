@@ -41,7 +41,7 @@ def palette(n_clusters: int) -> Float64Array:
     return np.vstack([to_rgba_array(FIRST_COLORS)[:n_clusters, :3], more, OUTLIER_GREY])
 
 
-def draw_rows(ax: Axes, points: Float64Array, colors: Float64Array, alpha: float) -> None:
+def scatter_rows(ax: Axes, points: Float64Array, colors: Float64Array, alpha: float) -> None:
     x, y = points.T
     area = float(np.clip(800 / np.sqrt(len(points)), 4, 30))
     ax.scatter(x, y, s=area, c=colors, alpha=alpha, linewidths=0, rasterized=len(points) > 2000)

@@ -5,7 +5,7 @@
 
 enum { ROWS_PER_TASK = 512, SLOTS_PER_RUN = 16, PREFETCH_DISTANCE = 4 };
 
-static const km_int8_header UNUSED = {.half_norm = INFINITY};
+static const km_int8_header UNUSED = {.half_squared_norm = INFINITY};
 
 typedef struct {
     km_approximate *self;
@@ -68,8 +68,12 @@ static void allocate_points(km_int8_points *points, km_pool *pool, int64_t count
 km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows *rows,
                               const int64_t *positions, const double *origin, double scale,
                               float *sums, int capacity, int64_t n_active) {
-    *self = (km_approximate){
-        .n = rows->n, .n_active = n_active, .d = rows->d, .sums = sums, .capacity = capacity, .n_slots = 1};
+    *self = (km_approximate){.n = rows->n,
+                             .n_active = n_active,
+                             .d = rows->d,
+                             .sums = sums,
+                             .capacity = capacity,
+                             .n_slots = 1};
     km_pool *pool = &self->pool;
     allocate_points(&self->rows, pool, self->n, self->d);
     allocate_points(&self->centers, pool, capacity + 1, self->d);
@@ -83,8 +87,11 @@ km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows
     KM_ALLOC(pool, self->siblings, capacity + 1);
     double *padded_origin;
     KM_ALLOC(pool, padded_origin, self->d);
-    quantize_job job = {
-        .self = self, .rows = rows, .positions = positions, .origin = padded_origin, .scale = scale};
+    quantize_job job = {.self = self,
+                        .rows = rows,
+                        .positions = positions,
+                        .origin = padded_origin,
+                        .scale = scale};
     job.readers = km_readers_for(rows, team->threads, pool);
     KM_ALLOC_ZEROS(pool, job.buffers, team->threads * stride);
     KM_TRY(km_pool_status(pool));
@@ -94,8 +101,8 @@ km_status km_approximate_init(km_approximate *self, km_team *team, const km_rows
         self->centers.headers[j] = UNUSED;
         self->siblings[j] = -1;
     }
-    KM_TRY(km_for_blocks(team, self->n, ROWS_PER_TASK, self->n * (50.0 + stride),
-                  quantize_rows, &job));
+    KM_TRY(km_for_blocks(team, self->n, ROWS_PER_TASK, self->n * (50.0 + stride), quantize_rows,
+                         &job));
     return km_approximate_apply_moves(self, team, 0, n_active);
 }
 
@@ -171,7 +178,8 @@ static void move_rows(void *context, int64_t task, int thread) {
             apply_change(self, changes[i]);
         }
     }
-    for (int64_t run = task * SLOTS_PER_RUN; run < self->n_slots; run += job->n_tasks * SLOTS_PER_RUN) {
+    for (int64_t run = task * SLOTS_PER_RUN; run < self->n_slots;
+         run += job->n_tasks * SLOTS_PER_RUN) {
         for (int slot = (int)run; slot < km_min(run + SLOTS_PER_RUN, self->n_slots); slot++) {
             if (self->clusters[slot].is_stale) round_center(self, slot);
         }
@@ -187,8 +195,9 @@ km_status km_approximate_apply_moves(km_approximate *self, km_team *team, int64_
     while (job.end < first + count) {
         job.first = job.end;
         job.end = km_min(job.first + max_rows, first + count);
-        KM_TRY(km_for(team, job.n_tasks, (job.end - job.first) * (10 + 0.1 * self->rows.stride),
-                      move_rows, &job));
+        KM_TRY(km_parallel_for(team, job.n_tasks,
+                               (job.end - job.first) * (10 + 0.1 * self->rows.stride), move_rows,
+                               &job));
         for (int64_t row = job.first; row < job.end; row++)
             self->labels[row] = self->candidates[row][0];
     }

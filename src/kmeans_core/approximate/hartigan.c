@@ -16,7 +16,7 @@ typedef struct {
     float own_factor;
     km_tile *center_tiles; /* NULL unless the pass scans all centres */
     km_tile *row_tiles;    /* one for each thread, as are the scores */
-    km_candidates *scores;
+    km_screen_result *scores;
 } pass_job;
 
 /* Returns well-mixed bits for this row in this pass, by Fibonacci hashing. */
@@ -118,7 +118,8 @@ km_status km_approximate_pass(km_approximate *self, km_team *team, int64_t n_act
         job.end = km_min(job.first + km_round_up(batch_size, KM_TILE), n_active);
         int64_t count = job.end - job.first;
         if (scans_all_centers)
-            KM_TRY(km_for(team, n_tiles, 0.1 * self->n_slots * stride, transpose_centers, &job));
+            KM_TRY(km_parallel_for(team, n_tiles, 0.1 * self->n_slots * stride, transpose_centers,
+                                   &job));
         KM_TRY(km_for_blocks(team, count, ROWS_PER_TASK, count * cycles_per_row, visit_rows, &job));
         KM_TRY(km_approximate_apply_moves(self, team, job.first, count));
     }

@@ -25,11 +25,11 @@ static void add_row(const km_approximate *self, int64_t row, float factor, float
 }
 
 /* Writes the rows' coordinates along the unit vector of `direction`, about their weighted mean. */
-static void project(const km_approximate *self, km_list rows, const float *direction,
+static void project(const km_approximate *self, km_member_span rows, const float *direction,
                     const km_int8_points *axis, double weight, float *projections) {
     km_simd->approximate->quantize_point(direction, 1, KM_CENTER_TILE, axis, 0);
     km_simd->approximate->project(&self->rows, rows.rows, rows.count, axis, projections);
-    double total = 0, length = sqrt(2.0 * axis->headers->half_norm);
+    double total = 0, length = sqrt(2.0 * axis->headers->half_squared_norm);
     for (int64_t i = 0; i < rows.count; i++)
         total += (double)self->rows.headers[rows.rows[i]].weight * projections[i];
     float mean = (float)(total / weight);
@@ -38,7 +38,8 @@ static void project(const km_approximate *self, km_list rows, const float *direc
 }
 
 /* Marks the rows beyond the best cut, and returns the inertia that the cut removes. */
-static double cut(km_approximate *self, km_list rows, const float *projections, double weight) {
+static double cut(km_approximate *self, km_member_span rows, const float *projections,
+                  double weight) {
     float low = 0, high = 0;
     for (int64_t i = 0; i < rows.count; i++) {
         low = projections[i] < low ? projections[i] : low;
@@ -65,7 +66,8 @@ static double cut(km_approximate *self, km_list rows, const float *projections, 
         }
     }
     for (int64_t i = 0; i < rows.count; i++)
-        self->is_split_off[rows.rows[i]] = (int)((projections[i] - low) * bins_per_unit) > last_kept;
+        self->is_split_off[rows.rows[i]] =
+            (int)((projections[i] - low) * bins_per_unit) > last_kept;
     return best_gain;
 }
 
@@ -74,7 +76,7 @@ static void find_split(void *context, int64_t task, int thread) {
     km_approximate *self = job->self;
     int slot = job->clusters[task];
     km_approximate_cluster *cluster = &self->clusters[slot];
-    km_list rows = km_members_in(job->members, slot);
+    km_member_span rows = km_members_in(job->members, slot);
     if (rows.count < 2) return;
     int64_t stride = self->rows.stride, farthest = rows.rows[0];
     float *direction = job->sums + thread * stride;
@@ -140,7 +142,8 @@ km_status km_approximate_remove(km_approximate *self, km_team *team, const int32
     KM_SCOPED km_pool pool = {0};
     uint8_t *states;
     if (!KM_ALLOC_ZEROS(&pool, states, self->capacity + 1)) return KM_NO_MEMORY;
-    for (int j = 0; j <= self->capacity; j++) states[j] = self->clusters[j].size ? UNDECIDED : REMOVED;
+    for (int j = 0; j <= self->capacity; j++)
+        states[j] = self->clusters[j].size ? UNDECIDED : REMOVED;
     for (int i = 0; i < count && max_removed > 0; i++) {
         int slot = clusters[i], neighbor = self->clusters[slot].neighbor;
         if (states[slot] != UNDECIDED || states[neighbor] == REMOVED || neighbor == slot) continue;

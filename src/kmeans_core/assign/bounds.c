@@ -19,11 +19,11 @@ typedef struct {
 } worker;
 
 typedef struct {
-    km_strategy strategy;
+    km_assigner strategy;
     km_screen screen;
     km_cluster_sums *sums;
     int64_t n;
-    int threads, block_rows, n_groups, group_shift;
+    int threads, block_rows, n_groups, log2_group_size;
     bool has_labels;
     int32_t *labels, *group_of;
     float *upper, *lower, *center_drift, *group_drift;
@@ -85,7 +85,7 @@ static void scan_unresolved(bounds *self, km_scanner *scanner, worker *own) {
     double gather = km_gather_cycles(screen_data, scanner->int8_policy.use_int8);
     double by_row = n_unresolved * (whole_row + gather + self->n_groups);
     double by_group =
-        failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->group_shift));
+        failing * (load + gather + GROUP_VISIT_CYCLES + ldexp(score, self->log2_group_size));
     if (self->n_groups > 1 && by_group < fmin(by_row, by_block)) {
         scan_by_group(self, scanner, own, n_unresolved);
     } else if (by_row < by_block) {
@@ -104,7 +104,7 @@ static void assign_block(void *context, km_span span, int thread) {
                             .count = span.count,
                             .labels = labels,
                             .n_groups = self->n_groups,
-                            .group_shift = self->group_shift};
+                            .log2_group_size = self->log2_group_size};
     if (self->lower) {
         block.upper = self->upper + span.first;
         block.lower = self->lower + span.first * self->n_groups;
@@ -129,8 +129,8 @@ static void assign_block(void *context, km_span span, int thread) {
         own->from[i] = own->previous_labels[own->ids[i]];
         own->to[i] = labels[own->ids[i]];
     }
-    own->moved += km_move_rows(self->sums, thread, &scanner->loader.reader, span.first, own->ids,
-                               own->from, own->to, count);
+    own->moved += km_cluster_sums_move_rows(self->sums, thread, &scanner->loader.reader, span.first,
+                                            own->ids, own->from, own->to, count);
 }
 
 static void update_drift(bounds *self) {
@@ -146,14 +146,14 @@ static void update_drift(bounds *self) {
     }
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *stats) {
+static km_status assign(km_assigner *strategy, km_team *team, km_assign_stats *stats) {
     bounds *self = (bounds *)strategy;
     const km_centers *centers = self->screen.centers;
     if (!self->has_labels && self->n_groups > 1) {
-        KM_TRY(km_order_centers(team, centers, 1 << self->group_shift, self->screen.order));
+        KM_TRY(km_group_centers(team, centers, 1 << self->log2_group_size, self->screen.order));
         for (int position = 0; position < centers->k; position++)
-            self->group_of[self->screen.order[position]] = position >> self->group_shift;
-        self->screen.is_new = true;
+            self->group_of[self->screen.order[position]] = position >> self->log2_group_size;
+        self->screen.needs_full_refresh = true;
     }
     KM_TRY(km_screen_refresh(team, &self->screen));
     if (self->lower) update_drift(self);
@@ -169,14 +169,14 @@ static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *s
     return KM_OK;
 }
 
-static void reset(km_strategy *strategy) {
+static void reset(km_assigner *strategy) {
     bounds *self = (bounds *)strategy;
     self->has_labels = false;
     for (int t = 0; t < self->threads; t++)
         self->scanners[t].int8_policy = km_int8_policy_for(self->screen.screen_data);
 }
 
-static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
+static km_status labels(km_assigner *strategy, km_team *team, const int32_t **out) {
     *out = ((bounds *)strategy)->labels;
     return KM_OK;
 }
@@ -184,22 +184,23 @@ static km_status labels(km_strategy *strategy, km_team *team, const int32_t **ou
 /* Lists by group fill their tiles only if blocks are long, but a block must stay in cache. */
 static int max_block_rows(const km_rows *rows, int n_groups) {
     if (n_groups <= 1) return 1024;
-    return (int)km_max(1024, km_min(4096, (int64_t)(600e3 / (km_row_length(rows) + 4 * n_groups))));
+    return (int)km_max(1024,
+                       km_min(4096, (int64_t)(600e3 / (km_values_per_row(rows) + 4 * n_groups))));
 }
 
 /* A group holds 2^shift centres, so a shift of 30 puts them all in one. */
-static int group_shift(int64_t k, km_algorithm algorithm, int group_size) {
+static int log2_group_size(int64_t k, km_algorithm algorithm, int group_size) {
     if (algorithm == KM_ELKAN) group_size = 1;
     return algorithm == KM_HAMERLY || group_size >= k ? 30 : __builtin_ctz(group_size);
 }
 
 double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size) {
     if (algorithm == KM_LLOYD || algorithm == KM_FILTERING) return 0;
-    int64_t n_groups = km_ceil_div(k, 1 << group_shift(k, algorithm, group_size));
+    int64_t n_groups = km_ceil_div(k, 1 << log2_group_size(k, algorithm, group_size));
     return (double)sizeof(float) * n * (1 + n_groups);
 }
 
-km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
+km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
                                 const km_centers *centers, km_cluster_sums *sums,
                                 km_algorithm algorithm, int group_size) {
     bounds *self;
@@ -213,8 +214,8 @@ km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
     km_screen_init(&self->screen, pool, screen_data, centers);
     KM_ALLOC(pool, self->labels, padded);
     if (algorithm != KM_LLOYD) {
-        self->group_shift = group_shift(k, algorithm, group_size);
-        self->n_groups = (int)km_ceil_div(k, 1 << self->group_shift);
+        self->log2_group_size = log2_group_size(k, algorithm, group_size);
+        self->n_groups = (int)km_ceil_div(k, 1 << self->log2_group_size);
         KM_ALLOC(pool, self->upper, padded);
         KM_ALLOC(pool, self->lower, padded * self->n_groups);
         KM_ALLOC(pool, self->center_drift, k);

@@ -8,7 +8,7 @@
 
 #include "assign/scan.h"
 #include "base/heap.h"
-#include "exact/direct.h"
+#include "exact/brute_force.h"
 #include "exact/distance.h"
 
 #include <stdatomic.h>
@@ -19,7 +19,7 @@ typedef struct {
     km_pool pool;
     union {
         km_centers exact;
-        km_targets targets;
+        km_center_tiles targets;
         km_screen screen;
     };
 } prepared;
@@ -83,8 +83,8 @@ static km_status prepare(km_center_index *index, km_team *team, const km_rows *r
     const km_rows *centers = &index->centers;
     km_pool *pool = &form->pool;
     if (slot >= TARGETS)
-        return km_targets_at(&form->targets, pool, team, centers, rows, index->metric);
-    if (slot >= EXACT) return km_centers_at(&form->exact, pool, team, centers, rows);
+        return km_center_tiles_from_rows(&form->targets, pool, team, centers, rows, index->metric);
+    if (slot >= EXACT) return km_centers_from_rows(&form->exact, pool, team, centers, rows);
     const prepared *exact;
     KM_TRY(get_prepared(index, team, rows, EXACT, &exact));
     km_frame frame;
@@ -143,7 +143,7 @@ static km_status search_directly(km_center_index *index, km_team *team, const km
     int k = (int)index->centers.n;
     double *squared;
     search->path = KM_PATH_DIRECT;
-    KM_TRY(km_direct_distances(team, &pool, rows, &index->centers, &squared));
+    KM_TRY(km_brute_force_distances(team, &pool, rows, &index->centers, &squared));
     for (int64_t row = 0; row < rows->n; row++) select_nearest(search, row, squared + row * k, k);
     return KM_OK;
 }
@@ -192,12 +192,12 @@ static int push_candidates(screen_job *self, km_scanner *scanner, km_span tile, 
 }
 
 static void search_tile(screen_job *self, km_scanner *scanner, float *lowest_scores, km_span tile) {
-    km_candidates *candidates = scanner->candidates;
+    km_screen_result *candidates = scanner->candidates;
     int k = self->screen.centers->k, n_nearest = self->search->n_nearest;
     bool use_int8 = scanner->int8_policy.use_int8;
     km_scoring scoring = use_int8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32;
     const km_tile *rows =
-        km_load(&scanner->loader, tile.first, km_consecutive, tile.count, use_int8);
+        km_load_tile(&scanner->loader, tile.first, km_consecutive, tile.count, use_int8);
     for (int64_t i = 0; i < (int64_t)n_nearest * KM_TILE; i++) lowest_scores[i] = INFINITY;
     for (int lane = 0; lane < KM_TILE; lane++) candidates->upper[lane] = INFINITY;
     for (int lane = 0; lane < tile.count; lane++)
@@ -245,7 +245,8 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     km_screen_data *data = &self.screen_data;
     km_int8_problem problem = {
         .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
-    if (search->path == KM_PATH_INT8 || (search->path == KM_PATH_AUTO && km_int8_pays(problem)))
+    if (search->path == KM_PATH_INT8 ||
+        (search->path == KM_PATH_AUTO && km_int8_is_faster(problem)))
         km_screen_data_enable_int8(data, &pool, false);
     self.is_int8_forced = search->path == KM_PATH_INT8 && data->may_use_int8;
     search->path = data->may_use_int8 ? KM_PATH_INT8 : KM_PATH_FLOAT32;
@@ -270,8 +271,9 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
 
 km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
                                  km_search *search) {
-    bool is_direct = search->path == KM_PATH_DIRECT ||
-                     (search->path == KM_PATH_AUTO && km_direct_is_faster(rows, &index->centers));
+    bool is_direct =
+        search->path == KM_PATH_DIRECT ||
+        (search->path == KM_PATH_AUTO && km_brute_force_is_faster(rows, &index->centers));
     return (is_direct ? search_directly : search_by_screen)(index, team, rows, search);
 }
 
@@ -314,8 +316,8 @@ km_status km_center_index_costs(km_center_index *index, km_team *team, const km_
 typedef struct {
     const km_rows *rows;
     const km_search *search; /* NULL to keep every distance */
-    km_output_view out;      /* [n][k], or for a search [thread][KM_TILE][k] */
-    const km_targets *targets;
+    km_output_matrix out;    /* [n][k], or for a search [thread][KM_TILE][k] */
+    const km_center_tiles *targets;
     km_distance_workspace *workspaces;
 } metric_job;
 
@@ -323,7 +325,7 @@ static void measure_block(void *context, km_span block, int thread) {
     metric_job *self = context;
     int k = self->targets->count;
     for (int64_t first = block.first, end = first + block.count; first < end; first += KM_TILE) {
-        km_output_view out = km_output_at(self->out, self->search ? thread * KM_TILE : first, 0);
+        km_output_matrix out = km_output_at(self->out, self->search ? thread * KM_TILE : first, 0);
         int count = km_tile_distances(&self->workspaces[thread], first, km_consecutive, end - first,
                                       self->targets, 0, k, out);
         for (int r = 0; self->search && r < count; r++)
@@ -348,7 +350,7 @@ static km_status measure_all(km_center_index *index, km_team *team, metric_job s
 km_status km_center_index_search_metric(km_center_index *index, km_team *team, const km_rows *rows,
                                         km_search *search) {
     KM_SCOPED km_pool pool = {0};
-    km_output_view tiles = {.stride = index->centers.n, .is_float64 = true};
+    km_output_matrix tiles = {.stride = index->centers.n, .is_float64 = true};
     tiles.values = km_pool_alloc(&pool, team->threads * KM_TILE * tiles.stride, sizeof(double));
     KM_TRY(km_pool_status(&pool));
     search->path = KM_PATH_DIRECT;
@@ -358,13 +360,13 @@ km_status km_center_index_search_metric(km_center_index *index, km_team *team, c
 km_status km_center_index_distances(km_center_index *index, km_team *team, const km_rows *rows,
                                     void *out, bool is_float64_output) {
     const km_rows *centers = &index->centers;
-    km_output_view view = {.values = out, .stride = centers->n, .is_float64 = is_float64_output};
+    km_output_matrix view = {.values = out, .stride = centers->n, .is_float64 = is_float64_output};
     if (index->metric.kind != KM_EUCLIDEAN || km_is_sparse(centers) ||
-        !km_direct_is_faster(rows, centers))
+        !km_brute_force_is_faster(rows, centers))
         return measure_all(index, team, (metric_job){.rows = rows, .out = view});
     KM_SCOPED km_pool pool = {0};
     double *all;
-    KM_TRY(km_direct_distances(team, &pool, rows, centers, &all));
+    KM_TRY(km_brute_force_distances(team, &pool, rows, centers, &all));
     for (int64_t i = 0; i < rows->n * centers->n; i++) all[i] = sqrt(all[i]);
     km_write_output(view, all, rows->n * centers->n);
     return KM_OK;

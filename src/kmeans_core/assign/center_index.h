@@ -7,7 +7,7 @@
 #pragma once
 
 #include "exact/costs.h"
-#include "metric/workspace.h"
+#include "metric/pairwise.h"
 
 typedef struct km_center_index km_center_index;
 

@@ -24,8 +24,8 @@ typedef struct {
 } worker;
 
 typedef struct {
-    km_strategy strategy;
-    const km_tree *tree;
+    km_assigner strategy;
+    const km_kdtree *tree;
     const km_centers *centers;
     km_cluster_sums *sums;
     int threads;
@@ -35,8 +35,8 @@ typedef struct {
 } filtering;
 
 static void flush_moves(filtering *self, worker *own) {
-    own->stats.moved += km_move_rows(self->sums, own->thread, &own->reader, 0, own->position,
-                                     own->from, own->to, own->n_queued);
+    own->stats.moved += km_cluster_sums_move_rows(self->sums, own->thread, &own->reader, 0,
+                                                  own->position, own->from, own->to, own->n_queued);
     own->n_queued = 0;
 }
 
@@ -74,8 +74,8 @@ static void assign_node(filtering *self, worker *own, int32_t node, int32_t cent
     int32_t label = self->node_labels[node], left = self->tree->nodes[node].left;
     if (label == center) return;
     if (label != MIXED) {
-        own->stats.moved += km_move_node_sums(self->sums, own->thread,
-                                              km_node_sums(self->tree, node), label, center);
+        own->stats.moved += km_cluster_sums_move_node(
+            self->sums, own->thread, km_node_sums(self->tree, node), label, center);
     } else if (left) {
         assign_node(self, own, left, center);
         assign_node(self, own, left + 1, center);
@@ -87,13 +87,13 @@ static void assign_node(filtering *self, worker *own, int32_t node, int32_t cent
 
 static void filter_node(filtering *self, worker *own, int32_t node, const int32_t *candidates,
                         int count, int32_t *kept) {
-    const km_tree *tree = self->tree;
+    const km_kdtree *tree = self->tree;
     int32_t left = tree->nodes[node].left;
     km_prefetch_l1(left ? (void *)km_box(tree, left)
                         : km_tree_column(tree, 0, tree->nodes[node].begin));
     own->stats.node_pairs += count;
-    count = km_simd->tree->filter_cell(km_box(tree, node), self->centers->values, tree->rows.d,
-                                       candidates, count, kept, own->scratch);
+    count = km_simd->tree->filter_candidates(km_box(tree, node), self->centers->values,
+                                             tree->rows.d, candidates, count, kept, own->scratch);
     if (count == 1) {
         assign_node(self, own, node, kept[0]);
         return;
@@ -117,17 +117,17 @@ static void filter_subtree(void *context, int64_t subtree, int thread) {
     flush_moves(self, own);
 }
 
-static km_status assign(km_strategy *strategy, km_team *team, km_assign_stats *stats) {
+static km_status assign(km_assigner *strategy, km_team *team, km_assign_stats *stats) {
     filtering *self = (filtering *)strategy;
-    const km_tree *tree = self->tree;
+    const km_kdtree *tree = self->tree;
     for (int t = 0; t < self->threads; t++) self->workers[t].stats = (km_assign_stats){0};
     double cycles = (double)tree->rows.n * tree->rows.d * sqrt(self->centers->k) / 4;
-    KM_TRY(km_for(team, tree->n_subtrees, cycles, filter_subtree, self));
+    KM_TRY(km_parallel_for(team, tree->n_subtrees, cycles, filter_subtree, self));
     for (int t = 0; t < self->threads; t++) km_add_assign_stats(stats, self->workers[t].stats);
     return KM_OK;
 }
 
-static void reset(km_strategy *strategy) {
+static void reset(km_assigner *strategy) {
     filtering *self = (filtering *)strategy;
     for (int32_t b = 0; b < self->tree->n_subtrees; b++)
         self->node_labels[self->tree->subtrees[b]] = UNLABELLED;
@@ -136,12 +136,12 @@ static void reset(km_strategy *strategy) {
 static void export_node(filtering *self, int32_t node) {
     km_node at = self->tree->nodes[node];
     int32_t label = self->node_labels[node], *labels = self->labels;
-    const int32_t *row_at = self->tree->row_at + at.begin,
+    const int32_t *row_at_position = self->tree->row_at_position + at.begin,
                   *stored = self->labels_by_position + at.begin;
     if (label != MIXED) {
-        for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = label;
+        for (int32_t i = 0; i < at.count; i++) labels[row_at_position[i]] = label;
     } else if (!at.left) {
-        for (int32_t i = 0; i < at.count; i++) labels[row_at[i]] = stored[i];
+        for (int32_t i = 0; i < at.count; i++) labels[row_at_position[i]] = stored[i];
     } else {
         export_node(self, at.left);
         export_node(self, at.left + 1);
@@ -153,13 +153,14 @@ static void export_subtree(void *context, int64_t subtree, int thread) {
     export_node(self, self->tree->subtrees[subtree]);
 }
 
-static km_status labels(km_strategy *strategy, km_team *team, const int32_t **out) {
+static km_status labels(km_assigner *strategy, km_team *team, const int32_t **out) {
     filtering *self = (filtering *)strategy;
     *out = self->labels;
-    return km_for(team, self->tree->n_subtrees, 3.0 * self->tree->rows.n, export_subtree, self);
+    return km_parallel_for(team, self->tree->n_subtrees, 3.0 * self->tree->rows.n, export_subtree,
+                           self);
 }
 
-km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
+km_assigner *km_filtering_strategy(km_pool *pool, const km_team *team, const km_kdtree *tree,
                                    const km_centers *centers, km_cluster_sums *sums) {
     filtering *self;
     if (!KM_ALLOC(pool, self, 1)) return NULL;

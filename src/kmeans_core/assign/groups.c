@@ -52,7 +52,7 @@ static void bisect(void *context, km_span part, int thread) {
     }
 }
 
-km_status km_order_centers(km_team *team, const km_centers *centers, int group_size,
+km_status km_group_centers(km_team *team, const km_centers *centers, int group_size,
                            int32_t *order) {
     if (group_size == 1) return KM_OK;
     KM_SCOPED km_pool pool = {0};

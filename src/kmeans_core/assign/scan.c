@@ -20,7 +20,7 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
         self->pairs.capacity = km_max(
             k, km_min((int64_t)block_rows * k, km_max(MIN_PAIRS, block_rows * PAIRS_PER_ROW)));
         int64_t capacity = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
-        km_loader_init(&self->loader, pool, screen->screen_data);
+        km_tile_loader_init(&self->loader, pool, screen->screen_data);
         KM_ALLOC(pool, self->candidates, 1);
         KM_ALLOC(pool, self->pairs.row, capacity);
         KM_ALLOC(pool, self->pairs.position, capacity);
@@ -60,7 +60,7 @@ static const float IGNORED_IF[] = {0, INFINITY};
 
 static inline void reduce_lower_bound(const km_block_state *block, int32_t row, int32_t position,
                                       float lower) {
-    float *bound = lower_of(block, row, position >> block->group_shift);
+    float *bound = lower_of(block, row, position >> block->log2_group_size);
     *bound = lower < *bound ? lower : *bound;
 }
 
@@ -68,8 +68,9 @@ static inline void reduce_lower_bound(const km_block_state *block, int32_t row, 
 static void store_lower_bounds(km_scanner *self, const int32_t *ids, int count, bool whole_tile,
                                int first, int n_centers) {
     const km_block_state block = self->block;
-    int group = first >> block.group_shift, last = (first + n_centers - 1) >> block.group_shift;
-    bool continues = first != group << block.group_shift;
+    int group = first >> block.log2_group_size,
+        last = (first + n_centers - 1) >> block.log2_group_size;
+    bool continues = first != group << block.log2_group_size;
     float (*group_lower)[KM_TILE] = self->candidates->group_lower;
     if (whole_tile && !continues) {
         memcpy(lower_of(&block, ids[0], group), group_lower,
@@ -86,7 +87,7 @@ static void store_lower_bounds(km_scanner *self, const int32_t *ids, int count, 
 
 static void record_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
                          int n_centers) {
-    km_candidates *candidates = self->candidates;
+    km_screen_result *candidates = self->candidates;
     int64_t at = self->pairs.count;
     uint32_t unbounded = at > self->pairs.capacity ? lanes : lanes & candidates->unbounded_lanes;
     KM_EACH_BIT(lane, unbounded) self->unbounded[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
@@ -108,12 +109,12 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     int count = (int)km_min(KM_TILE, n_listed);
     const km_screen *screen = self->screen;
     const km_block_state *block = &self->block;
-    km_candidates *candidates = self->candidates;
+    km_screen_result *candidates = self->candidates;
     bool use_int8 = self->int8_policy.use_int8, is_all_centers = end - begin == screen->centers->k;
     bool is_final = is_all_centers && end <= KM_PANEL;
     bool whole_tile =
         ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
-    km_tile *tile = km_load(&self->loader, block->first, ids, n_listed, use_int8);
+    km_tile *tile = km_load_tile(&self->loader, block->first, ids, n_listed, use_int8);
     km_scoring scoring = !use_int8                   ? KM_SCORE_FLOAT32
                          : self->far_fraction > 0.5f ? KM_SCORE_INT8_DOT_ERROR
                                                      : KM_SCORE_INT8;
@@ -126,7 +127,7 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
         int n_centers = (int)km_min(KM_PANEL, end - first);
         km_score(screen, &self->loader, count, scoring, first, n_centers, candidates);
         km_simd->screen->select_candidates(tile, &screen->error_model[scoring], n_centers,
-                                           block->lower ? 1 << block->group_shift : 0,
+                                           block->lower ? 1 << block->log2_group_size : 0,
                                            is_final ? 0 : KM_WANT_HIT_LOWER, candidates);
         if (block->lower) store_lower_bounds(self, ids, count, whole_tile, first, n_centers);
         uint32_t lanes = is_final ? candidates->ambiguous_lanes | candidates->unbounded_lanes
@@ -135,7 +136,8 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     }
 
     if (use_int8 && screen->centers->d >= MIN_DOT_ERROR_FEATURES) {
-        bool is_far = candidates->upper[0] * candidates->upper[0] > 1.1f * tile->half_norm[0];
+        bool is_far =
+            candidates->upper[0] * candidates->upper[0] > 1.1f * tile->half_squared_norm[0];
         self->far_fraction += (is_far - self->far_fraction) / 16 + 1e-9f;
     }
     if (whole_tile) {
@@ -169,7 +171,7 @@ void km_scan_all(km_scanner *self, const int32_t *ids, int count) {
 }
 
 void km_scan_group(km_scanner *self, const int32_t *ids, int count, int group) {
-    int64_t shift = self->block.group_shift;
+    int64_t shift = self->block.log2_group_size;
     scan(self, ids, count, group << shift,
          (int)km_min((int64_t)(group + 1) << shift, self->screen->centers->k));
 }

@@ -13,15 +13,15 @@ typedef struct {
     int64_t first;
     int count;
     int32_t *labels;
-    float *upper;              /* on the distance to the label's centre */
-    float *lower;              /* on every other centre, [tile][group][lane]; NULL for no bounds */
-    int n_groups, group_shift; /* a centre's group is its position >> group_shift */
+    float *upper; /* on the distance to the label's centre */
+    float *lower; /* on every other centre, [tile][group][lane]; NULL for no bounds */
+    int n_groups, log2_group_size; /* a centre's group is its position >> log2_group_size */
 } km_block_state;
 
 typedef struct {
     _Alignas(64) const km_screen *screen;
-    km_loader loader;
-    km_candidates *candidates;
+    km_tile_loader loader;
+    km_screen_result *candidates;
     km_int8_policy int8_policy;
     float far_fraction; /* of recent rows, farther from their centre than from the origin */
     km_block_state block;

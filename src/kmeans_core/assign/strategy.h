@@ -12,15 +12,15 @@ typedef struct {
     int64_t node_pairs; /* tests of a tree node against a candidate centre */
 } km_assign_stats;
 
-typedef struct km_strategy km_strategy;
-struct km_strategy {
+typedef struct km_assigner km_assigner;
+struct km_assigner {
     /* Discards every label. The sums must be cleared with it. */
-    void (*reset)(km_strategy *self);
+    void (*reset)(km_assigner *self);
     /* Labels each row with its nearest centre, moves it in the sums if its label changed, and adds
        to `stats`. */
-    km_status (*assign)(km_strategy *self, km_team *team, km_assign_stats *stats);
+    km_status (*assign)(km_assigner *self, km_team *team, km_assign_stats *stats);
     /* Gives the labels in row order. They are valid until the next call. */
-    km_status (*labels)(km_strategy *self, km_team *team, const int32_t **labels);
+    km_status (*labels)(km_assigner *self, km_team *team, const int32_t **labels);
 };
 
 static inline void km_add_assign_stats(km_assign_stats *total, km_assign_stats part) {
@@ -30,12 +30,12 @@ static inline void km_add_assign_stats(km_assign_stats *total, km_assign_stats p
 }
 
 /* `algorithm` is any but KM_FILTERING. Only KM_YINYANG reads `group_size`, a power of two. */
-km_strategy *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
+km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
                                 const km_centers *centers, km_cluster_sums *sums,
                                 km_algorithm algorithm, int group_size);
 
 /* Returns the bytes that the bounds of n rows take. */
 double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size);
 
-km_strategy *km_filtering_strategy(km_pool *pool, const km_team *team, const km_tree *tree,
+km_assigner *km_filtering_strategy(km_pool *pool, const km_team *team, const km_kdtree *tree,
                                    const km_centers *centers, km_cluster_sums *sums);

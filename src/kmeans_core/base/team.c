@@ -151,7 +151,8 @@ static void timed_work(void *context, int thread) {
     }
 }
 
-km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context) {
+km_status km_parallel_for(km_team *team, int64_t count, double cycles, km_task *run,
+                          void *context) {
     /* A loop uses all threads or one, since OpenMP runtimes rebuild their pool for a new size. */
     bool parallel = team->threads > 1 && count > 1 && cycles >= 2 * MIN_CYCLES_PER_THREAD &&
                     !is_backing_off(cycles);

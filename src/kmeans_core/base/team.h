@@ -12,9 +12,9 @@ typedef struct {
 typedef void km_task(void *context, int64_t task, int thread);
 
 /* Runs tasks 0..count-1 in any order. `cycles`, a rough total, keeps small jobs on one thread. */
-km_status km_for(km_team *team, int64_t count, double cycles, km_task *run, void *context);
+km_status km_parallel_for(km_team *team, int64_t count, double cycles, km_task *run, void *context);
 
-/* Checks for an interrupt in a long serial loop. km_for polls by itself. */
+/* Checks for an interrupt in a long serial loop. km_parallel_for polls by itself. */
 km_status km_poll(km_team *team);
 
 /* Tells a task that cannot be made short whether its loop was interrupted. It may then skip its

@@ -14,7 +14,7 @@ class UnsortedIndicesError(ValueError):
 cdef int dtype_of(cnp.ndarray array) except -2:
     """Return the core's code for the array's dtype, or -1 if the core cannot read it."""
     cdef int dtype = cnp.PyArray_TYPE(array), size = <int>cnp.PyArray_ITEMSIZE(array)
-    cdef int order = 0 if cnp.PyArray_ISNOTSWAPPED(array) or size == 1 else c.KM_SWAPPED
+    cdef int order = 0 if cnp.PyArray_ISNOTSWAPPED(array) or size == 1 else c.KM_BYTE_SWAPPED
     if dtype == cnp.NPY_FLOAT32 or dtype == cnp.NPY_FLOAT64:
         return order + (c.KM_FLOAT32 if size == 4 else c.KM_FLOAT64)
     if cnp.PyTypeNum_ISSIGNED(dtype):

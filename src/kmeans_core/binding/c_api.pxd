@@ -39,7 +39,7 @@ cdef extern from "simd/kernels.h" nogil:
 cdef extern from "simd/metric.h" nogil:
     ctypedef enum km_metric_kind:
         KM_SQUARED_EUCLIDEAN, KM_EUCLIDEAN, KM_MANHATTAN, KM_MINKOWSKI, KM_COSINE
-        KM_GREAT_CIRCLE, KM_PRECOMPUTED
+        KM_HAVERSINE, KM_PRECOMPUTED
     ctypedef struct km_metric:
         km_metric_kind kind
         double p
@@ -47,7 +47,7 @@ cdef extern from "simd/metric.h" nogil:
 cdef extern from "rows/rows.h" nogil:
     ctypedef enum km_dtype:
         KM_FLOAT32, KM_FLOAT16, KM_BFLOAT16, KM_BOOL, KM_INT8, KM_UINT8, KM_INT16, KM_UINT16
-        KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64, KM_SWAPPED
+        KM_FLOAT64, KM_INT32, KM_UINT32, KM_INT64, KM_UINT64, KM_BYTE_SWAPPED
     ctypedef enum km_csr_state:
         KM_CSR_VALID, KM_CSR_UNSORTED, KM_CSR_CORRUPT
     ctypedef struct km_rows:
@@ -58,7 +58,7 @@ cdef extern from "rows/rows.h" nogil:
     km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
                           ptrdiff_t row_stride, ptrdiff_t column_stride)
     km_csr_state km_sparse_rows(km_rows *, const void *values, km_dtype dtype, int64_t n, int64_t d,
-                                const void *starts, const void *columns, bint long_indices,
+                                const void *starts, const void *columns, bint has_int64_indices,
                                 int64_t n_entries)
     bint km_is_sparse(const km_rows *)
     bint km_select_rows(km_rows *, int64_t n_stored, const int64_t *row_indices, int64_t count)
@@ -94,7 +94,7 @@ cdef extern from "exact/costs.h" nogil:
                            const double *distances, km_costs *)
     km_status km_sum_weights(km_team *, const km_rows *, const int32_t *labels, km_exact_sums *)
 
-cdef extern from "exact/sums.h" nogil:
+cdef extern from "exact/cluster_sums.h" nogil:
     ctypedef struct km_sum_layout:
         int64_t d, size
     ctypedef struct km_cluster_sums:
@@ -107,14 +107,14 @@ cdef extern from "exact/sums.h" nogil:
                                   const int32_t *sources, const int32_t *targets)
     bint km_cluster_sums_merge(km_cluster_sums *, const km_cluster_sums *other)
     km_status km_cluster_sums_means(const km_cluster_sums *, bint to_float, double *means)
-    int64_t km_cluster_rows(const km_cluster_sums *, int j)
+    int64_t km_cluster_row_count(const km_cluster_sums *, int j)
     double km_cluster_weight(const km_cluster_sums *, int j)
 
-cdef extern from "metric/lengths.h" nogil:
+cdef extern from "metric/unit_scales.h" nogil:
     km_status km_unit_scales(km_team *, const km_rows *, double *scales)
 
 cdef extern from "metric/silhouette.h" nogil:
-    km_status km_silhouette(km_team *, const km_rows *, km_metric, const int32_t *labels,
+    km_status km_silhouette_distances(km_team *, const km_rows *, km_metric, const int32_t *labels,
                             const double *cluster_weights, double *within, double *between)
 
 cdef extern from "assign/center_index.h" nogil:
@@ -148,11 +148,11 @@ cdef extern from "lloyd/dataset.h" nogil:
         km_screen_data screen_data
         km_value_range weights
     km_status km_dataset_init(km_dataset *, km_team *, const km_rows *)
-    void km_dataset_set_global_range(km_dataset *, int64_t n, const km_value_range *values,
+    void km_dataset_set_global_ranges(km_dataset *, int64_t n, const km_value_range *values,
                                      const km_value_range *weights)
-    km_status km_dataset_add_tree(km_dataset *, km_team *)
+    km_status km_dataset_build_tree(km_dataset *, km_team *)
     km_status km_dataset_enable_int8(km_dataset *, bint cache)
-    km_status km_partition_means(km_team *, const km_dataset *, const int32_t *labels, int k,
+    km_status km_means_of_labels(km_team *, const km_dataset *, const int32_t *labels, int k,
                                  double *means, int64_t *counts)
     void km_dataset_free(km_dataset *)
     double km_tree_bytes(int64_t n, int64_t d, bint is_float64, bint is_weighted)
@@ -162,13 +162,13 @@ cdef extern from "screen/screen.h" nogil:
         int64_t n, d, k
         int item_bytes
         bint is_sparse, is_read_in_place, is_cached
-    bint km_int8_pays(km_int8_problem problem)
+    bint km_int8_is_faster(km_int8_problem problem)
     double km_int8_cache_bytes(int64_t n, int64_t d)
 
 cdef extern from "lloyd/center_shift.h" nogil:
     ctypedef struct km_center_shift:
         km_centers *centers
-    km_status km_center_shift_at(km_center_shift *, km_pool *, km_team *, const km_rows *centers)
+    km_status km_center_shift_from_rows(km_center_shift *, km_pool *, km_team *, const km_rows *centers)
     void km_center_shift_move(km_center_shift *, const km_rows *centers)
     double km_total_shift(const km_center_shift *, cbool *any_moved)
     km_status km_has_converged(km_center_shift *, km_team *, double tolerance, cbool *converged)
@@ -184,7 +184,7 @@ cdef extern from "lloyd/clustering.h" nogil:
         int k, n_fixed
         km_algorithm algorithm
         int group_size
-        bint float_centers, unit_centers
+        bint float32_centers, spherical
     ctypedef struct km_clustering:
         km_clustering_options options
         km_centers centers
@@ -218,7 +218,7 @@ cdef extern from "refine/splits.h" nogil:
         double *weights
         double *squared
     int km_max_coreset_size(const km_rows *)
-    km_status km_draw_coresets(const km_rows *, int k, const km_costs *by_row,
+    km_status km_sample_coresets(const km_rows *, int k, const km_costs *by_row,
                                const double *inertia, const double *cluster_weights,
                                int64_t *offsets, km_coresets *out)
     ctypedef struct km_splits:
@@ -234,11 +234,11 @@ cdef extern from "refine/hartigan.h" nogil:
                           double *cluster_weights, int64_t *n_moves)
 
 cdef extern from "kmeans1d/optimum.h" nogil:
-    km_status km_optimal_groups(km_team *, const double *values, const double *weights, int64_t n,
+    km_status km_optimal_boundaries(km_team *, const double *values, const double *weights, int64_t n,
                                 int64_t k, int64_t *starts)
 
 cdef extern from "variants/medians.h" nogil:
-    km_status km_medians(km_team *, const km_rows *, const int32_t *labels, int k, double *medians)
+    km_status km_cluster_medians(km_team *, const km_rows *, const int32_t *labels, int k, double *medians)
 
 cdef extern from "variants/soft.h" nogil:
     ctypedef struct km_soft_exponents:
@@ -269,7 +269,7 @@ cdef extern from "variants/min_cost_flow.h" nogil:
                                int32_t *labels)
 
 cdef extern from "variants/minibatch.h" nogil:
-    ctypedef struct km_averages:
+    ctypedef struct km_moving_averages:
         int k
         double *means
         double *weights
@@ -277,7 +277,7 @@ cdef extern from "variants/minibatch.h" nogil:
         double *axes
         double *axis_inertia
     km_status km_minibatch_update(km_team *, const km_rows *, const int32_t *labels, double decay,
-                                  double distance_scale, km_averages *)
+                                  double distance_scale, km_moving_averages *)
 
 cdef extern from "approximate/clustering.h" nogil:
     enum: KM_INT8_BLOCK

@@ -6,7 +6,7 @@ SearchPath = IntEnum("SearchPath", module=__name__, names=dict(
 
 cdef dict METRIC_KINDS = dict(
     sqeuclidean=c.KM_SQUARED_EUCLIDEAN, euclidean=c.KM_EUCLIDEAN, manhattan=c.KM_MANHATTAN,
-    minkowski=c.KM_MINKOWSKI, cosine=c.KM_COSINE, haversine=c.KM_GREAT_CIRCLE,
+    minkowski=c.KM_MINKOWSKI, cosine=c.KM_COSINE, haversine=c.KM_HAVERSINE,
     precomputed=c.KM_PRECOMPUTED)
 
 
@@ -140,6 +140,6 @@ def silhouette_distances(Rows rows not None, tuple metric, const int32_t[::1] la
     within, between = new_vector(n, cnp.NPY_FLOAT64), new_vector(n, cnp.NPY_FLOAT64)
     c_metric, team = as_metric(metric, rows), make_team(n_threads)
     with nogil:
-        check(c.km_silhouette(&team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
+        check(c.km_silhouette_distances(&team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
                               <double *>within.data, <double *>between.data))
     return within, between

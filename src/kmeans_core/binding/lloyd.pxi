@@ -2,7 +2,7 @@
 
 MAX_TREE_ROWS = c.KM_MAX_TREE_ROWS
 
-Strategy = IntEnum("Strategy", module=__name__, names=dict(
+Algorithm = IntEnum("Algorithm", module=__name__, names=dict(
     LLOYD=c.KM_LLOYD, HAMERLY=c.KM_HAMERLY, ELKAN=c.KM_ELKAN, YINYANG=c.KM_YINYANG,
     FILTERING=c.KM_FILTERING))
 ValueRange = namedtuple("ValueRange", "max_abs spread lowest_bit", module=__name__)
@@ -27,9 +27,9 @@ def int8_cache_bytes(n_rows, n_features):
     return c.km_int8_cache_bytes(n_rows, n_features)
 
 
-def int8_pays(n_rows, n_features, k, item_bytes, is_read_in_place, *, is_cached=True):
+def int8_is_faster(n_rows, n_features, k, item_bytes, is_read_in_place, *, is_cached=True):
     """Tell whether the 8-bit screen is faster than the float32 one, for dense rows."""
-    return c.km_int8_pays(c.km_int8_problem(
+    return c.km_int8_is_faster(c.km_int8_problem(
         n=n_rows, d=n_features, k=k, item_bytes=item_bytes, is_sparse=False,
         is_read_in_place=is_read_in_place, is_cached=is_cached))
 
@@ -63,26 +63,26 @@ cdef class Dataset:
         if self.is_in_use:
             raise RuntimeError("The sums have been laid out already.")
         cdef c.km_value_range values = ranges.values._asdict(), weights = ranges.weights._asdict()
-        c.km_dataset_set_global_range(&self.data, n_rows, &values, &weights)
+        c.km_dataset_set_global_ranges(&self.data, n_rows, &values, &weights)
 
     def build_tree(self):
         if c.km_is_sparse(&self.data.rows) or self.data.rows.n > c.KM_MAX_TREE_ROWS:
             raise ValueError("These rows cannot go into a kd-tree.")
         self.is_in_use = True
         with nogil:
-            check(c.km_dataset_add_tree(&self.data, &self.team))
+            check(c.km_dataset_build_tree(&self.data, &self.team))
 
     def enable_int8(self, *, bint cache):
         """Allow the 8-bit screen. Without `cache`, each pass quantises the rows again."""
         check(c.km_dataset_enable_int8(&self.data, cache))
 
-    def partition_means(self, const int32_t[::1] labels not None, int k):
+    def cluster_means(self, const int32_t[::1] labels not None, int k):
         """Return the means of the clusters that have weight, of shape (at most k, n_features)."""
         check_indices(labels, self.data.rows.n, 0, k)
         means = new_matrix(k, self.data.rows.d, cnp.NPY_FLOAT64)
         counts = new_vector(k, cnp.NPY_INT64)
         with nogil:
-            check(c.km_partition_means(&self.team, &self.data, &labels[0], k, <double *>means.data,
+            check(c.km_means_of_labels(&self.team, &self.data, &labels[0], k, <double *>means.data,
                                        <int64_t *>counts.data))
         return means[counts > 0]
 
@@ -109,7 +109,7 @@ cdef class Dataset:
         return rows
 
 
-def sample_rows(Rows rows not None, const double[::1] uniforms not None, int n_threads, *,
+def draw_rows(Rows rows not None, const double[::1] uniforms not None, int n_threads, *,
                 bint distinct=False, squared=None):
     """Draw one row for each uniform, by weight times `squared`; -1 once no row is left."""
     cdef const double *factors = doubles(squared, rows.rows.n)
@@ -135,7 +135,7 @@ cdef class CenterShift(PoolOwner):
 
     def __cinit__(self, centers, int n_threads):
         start, self.team = as_centers(centers), make_team(n_threads)
-        check(c.km_center_shift_at(&self.shift, &self.pool, &self.team, &start))
+        check(c.km_center_shift_from_rows(&self.shift, &self.pool, &self.team, &start))
 
     def update(self, centers):
         """Move to new centres, and return the `Shift`, whose total is a sum of squares."""
@@ -154,7 +154,7 @@ cdef class CenterShift(PoolOwner):
 cdef class Clustering:
     """Centres, labels and exact sums, with the steps of Lloyd's iteration.
 
-    The first `n_fixed` centres never move. Only `Strategy.YINYANG` reads `group_size`.
+    The first `n_fixed` centres never move. Only `Algorithm.YINYANG` reads `group_size`.
     """
 
     cdef c.km_clustering state
@@ -168,7 +168,7 @@ cdef class Clustering:
                   bint spherical=False):
         if not 0 <= n_fixed <= k or k < 1:
             raise ValueError(f"Cannot fix {n_fixed} of {k} centres.")
-        if Strategy(strategy) is Strategy.FILTERING:
+        if Algorithm(strategy) is Algorithm.FILTERING:
             dataset.build_tree()
         if strategy == c.KM_YINYANG and (
                 group_size < 1 or group_size < k and group_size & (group_size - 1)):
@@ -177,7 +177,7 @@ cdef class Clustering:
         dataset.is_in_use = True
         check(c.km_clustering_init(&self.state, self.team, &dataset.data, c.km_clustering_options(
             k=k, n_fixed=n_fixed, algorithm=strategy, group_size=group_size,
-            float_centers=float32_centers, unit_centers=spherical)))
+            float32_centers=float32_centers, spherical=spherical)))
 
     def __dealloc__(self):
         c.km_clustering_free(&self.state)
@@ -225,7 +225,7 @@ cdef class Clustering:
     def empty_clusters(self):
         """List the clusters, other than fixed ones, that have no row with positive weight."""
         return [j for j in range(self.n_fixed, self.k)
-                if c.km_cluster_rows(&self.state.sums, j) == 0]
+                if c.km_cluster_row_count(&self.state.sums, j) == 0]
 
     def counts_and_weights(self):
         """Return each cluster's number of rows with positive weight, and its weight."""
@@ -239,18 +239,18 @@ cdef class Clustering:
         """Return a copy of the centres, of shape (k, n_features)."""
         view = cnp.PyArray_SimpleNewFromData(2, [self.k, self.state.centers.d], cnp.NPY_FLOAT64,
                                              self.state.centers.values)
-        return view.astype("f4" if self.state.options.float_centers else "f8")
+        return view.astype("f4" if self.state.options.float32_centers else "f8")
 
-    def measure(self, *, bint with_labels=False, bint for_splits=False):
-        """Return the current `Costs`. `for_splits` adds the labels and the squared distances."""
+    def measure(self, *, bint with_labels=False, bint with_distances=False):
+        """Return the current `Costs`. `with_distances` adds the labels and the squared distances."""
         if not self.has_labels:
             raise RuntimeError("The rows have not been assigned.")
         cdef Costs costs = Costs()
         out = costs.allocate(self.k)
-        if with_labels or for_splits:
+        if with_labels or with_distances:
             costs.labels = new_vector(self.dataset.data.rows.n, cnp.NPY_INT32)
             out.labels = <int32_t *>costs.labels.data
-        if for_splits:
+        if with_distances:
             costs.squared = new_vector(self.dataset.data.rows.n, cnp.NPY_FLOAT64)
             out.squared = <double *>costs.squared.data
         with nogil:

@@ -14,14 +14,14 @@ cdef c.km_coresets as_coresets(const int64_t[::1] rows, const int32_t[::1] clust
 
 def sample_coresets(Rows rows not None, Costs costs not None, inertia not None, weights not None,
                     int64_t[::1] offsets not None):
-    """Return a weighted sample of each cluster, from `costs` that were measured `for_splits`.
+    """Return a weighted sample of each cluster, from `costs` that were measured `with_distances`.
 
     The rows may be one partition of the data. `inertia` and `weights`, of shape (k,), describe all
     of it. `offsets` holds the sampling mass of earlier partitions, and this one's is added to it.
     """
     cdef int k = offsets.shape[0]
     if costs.squared is None or costs.labels is None:
-        raise ValueError("These costs were not measured for splits.")
+        raise ValueError("These costs were not measured with distances.")
     cdef const int32_t[::1] labels = costs.labels
     check_indices(labels, rows.rows.n, 0, k)
     cdef c.km_costs by_row = c.km_costs(
@@ -32,7 +32,7 @@ def sample_coresets(Rows rows not None, Costs costs not None, inertia not None, 
     out = as_coresets(arrays[0], arrays[1], arrays[2], arrays[3])
     c_inertia, c_weights = doubles(inertia, k), doubles(weights, k)
     with nogil:
-        check(c.km_draw_coresets(&rows.rows, k, &by_row, c_inertia, c_weights, &offsets[0], &out))
+        check(c.km_sample_coresets(&rows.rows, k, &by_row, c_inertia, c_weights, &offsets[0], &out))
     return Coresets(*[array[:out.count] for array in arrays])
 
 

@@ -111,7 +111,7 @@ def sum_weights(Rows rows not None, const int32_t[::1] labels not None, int k, i
 cdef tuple counts_and_weights(const c.km_cluster_sums *sums):
     counts, weights = new_vector(sums.k, cnp.NPY_INT64), new_vector(sums.k, cnp.NPY_FLOAT64)
     for j in range(sums.k):
-        (<int64_t *>counts.data)[j] = c.km_cluster_rows(sums, j)
+        (<int64_t *>counts.data)[j] = c.km_cluster_row_count(sums, j)
         (<double *>weights.data)[j] = c.km_cluster_weight(sums, j)
     return counts, weights
 

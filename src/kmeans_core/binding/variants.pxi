@@ -15,7 +15,7 @@ def optimal_boundaries(const double[::1] values not None, const double[::1] weig
     check_length(weights.shape[0], n)
     boundaries, team = new_vector(k + 1, cnp.NPY_INT64), make_team(1)
     with nogil:
-        check(c.km_optimal_groups(&team, &values[0], &weights[0], n, k, <int64_t *>boundaries.data))
+        check(c.km_optimal_boundaries(&team, &values[0], &weights[0], n, k, <int64_t *>boundaries.data))
     return boundaries
 
 
@@ -30,7 +30,7 @@ def cluster_medians(Rows rows not None, const int32_t[::1] labels not None, cent
     k, team = as_centers(medians, rows.rows.d).n, make_team(n_threads)
     check_indices(labels, rows.rows.n, -1, k)
     with nogil:
-        check(c.km_medians(&team, &rows.rows, &labels[0], k, <double *>medians.data))
+        check(c.km_cluster_medians(&team, &rows.rows, &labels[0], k, <double *>medians.data))
     return medians
 
 
@@ -123,7 +123,7 @@ def minibatch_update(Rows rows not None, const int32_t[::1] labels not None,
     check_indices(labels, rows.rows.n, 0, k)
     check_length(as_centers(means.base, rows.rows.d).n, k)
     costs, team = new_vector(k, cnp.NPY_FLOAT64), make_team(n_threads)
-    cdef c.km_averages averages = c.km_averages(
+    cdef c.km_moving_averages averages = c.km_moving_averages(
         k=k, means=&means[0, 0], weights=&weights[0], costs=<double *>costs.data, axes=NULL,
         axis_inertia=NULL)
     if axes is not None and axis_inertia is not None:

@@ -56,7 +56,7 @@ km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *poin
     job self = {.centers = centers, .points = points};
     KM_ALLOC(&pool, self.scratch, team->threads * km_round_up(centers->d + 8, 8));
     KM_TRY(km_pool_status(&pool));
-    return km_for(team, points->n, points->n * points->d, set_center, &self);
+    return km_parallel_for(team, points->n, points->n * points->d, set_center, &self);
 }
 
 enum { VALUES_PER_TASK = 2048 };
@@ -73,8 +73,8 @@ static void copy_centers(void *context, int64_t j, int thread) {
         atomic_store(&self->is_out_of_range, true);
 }
 
-km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
-                        const km_rows *rows) {
+km_status km_centers_from_rows(km_centers *centers, km_pool *pool, km_team *team,
+                               const km_rows *points, const km_rows *rows) {
     double *values = km_pool_alloc(pool, points->n * rows->d, sizeof *values);
     init_with_values(centers, pool, (int)points->n, rows, values);
     KM_TRY(km_pool_status(pool));
@@ -91,6 +91,6 @@ void km_centers_reset_drift(km_centers *centers) {
 km_rows km_centers_as_rows(const km_centers *centers) {
     km_rows rows =
         km_dense_rows(centers->values, KM_FLOAT64, centers->k, centers->d, 8 * centers->d, 8);
-    rows.direct_end = rows.n; /* memory from a pool can be read past its end */
+    rows.in_place_end = rows.n; /* memory from a pool can be read past its end */
     return rows;
 }

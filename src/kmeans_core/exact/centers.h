@@ -35,8 +35,8 @@ double km_move_center(km_centers *centers, int j, const double *values);
 km_status km_set_centers(km_team *team, km_centers *centers, const km_rows *points);
 
 /* Copies `points`, to measure `rows` against. NaN or too large a value gives KM_NOT_FINITE. */
-km_status km_centers_at(km_centers *centers, km_pool *pool, km_team *team, const km_rows *points,
-                        const km_rows *rows);
+km_status km_centers_from_rows(km_centers *centers, km_pool *pool, km_team *team,
+                               const km_rows *points, const km_rows *rows);
 
 void km_centers_reset_drift(km_centers *centers);
 km_rows km_centers_as_rows(const km_centers *centers);

@@ -13,5 +13,5 @@ double km_sparse_distance(km_sparse_row row, const km_centers *centers, int j);
 
 /* Estimates the cycles that one distance takes. */
 static inline double km_distance_cycles(const km_rows *rows) {
-    return 12 + km_row_length(rows) * (km_is_sparse(rows) ? 8 : 0.25);
+    return 12 + km_values_per_row(rows) * (km_is_sparse(rows) ? 8 : 0.25);
 }

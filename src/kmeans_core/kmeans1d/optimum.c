@@ -150,8 +150,8 @@ static km_status solve(solver *self, int64_t *buffers[3], int64_t k, double *pen
     return KM_OK;
 }
 
-km_status km_optimal_groups(km_team *team, const double *values, const double *weights, int64_t n,
-                            int64_t k, int64_t *starts) {
+km_status km_optimal_boundaries(km_team *team, const double *values, const double *weights,
+                                int64_t n, int64_t k, int64_t *starts) {
     KM_SCOPED km_pool pool = {0};
     solver self = {.team = team, .moments = km_prefix_moments(&pool, values, weights, n)};
     int64_t *buffers[3];

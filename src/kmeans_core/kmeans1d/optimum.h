@@ -10,5 +10,5 @@
 
 /* `values`, [n], must be strictly increasing, `weights`, [n], positive, and 1 <= k <= n. Fills
    `starts`, [k + 1], so that cluster j has the values starts[j]..starts[j + 1]-1. */
-km_status km_optimal_groups(km_team *team, const double *values, const double *weights, int64_t n,
-                            int64_t k, int64_t *starts);
+km_status km_optimal_boundaries(km_team *team, const double *values, const double *weights,
+                                int64_t n, int64_t k, int64_t *starts);

@@ -13,11 +13,11 @@ void km_center_shift_init(km_center_shift *self, km_pool *pool, km_centers *cent
     for (int j = 0; self->neighbors && j < k; j++) self->neighbors[j] = (j + 1) % k;
 }
 
-km_status km_center_shift_at(km_center_shift *self, km_pool *pool, km_team *team,
-                             const km_rows *points) {
+km_status km_center_shift_from_rows(km_center_shift *self, km_pool *pool, km_team *team,
+                                    const km_rows *points) {
     km_centers *centers;
     if (!KM_ALLOC(pool, centers, 1)) return KM_NO_MEMORY;
-    KM_TRY(km_centers_at(centers, pool, team, points, points));
+    KM_TRY(km_centers_from_rows(centers, pool, team, points, points));
     km_center_shift_init(self, pool, centers);
     KM_ALLOC(pool, self->point, points->d);
     return km_pool_status(pool);

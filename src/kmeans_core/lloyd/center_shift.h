@@ -15,8 +15,8 @@ typedef struct {
 void km_center_shift_init(km_center_shift *self, km_pool *pool, km_centers *centers);
 
 /* Follows a copy of `points`, for centres that are computed elsewhere. */
-km_status km_center_shift_at(km_center_shift *self, km_pool *pool, km_team *team,
-                             const km_rows *points);
+km_status km_center_shift_from_rows(km_center_shift *self, km_pool *pool, km_team *team,
+                                    const km_rows *points);
 
 /* For such a copy, moves the centres to `points`, and records the shifts. */
 void km_center_shift_move(km_center_shift *self, const km_rows *points);

@@ -34,9 +34,9 @@ static bool to_unit_length(const km_clustering *self, double *point) {
     double norm[2];
     km_simd->sums->extended_norm(point, self->centers.d, false, norm);
     if (!(norm[0] > 0x1p-900)) return false;
-    if (fabs(norm[0] - 1) <= (self->options.float_centers ? 0x1p-23 : 0x1p-52)) return true;
-    km_simd->scale_run(point, self->centers.d, 1 / sqrt(norm[0]), true, self->options.float_centers,
-                       point);
+    if (fabs(norm[0] - 1) <= (self->options.float32_centers ? 0x1p-23 : 0x1p-52)) return true;
+    km_simd->scale_values(point, self->centers.d, 1 / sqrt(norm[0]), true,
+                          self->options.float32_centers, point);
     return true;
 }
 
@@ -49,7 +49,7 @@ km_status km_clustering_set_centers(km_clustering *self, km_team *team, const km
     }
     for (int j = 0; j < self->centers.k; j++) self->sums.stale[j] = true;
     KM_TRY(km_set_centers(team, &self->centers, points));
-    for (int j = 0; self->options.unit_centers && j < self->centers.k; j++) {
+    for (int j = 0; self->options.spherical && j < self->centers.k; j++) {
         memcpy(self->means, km_center(&self->centers, j), points->d * sizeof *self->means);
         if (to_unit_length(self, self->means)) km_move_center(&self->centers, j, self->means);
     }
@@ -61,7 +61,7 @@ km_status km_clustering_assign(km_clustering *self, km_team *team, km_assign_sta
     self->is_assigned = true;
     KM_TRY(self->strategy->assign(self->strategy, team, stats));
     km_centers_reset_drift(&self->centers);
-    return km_merge_sums(team, &self->sums);
+    return km_cluster_sums_merge_threads(team, &self->sums);
 }
 
 static void update_centers(void *context, int64_t cluster, int thread) {
@@ -69,10 +69,11 @@ static void update_centers(void *context, int64_t cluster, int thread) {
     int j = (int)cluster;
     double *mean = self->means + thread * self->data->layout.stride;
     self->shift_state.shifts[j] = 0;
-    if (j < self->options.n_fixed || !self->sums.stale[j] || km_cluster_rows(&self->sums, j) == 0)
+    if (j < self->options.n_fixed || !self->sums.stale[j] ||
+        km_cluster_row_count(&self->sums, j) == 0)
         return;
-    km_cluster_mean(&self->sums, j, self->options.float_centers, mean);
-    if (self->options.unit_centers && !to_unit_length(self, mean)) return;
+    km_cluster_mean(&self->sums, j, self->options.float32_centers, mean);
+    if (self->options.spherical && !to_unit_length(self, mean)) return;
     self->shift_state.shifts[j] = km_move_center(&self->centers, j, mean);
     self->sums.stale[j] = false;
 }
@@ -83,10 +84,10 @@ static km_status relocate(km_clustering *self, km_team *team, const km_relocatio
                           int64_t n_relocations, direction way) {
     for (int64_t i = 0; i < n_relocations; i++) {
         int32_t from = (int32_t)relocations[i].from, to = (int32_t)relocations[i].to;
-        km_move_rows(&self->sums, 0, self->reader, relocations[i].row, km_consecutive,
-                     way == APPLY ? &from : &to, way == APPLY ? &to : &from, 1);
+        km_cluster_sums_move_rows(&self->sums, 0, self->reader, relocations[i].row, km_consecutive,
+                                  way == APPLY ? &from : &to, way == APPLY ? &to : &from, 1);
     }
-    return n_relocations ? km_merge_sums(team, &self->sums) : KM_OK;
+    return n_relocations ? km_cluster_sums_merge_threads(team, &self->sums) : KM_OK;
 }
 
 km_status km_clustering_update(km_clustering *self, km_team *team, const km_relocation *relocations,

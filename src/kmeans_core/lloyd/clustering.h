@@ -11,8 +11,8 @@ typedef struct {
     int n_fixed;            /* the first centres, which never move */
     km_algorithm algorithm; /* KM_FILTERING needs the dataset's tree */
     int group_size;         /* for KM_YINYANG: a power of two */
-    bool float_centers;     /* whether means are rounded to float */
-    bool unit_centers;      /* whether they are then scaled to length 1 */
+    bool float32_centers;   /* whether means are rounded to float */
+    bool spherical;         /* whether they are then scaled to length 1 */
 } km_clustering_options;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     km_clustering_options options;
     km_centers centers;
     km_cluster_sums sums;
-    km_strategy *strategy;
+    km_assigner *strategy;
     bool is_assigned;
     km_center_shift shift_state;
     double *means; /* [thread][layout.stride] */

@@ -9,16 +9,16 @@ km_status km_dataset_init(km_dataset *data, km_team *team, const km_rows *rows) 
         km_rows column = km_dense_rows(rows->weights, KM_FLOAT64, rows->n, 1, 8, 8);
         KM_TRY(km_measure_range(team, &column, NULL, &data->weights));
     }
-    km_dataset_set_global_range(data, rows->n, &data->screen_data.range, &data->weights);
+    km_dataset_set_global_ranges(data, rows->n, &data->screen_data.range, &data->weights);
     return KM_OK;
 }
 
-void km_dataset_set_global_range(km_dataset *data, int64_t n, const km_value_range *values,
-                                 const km_value_range *weights) {
+void km_dataset_set_global_ranges(km_dataset *data, int64_t n, const km_value_range *values,
+                                  const km_value_range *weights) {
     km_sum_layout_init(&data->layout, n, data->rows.d, values, data->rows.weights ? weights : NULL);
 }
 
-km_status km_dataset_add_tree(km_dataset *data, km_team *team) {
+km_status km_dataset_build_tree(km_dataset *data, km_team *team) {
     if (!data->has_tree)
         KM_TRY(km_tree_build(&data->tree, &data->pool, team, &data->rows, &data->layout));
     data->has_tree = true;
@@ -32,7 +32,7 @@ km_status km_dataset_enable_int8(km_dataset *data, bool keep) {
 
 void km_dataset_free(km_dataset *data) { km_pool_free(&data->pool); }
 
-km_status km_partition_means(km_team *team, const km_dataset *data, const int32_t *labels, int k,
+km_status km_means_of_labels(km_team *team, const km_dataset *data, const int32_t *labels, int k,
                              double *means, int64_t *counts) {
     KM_SCOPED km_pool pool = {0};
     km_cluster_sums sums;
@@ -40,6 +40,6 @@ km_status km_partition_means(km_team *team, const km_dataset *data, const int32_
     KM_TRY(km_pool_status(&pool));
     KM_TRY(km_cluster_sums_add(&sums, team, &data->rows, NULL, labels));
     KM_TRY(km_cluster_sums_means(&sums, false, means));
-    for (int j = 0; j < k; j++) counts[j] = km_cluster_rows(&sums, j);
+    for (int j = 0; j < k; j++) counts[j] = km_cluster_row_count(&sums, j);
     return KM_OK;
 }

@@ -20,7 +20,7 @@ typedef struct {
     int64_t n_blocks, round;
     direction_sums forward, backward;
     km_distance_workspace *workspaces;
-    km_targets *targets;
+    km_center_tiles *targets;
     double *distances; /* [threads][KM_TILE][block_rows] */
 } job;
 
@@ -109,8 +109,9 @@ static void merge_directions(job *self) {
     }
 }
 
-km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, const int32_t *labels,
-                        const double *cluster_weights, double *within, double *between) {
+km_status km_silhouette_distances(km_team *team, const km_rows *rows, km_metric metric,
+                                  const int32_t *labels, const double *cluster_weights,
+                                  double *within, double *between) {
     KM_SCOPED km_pool pool = {0};
     job self = {.rows = rows,
                 .labels = labels,
@@ -142,7 +143,7 @@ km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, co
 
     double cycles = n * km_metric_cycles(rows, metric, self.block_rows);
     for (self.round = 0; 2 * self.round <= self.n_blocks; self.round++) {
-        KM_TRY(km_for(team, self.n_blocks, cycles, process_block_pair, &self));
+        KM_TRY(km_parallel_for(team, self.n_blocks, cycles, process_block_pair, &self));
         KM_TRY(km_distance_workspaces_status(self.workspaces, team->threads));
     }
     merge_directions(&self);

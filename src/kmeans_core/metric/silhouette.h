@@ -8,10 +8,11 @@
    result does not depend on the number of threads. */
 #pragma once
 
-#include "metric/workspace.h"
+#include "metric/pairwise.h"
 
 /* `labels`, [n], must be sorted, and all `cluster_weights` must be positive. `within`, [n],
    receives each row's weighted sum of distances to its own cluster, and `between`, [n], its
    smallest mean distance to another cluster. */
-km_status km_silhouette(km_team *team, const km_rows *rows, km_metric metric, const int32_t *labels,
-                        const double *cluster_weights, double *within, double *between);
+km_status km_silhouette_distances(km_team *team, const km_rows *rows, km_metric metric,
+                                  const int32_t *labels, const double *cluster_weights,
+                                  double *within, double *between);

@@ -27,9 +27,9 @@ static int advance_thresholds(sampler *self) {
     }
 }
 
-km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
-                           const double *inertia, const double *cluster_weights,
-                           int64_t *cumulative_units, km_coresets *drawn) {
+km_status km_sample_coresets(const km_rows *rows, int k, const km_costs *by_row,
+                             const double *inertia, const double *cluster_weights,
+                             int64_t *cumulative_units, km_coresets *drawn) {
     KM_SCOPED km_pool pool = {0};
     sampler *samplers;
     if (!KM_ALLOC_ZEROS(&pool, samplers, k)) return KM_NO_MEMORY;

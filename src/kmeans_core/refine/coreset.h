@@ -23,6 +23,6 @@ int km_max_coreset_size(const km_rows *rows);
 /* `by_row` holds the rows' labels and squared distances. `inertia` and `cluster_weights`, [k],
    cover all partitions. The probabilities of these rows are added to `cumulative_units`, [k]. The
    arrays of `drawn` must have k * km_max_coreset_size(rows) elements. */
-km_status km_draw_coresets(const km_rows *rows, int k, const km_costs *by_row,
-                           const double *inertia, const double *cluster_weights,
-                           int64_t *cumulative_units, km_coresets *drawn);
+km_status km_sample_coresets(const km_rows *rows, int k, const km_costs *by_row,
+                             const double *inertia, const double *cluster_weights,
+                             int64_t *cumulative_units, km_coresets *drawn);

@@ -76,7 +76,7 @@ km_status km_hartigan(km_team *team, const km_rows *rows, int k, int n_fixed, do
     KM_ALLOC(&pool, self.row, rows->d);
     KM_ALLOC(&pool, self.new_center, rows->d);
     self.reader = km_reader_for(rows, &pool);
-    KM_TRY(km_centers_at(&self.centers, &pool, team, &points, rows));
+    KM_TRY(km_centers_from_rows(&self.centers, &pool, team, &points, rows));
     KM_TRY(km_nearest(team, rows, &points, n_neighbors, clusters, squared));
 
     /* The moves are serial, so only rows that a few other moves could make movable are tried. */

@@ -58,7 +58,7 @@ static bool project(km_splitter *local, double *axis, double radius) {
         axis[j] = axis[j] * (radius / length) + (local->values ? 0 : local->center[j]);
     if (local->values) {
         km_rows sample = km_dense_rows(local->values, KM_FLOAT64, local->count, d, 8 * d, 8);
-        sample.direct_end = sample.n;
+        sample.in_place_end = sample.n;
         static const int32_t ZERO_LABELS[KM_MAX_CORESET_ROWS];
         km_distances(&(km_reader){.rows = &sample}, &(km_centers){.k = 1, .d = d, .values = axis},
                      0, NULL, ZERO_LABELS, local->count, local->projections);
@@ -176,7 +176,7 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     self->n_fixed = n_fixed;
     self->inertia = inertia;
     self->capacity = km_max_coreset_size(rows);
-    KM_TRY(km_centers_at(&self->centers, pool, team, points, points));
+    KM_TRY(km_centers_from_rows(&self->centers, pool, team, points, points));
     KM_ALLOC(pool, self->samples, k * self->capacity);
     KM_ALLOC_ZEROS(pool, self->n_sampled, k);
     KM_ALLOC(pool, self->gains, k);
@@ -191,7 +191,7 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     KM_TRY(km_pool_status(pool));
     group_by_cluster(self, coresets);
     double cycles = coresets->count * 12 * km_distance_cycles(rows) + 10.0 * k * d;
-    return km_for(team, k, cycles, estimate_gain, self);
+    return km_parallel_for(team, k, cycles, estimate_gain, self);
 }
 
 void km_split_centers(km_splits *self, int cluster, double *halves) {

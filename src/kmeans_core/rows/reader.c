@@ -22,7 +22,7 @@ static int64_t staged_row_bytes(const km_rows *rows) {
 }
 
 static bool is_by_column(const km_rows *rows) {
-    return !km_is_view(rows) && rows->d > 1 &&
+    return !km_is_indexed_or_scaled(rows) && rows->d > 1 &&
            abs_stride(rows->row_stride) < abs_stride(rows->column_stride);
 }
 
@@ -130,14 +130,15 @@ static void stage(km_reader *reader, int64_t first, const int32_t *ids, int64_t 
     reader->window_rows = 0;
     bool by_column = rows->d < 8 || is_by_column(rows);
     if (by_column) stage_by_column(reader, first, ids, batch->count, false);
-    bool is_packed = rows->column_stride == item_size(rows->dtype) && !(rows->dtype & KM_SWAPPED);
+    bool is_packed =
+        rows->column_stride == item_size(rows->dtype) && !(rows->dtype & KM_BYTE_SWAPPED);
     const void *from[KM_TILE];
     int64_t last = 0;
     for (int r = 0; r < batch->count; r++) {
         char *to = reader->staging + r * staged_row_bytes(rows);
         from[r] = rows->values + (first + ids[r]) * rows->row_stride;
         if (!by_column && !is_packed)
-            convert_run(rows->dtype, from[r], rows->column_stride, rows->d, to);
+            convert_values(rows->dtype, from[r], rows->column_stride, rows->d, to);
         batch->row[r] = to;
         last = km_max(last, first + ids[r]);
     }
@@ -159,9 +160,9 @@ static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int
         const char *from = rows->values + stored * rows->row_stride;
         batch->row[r] = from;
         if (is_consecutive && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
-        if (stored >= rows->direct_begin && stored < rows->direct_end) continue;
+        if (stored >= rows->in_place_begin && stored < rows->in_place_end) continue;
         char *to = reader->staging + r * staged_row_bytes(rows);
-        read_run(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
+        read_values(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
         batch->row[r] = to;
     }
 }
@@ -178,9 +179,9 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
     batch->count = count;
     batch->is_float64 = rows->is_float64;
     batch->prefetch_offset = 0;
-    if (km_is_view(rows)) {
+    if (km_is_indexed_or_scaled(rows)) {
         fetch_view(reader, first, ids, n_listed, batch);
-    } else if (first + lowest >= rows->direct_begin && first + highest < rows->direct_end) {
+    } else if (first + lowest >= rows->in_place_begin && first + highest < rows->in_place_end) {
         ptrdiff_t stride = rows->row_stride;
         const char *base = rows->values + first * stride;
         if (ids == km_consecutive) {
@@ -222,7 +223,7 @@ km_sparse_row km_fetch_sparse(km_reader *reader, int64_t row) {
     int64_t count = index_at(rows->starts, rows->has_int64_indices, row + 1) - begin;
     ptrdiff_t size = item_size(rows->dtype);
     double *values = (double *)reader->staging;
-    read_run(rows, row, rows->values + begin * size, size, count, values, true);
+    read_values(rows, row, rows->values + begin * size, size, count, values, true);
     const int32_t *columns =
         rows->has_int64_indices ? reader->columns : (const int32_t *)rows->columns + begin;
     for (int64_t e = 0; rows->has_int64_indices && e < count; e++)
@@ -238,7 +239,7 @@ void km_copy_row(km_reader *reader, int64_t row, double *out) {
         for (int64_t e = 0; e < entries.count; e++) out[entries.column[e]] = entries.value[e];
     } else {
         row = km_stored_row(rows, row);
-        read_run(rows, row, rows->values + row * rows->row_stride, rows->column_stride, rows->d,
-                 out, true);
+        read_values(rows, row, rows->values + row * rows->row_stride, rows->column_stride, rows->d,
+                    out, true);
     }
 }

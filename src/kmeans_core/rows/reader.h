@@ -32,7 +32,7 @@ void km_prefetch_batch(const km_batch *batch, int64_t d);
 /* Prefetches a dense row that will be fetched soon. */
 static inline void km_prefetch_row(const km_rows *rows, int64_t row) {
     row = km_stored_row(rows, row);
-    if (row < rows->direct_begin || row >= rows->direct_end) return;
+    if (row < rows->in_place_begin || row >= rows->in_place_end) return;
     const char *start = rows->values + row * rows->row_stride;
     int64_t bytes = km_min(rows->d * rows->column_stride, KM_PREFETCH_BYTES);
     for (int64_t at = 0; at < bytes; at += 64) km_prefetch_l2(start + at);

@@ -35,13 +35,13 @@ km_rows km_dense_rows(const void *values, km_dtype dtype, int64_t n, int64_t d,
     rows.row_stride = row_stride;
     rows.column_stride = d == 1 ? item_size(dtype) : column_stride;
     bool is_float = dtype == KM_FLOAT32 || dtype == KM_FLOAT64;
-    rows.has_direct_columns =
+    rows.has_in_place_columns =
         is_float && row_stride == item_size(dtype) && rows.column_stride % row_stride == 0;
     if (is_float && rows.column_stride == item_size(dtype) && row_stride != 0) {
         /* Reading past the end of a row is safe while more rows follow it in memory. */
         int64_t n_unsafe = km_min(n, km_ceil_div(KM_OVERREAD, abs_stride(row_stride)));
-        rows.direct_begin = row_stride > 0 ? 0 : n_unsafe;
-        rows.direct_end = row_stride > 0 ? n - n_unsafe : n;
+        rows.in_place_begin = row_stride > 0 ? 0 : n_unsafe;
+        rows.in_place_end = row_stride > 0 ? n - n_unsafe : n;
     }
     return rows;
 }
@@ -74,7 +74,7 @@ bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices,
     rows->row_indices = row_indices;
     rows->n = count;
     rows->n_entries = 0;
-    rows->has_direct_columns = false;
+    rows->has_in_place_columns = false;
     for (const int64_t *row = row_indices; row < row_indices + count; row++) {
         if ((uint64_t)*row >= (uint64_t)n_stored) return false;
         if (km_is_sparse(rows))
@@ -88,29 +88,29 @@ void km_scale_rows(km_rows *rows, const double *scales) {
     rows->scales = scales;
     km_dtype dtype = native_dtype(rows->dtype);
     rows->is_float64 = dtype != KM_FLOAT32 && dtype != KM_FLOAT16 && dtype != KM_BFLOAT16;
-    rows->direct_begin = rows->direct_end = 0;
-    rows->has_direct_columns = false;
+    rows->in_place_begin = rows->in_place_end = 0;
+    rows->has_in_place_columns = false;
 }
 
 int64_t km_stored_values(const km_rows *rows) {
     return km_is_sparse(rows) ? rows->n_entries : rows->n * rows->d;
 }
 
-double km_row_length(const km_rows *rows) {
+double km_values_per_row(const km_rows *rows) {
     if (!km_is_sparse(rows)) return (double)rows->d;
     return (double)km_stored_values(rows) / (double)km_max(rows->n, 1);
 }
 
 void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out) {
     const char *from = rows->values + column * rows->column_stride;
-    if (!km_is_view(rows)) {
-        convert_run(rows->dtype, from + first * rows->row_stride, rows->row_stride, count, out);
+    if (!km_is_indexed_or_scaled(rows)) {
+        convert_values(rows->dtype, from + first * rows->row_stride, rows->row_stride, count, out);
         return;
     }
     for (int i = 0; i < count; i++) {
         int64_t stored = km_stored_row(rows, first + i);
-        read_run(rows, stored, from + stored * rows->row_stride, 0, 1,
-                 (char *)out + i * km_value_bytes(rows), rows->is_float64);
+        read_values(rows, stored, from + stored * rows->row_stride, 0, 1,
+                    (char *)out + i * km_value_bytes(rows), rows->is_float64);
     }
 }
 

@@ -17,8 +17,8 @@ typedef struct {
 
     /* Dense */
     ptrdiff_t row_stride, column_stride;
-    int64_t direct_begin, direct_end; /* the stored rows that kernels can read in place */
-    bool has_direct_columns;          /* whether they can read columns in place instead */
+    int64_t in_place_begin, in_place_end; /* the stored rows that kernels can read in place */
+    bool has_in_place_columns;            /* whether they can read columns in place instead */
 
     /* CSR */
     const void *starts, *columns;
@@ -48,7 +48,9 @@ bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices,
 /* Scaled rows are rounded to floats if they are stored as float32 or float16. */
 void km_scale_rows(km_rows *rows, const double *scales);
 
-static inline bool km_is_view(const km_rows *rows) { return rows->row_indices || rows->scales; }
+static inline bool km_is_indexed_or_scaled(const km_rows *rows) {
+    return rows->row_indices || rows->scales;
+}
 
 static inline int64_t km_stored_row(const km_rows *rows, int64_t row) {
     return rows->row_indices ? rows->row_indices[row] : row;
@@ -69,7 +71,7 @@ static inline km_columns km_columns_from(const km_rows *rows, int64_t first) {
 int64_t km_stored_values(const km_rows *rows);
 
 /* Returns the values that a pass reads in a typical row, for estimates of work. */
-double km_row_length(const km_rows *rows);
+double km_values_per_row(const km_rows *rows);
 
 /* Writes `count` values of a dense column, as doubles or floats according to `is_float64`. */
 void km_copy_column(const km_rows *rows, int64_t column, int64_t first, int count, void *out);

@@ -110,7 +110,7 @@ static km_status measure_rows(km_team *team, km_rows rows, const double *origin,
                               km_value_range *range) {
     if (rows.n == 0) return KM_OK;
     km_pool pool = {0};
-    double cycles = 4 + 0.5 * km_row_length(&rows), *zeros;
+    double cycles = 4 + 0.5 * km_values_per_row(&rows), *zeros;
     job self = {.rows = &rows, .origin = origin};
     self.block_rows = km_block_rows(team, rows.n, cycles, 4096);
     if (!origin)
@@ -121,8 +121,8 @@ static km_status measure_rows(km_team *team, km_rows rows, const double *origin,
     km_status status = km_pool_status(&pool);
     if (status == KM_OK) {
         for (int t = 0; t < team->threads; t++) self.by_thread[t] = EMPTY_RANGE;
-        status = km_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n, measure_block,
-                        &self);
+        status = km_parallel_for(team, km_ceil_div(rows.n, self.block_rows), cycles * rows.n,
+                                 measure_block, &self);
         for (int t = 0; t < team->threads; t++) merge_range(range, self.by_thread[t]);
     }
     km_pool_free(&pool);
@@ -134,8 +134,8 @@ km_status km_measure_range(km_team *team, const km_rows *rows, const double *ori
     *range = EMPTY_RANGE;
     km_rows rest = *rows;
     int64_t rows_per_run = RUN / rest.d;
-    bool is_contiguous =
-        !km_is_sparse(rows) && !km_is_view(rows) && rest.row_stride == rest.d * rest.column_stride;
+    bool is_contiguous = !km_is_sparse(rows) && !km_is_indexed_or_scaled(rows) &&
+                         rest.row_stride == rest.d * rest.column_stride;
     if (rows_per_run >= 8 && rest.n >= 4 * RUN && is_contiguous) {
         /* Short rows that lie end to end fill the vectors better as one long row. */
         double repeated[RUN + 8] = {0};

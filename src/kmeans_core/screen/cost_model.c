@@ -14,20 +14,20 @@ static double score_cycles(double n_features, bool use_int8) {
 
 double km_score_cycles(const km_screen_data *screen_data, bool use_int8) {
     const km_rows *rows = screen_data->rows;
-    return score_cycles(km_is_sparse(rows) ? 4 * km_row_length(rows) : rows->d, use_int8);
+    return score_cycles(km_is_sparse(rows) ? 4 * km_values_per_row(rows) : rows->d, use_int8);
 }
 
 /* Returns the cycles to read a dense row from memory, or 0 if the rows fit in a cache. */
 static double memory_cycles(const km_rows *rows) {
     double row_bytes = (double)rows->d * km_value_bytes(rows);
-    return rows->direct_end > 0 && row_bytes * rows->n > 48e6 ? row_bytes / 6 : 0;
+    return rows->in_place_end > 0 && row_bytes * rows->n > 48e6 ? row_bytes / 6 : 0;
 }
 
 double km_load_cycles(const km_screen_data *screen_data, bool use_int8) {
     const km_rows *rows = screen_data->rows;
-    if (km_is_sparse(rows)) return 40 + 3 * km_row_length(rows);
+    if (km_is_sparse(rows)) return 40 + 3 * km_values_per_row(rows);
     if (use_int8 && screen_data->quantized_rows) return 8 + 0.07 * rows->d;
-    bool is_converted = rows->direct_end == 0 && !rows->has_direct_columns;
+    bool is_converted = rows->in_place_end == 0 && !rows->has_in_place_columns;
     double packing = rows->d * ((rows->is_float64 ? 0.7 : 0.35) + (is_converted ? 0.4 : 0));
     return 8 + fmax(packing, memory_cycles(rows)) +
            (use_int8 ? QUANTIZE_CYCLES_PER_FEATURE * rows->d : 0);
@@ -36,7 +36,7 @@ double km_load_cycles(const km_screen_data *screen_data, bool use_int8) {
 double km_gather_cycles(const km_screen_data *screen_data, bool use_int8) {
     const km_rows *rows = screen_data->rows;
     if (use_int8 && screen_data->quantized_rows) return 4;
-    if (rows->has_direct_columns) return 4 + 2.5 * rows->d;
+    if (rows->has_in_place_columns) return 4 + 2.5 * rows->d;
     double unprefetched_bytes = fmax(0, (double)rows->d * km_value_bytes(rows) - KM_PREFETCH_BYTES);
     double streaming = memory_cycles(rows), latency = streaming > 0 ? 45 : 0;
     return 4 + fmax(2 * streaming + latency, unprefetched_bytes / 16);
@@ -47,7 +47,7 @@ enum { MIN_INT8_FEATURES = 8, MIN_UNCACHED_ROWS = 512 };
 
 /* Int8 saves cycles on every score, and with a cache on reading rows that are many or need
    converting. It spends them on more exact distances, and without a cache on quantising. */
-bool km_int8_pays(km_int8_problem problem) {
+bool km_int8_is_faster(km_int8_problem problem) {
     double d = (double)problem.d;
     if (problem.is_sparse || d < MIN_INT8_FEATURES || !km_simd->has_int8) return false;
     double saved = problem.k * (score_cycles(d, false) - score_cycles(d, true));

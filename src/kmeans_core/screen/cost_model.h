@@ -18,7 +18,7 @@ typedef struct {
 } km_int8_problem;
 
 /* Predicts whether the int8 screen is faster than the float32 one. */
-bool km_int8_pays(km_int8_problem problem);
+bool km_int8_is_faster(km_int8_problem problem);
 
 /* One thread's running check of that prediction, which depends on the data as well. */
 typedef struct {

@@ -8,13 +8,13 @@ void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *f
                              const km_centers *centers, km_scoring scoring) {
     int k = centers->k;
     int64_t n_tiles = km_ceil_div(k, KM_TILE);
-    *screen = (km_screen){.frame = *frame, .centers = centers, .is_new = true};
+    *screen = (km_screen){.frame = *frame, .centers = centers, .needs_full_refresh = true};
     KM_ALLOC(pool, screen->order, k);
     for (int j = 0; screen->order && j < k; j++) screen->order[j] = j;
     if (frame->is_sparse) {
         screen->stride = k <= MAX_UNPADDED_CENTERS ? k : km_round_up(k, km_simd->lanes);
         KM_ALLOC_ZEROS(pool, screen->by_feature, centers->d * screen->stride);
-        KM_ALLOC_ZEROS(pool, screen->half_norms, km_round_up(k, km_simd->lanes));
+        KM_ALLOC_ZEROS(pool, screen->half_squared_norms, km_round_up(k, km_simd->lanes));
         KM_ALLOC(pool, screen->is_stale, n_tiles);
         return;
     }
@@ -34,7 +34,7 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_dat
 }
 
 static bool is_stale(const km_screen *screen, km_span positions) {
-    bool stale = screen->is_new;
+    bool stale = screen->needs_full_refresh;
     for (int i = 0; i < positions.count; i++)
         stale |= screen->centers->drift[screen->order[positions.first + i]] != 0;
     return stale;
@@ -109,9 +109,10 @@ static km_status refresh_sparse(km_team *team, km_screen *screen) {
     double scale = screen->frame.scale;
     bool in_range = true;
     for (int position = 0; position < centers->k; position++) {
-        double half_norm = 0.5 * centers->norms[screen->order[position]].norm[0] * scale * scale;
-        screen->half_norms[position] = (float)half_norm;
-        in_range &= half_norm < 0x1p120;
+        double half_squared_norm =
+            0.5 * centers->norms[screen->order[position]].norm[0] * scale * scale;
+        screen->half_squared_norms[position] = (float)half_squared_norm;
+        in_range &= half_squared_norm < 0x1p120;
     }
     for (int64_t tile = 0; tile * KM_TILE < centers->k; tile++)
         screen->is_stale[tile] = is_stale(screen, km_block(tile, KM_TILE, centers->k));
@@ -132,7 +133,7 @@ static void measure_errors(km_screen *screen, km_scoring scoring) {
     for (int position = 0; position < screen->centers->k; position++) {
         const km_tile *tile = &screen->tiles[scoring][position / KM_TILE];
         int lane = position % KM_TILE;
-        float error = tile->error_bound[lane], length = sqrtf(2 * tile->half_norm[lane]);
+        float error = tile->error_bound[lane], length = sqrtf(2 * tile->half_squared_norm[lane]);
         float relative = error / (length + screen->frame.margin / 4);
         in_range &= relative < 0.9f;
         model.absolute = max_float(model.absolute, error);
@@ -156,20 +157,20 @@ km_status km_screen_refresh(km_team *team, km_screen *screen) {
     if (screen->frame.is_sparse) {
         KM_TRY(refresh_sparse(team, screen));
     } else {
-        KM_TRY(km_for(team, km_ceil_div(k, KM_TILE), k * d, refresh_tile, screen));
+        KM_TRY(km_parallel_for(team, km_ceil_div(k, KM_TILE), k * d, refresh_tile, screen));
         measure_errors(screen, KM_SCORE_FLOAT32);
         if (screen->tiles[KM_SCORE_INT8]) measure_errors(screen, KM_SCORE_INT8);
     }
-    screen->is_new = false;
+    screen->needs_full_refresh = false;
     return KM_OK;
 }
 
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
-              int first, int count, km_candidates *candidates) {
+void km_score(const km_screen *screen, const km_tile_loader *loader, int n_rows, km_scoring scoring,
+              int first, int count, km_screen_result *candidates) {
     bool use_int8 = scoring != KM_SCORE_FLOAT32;
     if (screen->frame.is_sparse) {
         km_simd->screen->score_sparse(&loader->entries, screen->by_feature + first, screen->stride,
-                                      screen->half_norms + first, count, candidates);
+                                      screen->half_squared_norms + first, count, candidates);
     } else {
         km_simd->screen->score(use_int8 ? &loader->int8 : &loader->float32, n_rows,
                                screen->tiles[use_int8], first, count,

@@ -13,16 +13,16 @@ typedef struct {
     km_tile *tiles[2];             /* by km_scoring; the int8 tiles may be NULL */
     km_error_model error_model[3]; /* by km_scoring */
     km_dot_error_model dot_error;
-    bool is_new; /* whether the next refresh must redo every centre */
+    bool needs_full_refresh; /* whether the next refresh must redo every centre */
 
     /* Sparse rows use these in place of tiles. */
-    float *by_feature, *half_norms; /* [feature][stride] and [position] */
+    float *by_feature, *half_squared_norms; /* [feature][stride] and [position] */
     int64_t stride;
     bool *is_stale; /* [tile] */
 } km_screen;
 
 /* Allocates a screen of the centres alone. It supports float32 scores, and `scoring` as well.
-   `order` starts as the identity; after changing it, set `is_new`. */
+   `order` starts as the identity; after changing it, set `needs_full_refresh`. */
 void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *frame,
                              const km_centers *centers, km_scoring scoring);
 
@@ -37,5 +37,5 @@ km_status km_screen_refresh(km_team *team, km_screen *screen);
 km_screen km_screen_for_rows(const km_screen *screen, km_screen_data *screen_data);
 
 /* Scores the loader's tile against positions first..first+count-1, which are at most a panel. */
-void km_score(const km_screen *screen, const km_loader *loader, int n_rows, km_scoring scoring,
-              int first, int count, km_candidates *candidates);
+void km_score(const km_screen *screen, const km_tile_loader *loader, int n_rows, km_scoring scoring,
+              int first, int count, km_screen_result *candidates);

@@ -13,7 +13,7 @@ void km_screen_data_enable_int8(km_screen_data *screen_data, km_pool *pool, bool
     KM_ALLOC(pool, screen_data->quantized_rows, rows->n * cached_row_words(rows->d));
 }
 
-void km_loader_init(km_loader *loader, km_pool *pool, km_screen_data *screen_data) {
+void km_tile_loader_init(km_tile_loader *loader, km_pool *pool, km_screen_data *screen_data) {
     const km_rows *rows = screen_data->rows;
     loader->screen_data = screen_data;
     loader->reader = km_reader_for(rows, pool);
@@ -27,10 +27,10 @@ void km_loader_init(km_loader *loader, km_pool *pool, km_screen_data *screen_dat
     KM_ALLOC(pool, loader->int8.words, (cached_row_words(rows->d) + 3) * KM_TILE);
 }
 
-static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, int n_listed) {
+static void load_sparse(km_tile_loader *loader, int64_t first, const int32_t *ids, int n_listed) {
     enum { PREFETCH_ROWS = 6 };
     const km_frame *frame = &loader->screen_data->frame;
-    km_entries *entries = &loader->entries;
+    km_sparse_tile *entries = &loader->entries;
     int64_t end = 0;
     for (int lane = 0; lane < KM_TILE; lane++) {
         km_sparse_row row = {0};
@@ -45,18 +45,18 @@ static void load_sparse(km_loader *loader, int64_t first, const int32_t *ids, in
                                                  entries->value + end);
             end += row.count;
         }
-        loader->float32.half_norm[lane] = (float)(0.5 * norm);
+        loader->float32.half_squared_norm[lane] = (float)(0.5 * norm);
         loader->float32.error_bound[lane] =
             norm < 0x1p120 ? sqrtf((float)norm) * 0x1p-22f + frame->margin : NAN;
     }
     entries->start[KM_TILE] = end;
 }
 
-static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int64_t n_listed,
+static void load_dense(km_tile_loader *loader, int64_t first, const int32_t *ids, int64_t n_listed,
                        bool use_int8) {
     const km_rows *rows = loader->screen_data->rows;
     int64_t d = rows->d;
-    if (ids == km_consecutive && rows->has_direct_columns && first + KM_TILE <= rows->n) {
+    if (ids == km_consecutive && rows->has_in_place_columns && first + KM_TILE <= rows->n) {
         km_columns columns = km_columns_from(rows, first);
         km_simd->screen->pack_columns(&columns, &loader->screen_data->frame, &loader->float32);
     } else {
@@ -68,7 +68,7 @@ static void load_dense(km_loader *loader, int64_t first, const int32_t *ids, int
 }
 
 /* Rows are quantised when they are first needed, which spares a pass over the data. */
-static void load_cached(km_loader *loader, int64_t first, const int32_t *ids, int n_listed) {
+static void load_cached(km_tile_loader *loader, int64_t first, const int32_t *ids, int n_listed) {
     km_screen_data *data = loader->screen_data;
     int64_t n_words = km_tile_words(data->rows->d, true), stride = cached_row_words(data->rows->d);
     int64_t last_tile = (first + ids[km_min(KM_TILE, n_listed) - 1]) / KM_TILE;
@@ -85,8 +85,8 @@ static void load_cached(km_loader *loader, int64_t first, const int32_t *ids, in
                                       &loader->int8);
 }
 
-km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed,
-                 bool use_int8) {
+km_tile *km_load_tile(km_tile_loader *loader, int64_t first, const int32_t *ids, int n_listed,
+                      bool use_int8) {
     const km_rows *rows = loader->screen_data->rows;
     if (km_is_sparse(rows)) {
         load_sparse(loader, first, ids, n_listed);

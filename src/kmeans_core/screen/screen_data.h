@@ -25,13 +25,14 @@ double km_int8_cache_bytes(int64_t n, int64_t d);
 /* One thread's current tile of approximated rows. */
 typedef struct {
     km_tile float32, int8;
-    km_entries entries;
+    km_sparse_tile entries;
     km_reader reader;
     km_screen_data *screen_data;
-} km_loader;
+} km_tile_loader;
 
-void km_loader_init(km_loader *loader, km_pool *pool, km_screen_data *screen_data);
+void km_tile_loader_init(km_tile_loader *loader, km_pool *pool, km_screen_data *screen_data);
 
 /* Loads the first tile of the rows first + ids[0..n_listed), which ascend. `first` starts a tile,
    and no other thread may be loading from the same tiles. */
-km_tile *km_load(km_loader *loader, int64_t first, const int32_t *ids, int n_listed, bool use_int8);
+km_tile *km_load_tile(km_tile_loader *loader, int64_t first, const int32_t *ids, int n_listed,
+                      bool use_int8);

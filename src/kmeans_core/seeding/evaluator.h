@@ -32,7 +32,7 @@ struct km_candidate_evaluator {
 
 /* These set `state->evaluator`, once the initial centres have set the potential. */
 km_status km_tree_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
-                            const km_tree *tree);
+                            const km_kdtree *tree);
 km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
                               km_screen_data *screen_data);
 

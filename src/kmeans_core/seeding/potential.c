@@ -2,8 +2,8 @@
 
 void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, int threads) {
     *self = (km_potential){.rows = rows, .threads = threads};
-    self->block_shift = (int)km_max(5, km_exponent((double)rows->n) / 2 - 1);
-    self->n_blocks = km_ceil_div(rows->n, (int64_t)1 << self->block_shift);
+    self->log2_block_rows = (int)km_max(5, km_exponent((double)rows->n) / 2 - 1);
+    self->n_blocks = km_ceil_div(rows->n, (int64_t)1 << self->log2_block_rows);
     KM_ALLOC(pool, self->squared, rows->n);
     KM_ALLOC(pool, self->cumulative, self->n_blocks);
     KM_ALLOC_ZEROS(pool, self->by_thread, threads);
@@ -12,7 +12,7 @@ void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, i
 }
 
 static km_span rows_of(const km_potential *self, int64_t block) {
-    return km_block(block, 1 << self->block_shift, self->rows->n);
+    return km_block(block, 1 << self->log2_block_rows, self->rows->n);
 }
 
 /* Uses the two per-block arrays as scratch, for the largest potential and the count of nonzeros. */
@@ -35,7 +35,7 @@ static void count_units(void *context, int64_t block, int thread) {
     km_span span = rows_of(self, block);
     double units = 0;
     for (int64_t row = span.first; row < span.first + span.count; row++)
-        units += km_units(self, row, self->squared[row]);
+        units += km_fixed_point_potential(self, row, self->squared[row]);
     self->by_thread[0].units[block] = units;
 }
 
@@ -50,14 +50,14 @@ static void accumulate(km_potential *self) {
 
 static km_status quantize_potential(km_potential *self, km_team *team, int64_t exponent) {
     self->scale = ldexp(1, (int)km_max(-1022, km_min(exponent, 1023)));
-    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, count_units, self));
+    KM_TRY(km_parallel_for(team, self->n_blocks, 2.0 * self->rows->n, count_units, self));
     accumulate(self);
     self->min_total = self->total * 0x1p-12;
     return KM_OK;
 }
 
 km_status km_potential_start(km_potential *self, km_team *team) {
-    KM_TRY(km_for(team, self->n_blocks, 2.0 * self->rows->n, find_block_maximum, self));
+    KM_TRY(km_parallel_for(team, self->n_blocks, 2.0 * self->rows->n, find_block_maximum, self));
     double maximum = 0, count = 0;
     for (int64_t block = 0; block < self->n_blocks; block++) {
         maximum = fmax(maximum, self->cumulative[block]);
@@ -101,7 +101,7 @@ int64_t km_potential_draw(const km_potential *self, double uniform) {
     int64_t row = span.first;
     double cumulative = low ? self->cumulative[low - 1] : 0;
     for (; row + 1 < span.first + span.count; row++) {
-        cumulative += km_units(self, row, self->squared[row]);
+        cumulative += km_fixed_point_potential(self, row, self->squared[row]);
         if (cumulative > target) break;
     }
     return row;
@@ -136,7 +136,7 @@ km_status km_draw_rows(km_team *team, const km_rows *rows, const double *squared
     for (int64_t i = 0; i < count; i++) {
         drawn[i] = self.total > 0 ? km_potential_draw(&self, uniforms[i]) : -1;
         if (drawn[i] < 0 || !distinct) continue;
-        km_potential_lower(&self, 0, drawn[i], self.squared[drawn[i]], 0);
+        km_potential_decrease(&self, 0, drawn[i], self.squared[drawn[i]], 0);
         KM_TRY(km_potential_commit(&self, team));
         KM_TRY(km_poll(team));
     }

@@ -18,7 +18,7 @@ typedef struct {
     double *squared;
     double scale;            /* units per potential; a power of two */
     double total, min_total; /* below `min_total` units, a finer scale is chosen */
-    int block_shift, threads;
+    int log2_block_rows, threads;
     int64_t n_blocks;
     double *cumulative;
     km_unit_changes *by_thread; /* the first holds the sums, and the others changes to them */
@@ -29,20 +29,22 @@ void km_potential_init(km_potential *self, km_pool *pool, const km_rows *rows, i
 /* Must be called once `squared` is filled. The total is 0 only if every row's potential is. */
 km_status km_potential_start(km_potential *self, km_team *team);
 
-static inline double km_units(const km_potential *self, int64_t row, double squared) {
+static inline double km_fixed_point_potential(const km_potential *self, int64_t row,
+                                              double squared) {
     return (km_weight(self->rows, row) * squared * self->scale + 0x1p52) - 0x1p52;
 }
 
-static inline void km_potential_lower(km_potential *self, int thread, int64_t row, double before,
-                                      double after) {
+static inline void km_potential_decrease(km_potential *self, int thread, int64_t row, double before,
+                                         double after) {
     km_unit_changes *local = &self->by_thread[thread];
-    local->units[row >> self->block_shift] +=
-        km_units(self, row, after) - km_units(self, row, before);
+    local->units[row >> self->log2_block_rows] +=
+        km_fixed_point_potential(self, row, after) - km_fixed_point_potential(self, row, before);
     local->has_changes = true;
     self->squared[row] = after;
 }
 
-/* Merges the threads' changes. It must be called between km_potential_lower and the next draw. */
+/* Merges the threads' changes. It must be called between km_potential_decrease and the next draw.
+ */
 km_status km_potential_commit(km_potential *self, km_team *team);
 
 /* Returns the row at which the cumulative potential passes `uniform` in [0, 1) times the total. */

@@ -10,8 +10,8 @@
 #include "seeding/evaluator.h"
 
 typedef struct {
-    _Alignas(64) km_loader loader;
-    km_candidates *candidates;
+    _Alignas(64) km_tile_loader loader;
+    km_screen_result *candidates;
     km_int8_policy int8_policy;
     int32_t *ids;
     double min_gain[KM_MAX_CANDIDATES], max_gain[KM_MAX_CANDIDATES], units[KM_MAX_CANDIDATES];
@@ -62,12 +62,13 @@ static void find_safe_radii(void *context, km_span span, int thread) {
 static void bound_gains(screen_evaluator *self, worker *local, const km_tile *tile, int lane,
                         int64_t row) {
     const km_potential *potential = &self->state->potential;
-    const km_candidates *candidates = local->candidates;
+    const km_screen_result *candidates = local->candidates;
     double inverse = 1 / self->frame->scale, to_data_units = inverse * inverse;
     double squared = potential->squared[row], weight = km_weight(potential->rows, row);
     double error = candidates->error[lane] * to_data_units + 0x1p-30 * squared;
     KM_EACH_BIT(c, candidates->hits[0][lane]) {
-        double approximate = 2 * ((double)tile->half_norm[lane] + candidates->score[c][lane]);
+        double approximate =
+            2 * ((double)tile->half_squared_norm[lane] + candidates->score[c][lane]);
         double gain = squared - approximate * to_data_units;
         double upper = gain + error < squared ? gain + error : squared;
         local->min_gain[c] += weight * (gain - error > 0 ? gain - error : 0);
@@ -78,7 +79,7 @@ static void bound_gains(screen_evaluator *self, worker *local, const km_tile *ti
 static void screen_block(void *context, int64_t task, int thread) {
     screen_evaluator *self = context;
     worker *local = &self->workers[thread];
-    km_candidates *candidates = local->candidates;
+    km_screen_result *candidates = local->candidates;
     km_span span = km_block(task, self->block_rows, self->n);
     const float *radius = self->radius + span.first;
     int k = self->state->candidates.k, n_hits = 0;
@@ -89,7 +90,8 @@ static void screen_block(void *context, int64_t task, int thread) {
     for (int at = 0; at < n_listed; at += KM_TILE) {
         const int32_t *ids = local->ids + at;
         int count = (int)km_min(KM_TILE, n_listed - at);
-        const km_tile *tile = km_load(&local->loader, span.first, ids, n_listed - at, use_int8);
+        const km_tile *tile =
+            km_load_tile(&local->loader, span.first, ids, n_listed - at, use_int8);
         for (int lane = 0; lane < count; lane++) candidates->upper[lane] = radius[ids[lane]];
         km_score(&self->screen, &local->loader, count, use_int8, 0, k, candidates);
         for (int lane = 0; lane < KM_TILE; lane++)
@@ -122,14 +124,14 @@ static void evaluate_pairs(screen_evaluator *self, int thread, int64_t first, co
         if (!(squared[i] < before)) {
             n_false_hits++;
         } else if (self->mode == ASSIGN_ROW) {
-            km_potential_lower(potential, thread, row, before, squared[i]);
+            km_potential_decrease(potential, thread, row, before, squared[i]);
             self->radius[row] = km_upper_in_frame(self->frame, sqrt(squared[i]));
             double gain = km_weight(potential->rows, row) * (before - squared[i]);
             KM_EACH_BIT(c, hit_mask[i]) local->lost_gain[c] += gain;
             self->state->nearest[row] = self->state->n_chosen;
         } else {
-            local->units[center_ids[i]] +=
-                km_units(potential, row, before) - km_units(potential, row, squared[i]);
+            local->units[center_ids[i]] += km_fixed_point_potential(potential, row, before) -
+                                           km_fixed_point_potential(potential, row, squared[i]);
         }
     }
     km_int8_policy_update(&local->int8_policy, self->screen.screen_data, 0, 0, n_false_hits);
@@ -160,7 +162,7 @@ static km_status verify(screen_evaluator *self, km_team *team, uint32_t shortlis
     self->shortlist = shortlist;
     self->mode = mode;
     double cycles = self->n_hits * km_distance_cycles(self->screen.screen_data->rows);
-    return km_for(team, self->n_blocks, cycles, verify_block, self);
+    return km_parallel_for(team, self->n_blocks, cycles, verify_block, self);
 }
 
 /* Returns a mask of the candidates that the bounds cannot rule out as the best. */
@@ -194,7 +196,7 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
     if (self->has_safe_radii)
         KM_TRY(km_for_blocks(team, state->n_chosen, CENTERS_PER_TASK, safe_cycles, find_safe_radii,
                              self));
-    self->screen.is_new = true;
+    self->screen.needs_full_refresh = true;
     KM_TRY(km_screen_refresh(team, &self->screen));
 
     for (worker *local = self->workers; local < self->workers + self->threads; local++) {
@@ -202,7 +204,7 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
             local->min_gain[c] = local->max_gain[c] = local->lost_gain[c] = 0;
         local->n_hits = 0;
     }
-    KM_TRY(km_for(team, self->n_blocks, scan_cycles, screen_block, self));
+    KM_TRY(km_parallel_for(team, self->n_blocks, scan_cycles, screen_block, self));
     self->n_hits = 0;
     for (int t = 0; t < self->threads; t++) self->n_hits += self->workers[t].n_hits;
     return KM_OK;
@@ -260,7 +262,7 @@ km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *st
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         worker *local = &self->workers[t];
         local->int8_policy = km_int8_policy_for(screen_data);
-        km_loader_init(&local->loader, pool, screen_data);
+        km_tile_loader_init(&local->loader, pool, screen_data);
         KM_ALLOC(pool, local->ids, self->block_rows);
         KM_ALLOC_ZEROS(pool, local->candidates, 1);
     }

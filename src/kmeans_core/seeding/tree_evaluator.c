@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     km_candidate_evaluator evaluator;
     km_seeding_state *state;
-    const km_tree *tree;
+    const km_kdtree *tree;
     double *squared;     /* [n], in the tree's order */
     double *max_squared; /* [n_nodes], an upper bound on `squared` */
     thread_gains *by_thread;
@@ -42,9 +42,9 @@ static double gain_in_units(const tree_evaluator *self, int32_t node, const doub
         return gain_in_units(self, at.left, point) + gain_in_units(self, at.left + 1, point);
     km_columns rows = km_columns_from(&self->tree->rows, at.begin);
     const double *weights = self->tree->rows.weights;
-    return km_simd->tree->potential_drop(&rows, at.count, point, self->squared + at.begin,
-                                         weights ? weights + at.begin : NULL,
-                                         self->state->potential.scale);
+    return km_simd->tree->potential_decrease(&rows, at.count, point, self->squared + at.begin,
+                                             weights ? weights + at.begin : NULL,
+                                             self->state->potential.scale);
 }
 
 static void evaluate_candidate(void *context, int64_t task, int thread) {
@@ -73,7 +73,7 @@ static km_status select_best(km_candidate_evaluator *evaluator, km_team *team, i
     self->count = count;
     double cycles = select_roots(self) * count * (3.0 + self->tree->rows.d);
     memset(self->by_thread, 0, self->threads * sizeof *self->by_thread);
-    KM_TRY(km_for(team, (int64_t)self->n_roots * count, cycles, evaluate_candidate, self));
+    KM_TRY(km_parallel_for(team, (int64_t)self->n_roots * count, cycles, evaluate_candidate, self));
     for (int t = 1; t < self->threads; t++) {
         for (int c = first; c < first + count; c++)
             self->by_thread[0].units[c] += self->by_thread[t].units[c];
@@ -108,8 +108,9 @@ static void reassign_rows(tree_evaluator *self, int thread, int32_t node, const 
             n_closer += distances[i] < squared[i];
         }
         for (const int *i = closer; i < closer + n_closer; i++) {
-            km_potential_lower(&self->state->potential, thread, self->tree->row_at[first + *i],
-                               squared[*i], distances[*i]);
+            km_potential_decrease(&self->state->potential, thread,
+                                  self->tree->row_at_position[first + *i], squared[*i],
+                                  distances[*i]);
             squared[*i] = distances[*i];
         }
     }
@@ -125,7 +126,7 @@ static km_status add_center(km_candidate_evaluator *evaluator, km_team *team, in
     tree_evaluator *self = (tree_evaluator *)evaluator;
     double cycles = select_roots(self) * (8.0 + self->tree->rows.d);
     self->best = best;
-    return km_for(team, self->n_roots, cycles, reassign_task, self);
+    return km_parallel_for(team, self->n_roots, cycles, reassign_task, self);
 }
 
 static void gather_subtree(tree_evaluator *self, int32_t node) {
@@ -135,7 +136,7 @@ static void gather_subtree(tree_evaluator *self, int32_t node) {
         gather_subtree(self, at.left + 1);
     }
     for (int32_t i = at.begin; !at.left && i < at.begin + at.count; i++)
-        self->squared[i] = self->state->potential.squared[self->tree->row_at[i]];
+        self->squared[i] = self->state->potential.squared[self->tree->row_at_position[i]];
     update_max_squared(self, node);
 }
 
@@ -145,7 +146,7 @@ static void gather_task(void *context, int64_t task, int thread) {
 }
 
 km_status km_tree_evaluator(km_pool *pool, km_team *team, km_seeding_state *state,
-                            const km_tree *tree) {
+                            const km_kdtree *tree) {
     tree_evaluator *self;
     if (!KM_ALLOC(pool, self, 1)) return KM_NO_MEMORY;
     *self = (tree_evaluator){.state = state, .tree = tree, .threads = team->threads};
@@ -157,5 +158,5 @@ km_status km_tree_evaluator(km_pool *pool, km_team *team, km_seeding_state *stat
     KM_ALLOC(pool, self->by_thread, team->threads);
     KM_TRY(km_pool_status(pool));
     for (int32_t node = 0; node < tree->n_nodes; node++) self->max_squared[node] = INFINITY;
-    return km_for(team, tree->n_subtrees, 5.0 * tree->rows.n, gather_task, self);
+    return km_parallel_for(team, tree->n_subtrees, 5.0 * tree->rows.n, gather_task, self);
 }

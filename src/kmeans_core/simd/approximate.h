@@ -13,8 +13,8 @@ enum {
 
 /* A point is `step` times its integers. */
 typedef struct {
-    float step, half_norm;
-    int32_t unbias; /* for a centre: cancels the bias of the rows' bytes */
+    float step, half_squared_norm;
+    int32_t bias_correction; /* for a centre: cancels the bias of the rows' bytes */
     float weight;
 } km_int8_header;
 
@@ -51,5 +51,5 @@ typedef struct km_approximate_kernels {
                         float own_factor, int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs);
     void (*points_to_tile)(const km_int8_points *points, int64_t first, km_tile *tile);
     void (*scan_centers)(const km_tile *rows, const km_tile *centers, int k, int64_t n_words,
-                         km_candidates *scores, int32_t (*trials)[KM_TRIALS]);
+                         km_screen_result *scores, int32_t (*trials)[KM_TRIALS]);
 } km_approximate_kernels;

@@ -57,8 +57,8 @@ static void quantize_point(const float *values, float factor, km_tile_kind kind,
     int_quad total = sum_lanes_of_four(totals);
     km_int8_header *header = &points->headers[i];
     header->step = factor / inverse;
-    header->half_norm = 0.5f * (float)total[1] * header->step * header->step;
-    header->unbias = -ROW_BYTE_BIAS * total[0];
+    header->half_squared_norm = 0.5f * (float)total[1] * header->step * header->step;
+    header->bias_correction = -ROW_BYTE_BIAS * total[0];
 }
 
 /* Adds a row's integers times `factor` to `sum`. */
@@ -101,13 +101,14 @@ static void project(const km_int8_points *rows, const int64_t *ids, int64_t coun
         }
         int_quad products;
         pair_products(row, &center, 1, false, rows->stride, &products);
-        products += axis->headers->unbias;
+        products += axis->headers->bias_correction;
         for (int r = 0; r < km_min(4, count - first); r++)
             out[first + r] = (float)products[r] * rows->headers[ids[first + r]].step;
     }
 }
 
-static const int32_t TRIAL_SLOTS[KM_TRIALS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const int32_t TRIAL_SLOTS[KM_TRIALS] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
 
 /* Writes the slots in order of their non-negative costs. A key is a cost whose last bits are
    replaced by its slot, so keys differ and ties go to the first slot. */
@@ -120,7 +121,8 @@ KM_INLINE void sort_slots(const float *costs, int32_t *order) {
     }
     KEEP_IN_MEMORY(keys);
     UNROLL for (int slot = 0; slot < KM_TRIALS; slot++) {
-        UNROLL for (int v = 0; v < TRIAL_VECTORS; v++) rank[v] += (vint)((vword)(keys[slot] - key[v]) >> 31);
+        UNROLL for (int v = 0; v < TRIAL_VECTORS; v++) rank[v] +=
+            (vint)((vword)(keys[slot] - key[v]) >> 31);
     }
     UNROLL for (int v = 0; v < TRIAL_VECTORS; v++) store_vint(ranks + v * FLOATS, rank[v]);
     KEEP_IN_MEMORY(ranks);
@@ -128,8 +130,8 @@ KM_INLINE void sort_slots(const float *costs, int32_t *order) {
 }
 
 /* Writes a row's squared distances to its trials, and their costs by Hartigan's rule: joining a
-   cluster of weight W adds W / (W + w) of the squared distance to the inertia, and leaving the first
-   saves W / (W - w) of it. A repeated or unused cluster costs infinity. */
+   cluster of weight W adds W / (W + w) of the squared distance to the inertia, and leaving the
+   first saves W / (W - w) of it. A repeated or unused cluster costs infinity. */
 KM_INLINE void trial_costs(const int8_t *row, km_int8_header own, const km_int8_points *centers,
                            const int32_t *trial, float *squared, float *costs) {
     const int8_t *center[KM_TRIALS];
@@ -144,13 +146,15 @@ KM_INLINE void trial_costs(const int8_t *row, km_int8_header own, const km_int8_
     UNROLL for (int at = 0; at < KM_TRIALS; at += FLOATS) {
         vfloat field[4]; /* those of km_int8_header */
         load_transposed(header + at, 0, NULL, field);
-        vfloat product = to_floats((vint)join_quads((const quad *)products + at / 4) + (vint)field[2]);
-        vfloat half = (field[1] + own.half_norm) - product * (field[0] * own.step);
+        vfloat product =
+            to_floats((vint)join_quads((const quad *)products + at / 4) + (vint)field[2]);
+        vfloat half = (field[1] + own.half_squared_norm) - product * (field[0] * own.step);
         vfloat distance = max_floats(half + half, floats(0));
         vint slots = load_vint(TRIAL_SLOTS + at), ids = load_vint(trial + at), repeated = {0};
-        UNROLL for (int slot = 0; slot < at + FLOATS - 1; slot++)
-            repeated |= (ids == trial[slot]) & (slots > slot);
-        vfloat joined = field[3] + choose_floats(slots == 0, floats(-own.weight), floats(own.weight));
+        UNROLL for (int slot = 0; slot < at + FLOATS - 1; slot++) repeated |=
+            (ids == trial[slot]) & (slots > slot);
+        vfloat joined =
+            field[3] + choose_floats(slots == 0, floats(-own.weight), floats(own.weight));
         /* A row that is all of its cluster, to rounding, stays. */
         vfloat factor = choose_floats(joined > field[3] * 0x1p-16f, field[3] / joined, floats(0));
         store_vfloat(squared + at, distance);
@@ -187,8 +191,8 @@ static void points_to_tile(const km_int8_points *points, int64_t first, km_tile 
             km_int8_header header = points->headers[first + lane + r];
             point[r] = km_int8_point(points, first + lane + r);
             tile->step[lane + r] = header.step;
-            tile->half_norm[lane + r] = header.half_norm;
-            tile->unbias[lane + r] = header.unbias;
+            tile->half_squared_norm[lane + r] = header.half_squared_norm;
+            tile->bias_correction[lane + r] = header.bias_correction;
         }
         for (int64_t w = 0; w < points->stride / 4; w += 4) {
             vfloat word[4];
@@ -203,7 +207,7 @@ static void points_to_tile(const km_int8_points *points, int64_t first, km_tile 
    second half of each row's trials. They are the best of the winners of KM_TRIALS interleaved bins,
    which cost three operations a score and always include the nearest (Chern et al., 2022). */
 static void scan_centers(const km_tile *rows, const km_tile *centers, int k, int64_t n_words,
-                         km_candidates *scores, int32_t (*trials)[KM_TRIALS]) {
+                         km_screen_result *scores, int32_t (*trials)[KM_TRIALS]) {
     _Alignas(64) float best[KM_TRIALS][KM_TILE];
     _Alignas(64) int32_t winner[KM_TRIALS][KM_TILE];
     for (int first = 0; first < k; first += KM_PANEL / 2) {
@@ -226,13 +230,13 @@ static void scan_centers(const km_tile *rows, const km_tile *centers, int k, int
     _Alignas(64) float half_squared[KM_TILE][KM_TRIALS];
     for (int lane = 0; lane < KM_TILE; lane++) {
         for (int bin = 0; bin < KM_TRIALS; bin++)
-            half_squared[lane][bin] = fabsf(best[bin][lane] + rows->half_norm[lane]);
+            half_squared[lane][bin] = fabsf(best[bin][lane] + rows->half_squared_norm[lane]);
     }
     for (int lane = 0; lane < KM_TILE; lane++) {
         int32_t order[KM_TRIALS];
         sort_slots(half_squared[lane], order);
-        UNROLL for (int c = 0; c < KM_CANDIDATES; c++)
-            trials[lane][KM_CANDIDATES + c] = winner[order[c]][lane];
+        UNROLL for (int c = 0; c < KM_CANDIDATES; c++) trials[lane][KM_CANDIDATES + c] =
+            winner[order[c]][lane];
     }
 }
 

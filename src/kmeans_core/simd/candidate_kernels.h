@@ -14,7 +14,7 @@ typedef struct {
 } row_errors;
 
 KM_INLINE row_errors row_errors_at(const km_tile *rows, int lane, const km_error_model *model) {
-    vfloat norm = 2 * load_vfloat(rows->half_norm + lane);
+    vfloat norm = 2 * load_vfloat(rows->half_squared_norm + lane);
     return (row_errors){.norm = norm,
                         .length = sqrt_floats(norm),
                         .error_bound = load_vfloat(rows->error_bound + lane),
@@ -48,7 +48,7 @@ KM_INLINE vfloat pruning_radius(row_errors row, vfloat upper) {
 
 /* Keeps each lane's `rank` lowest scores so far in lowest[rank][lane], ascending, and makes the
    last the `threshold_score`. No centre beyond its bound is among the `rank` nearest. */
-static void keep_lowest_scores(km_candidates *candidates, int count, int rank, float *lowest) {
+static void keep_lowest_scores(km_screen_result *candidates, int count, int rank, float *lowest) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         float *last = lowest + (rank - 1) * KM_TILE + lane;
         for (int c = 0; c < count; c++) {
@@ -69,7 +69,7 @@ static const uint32_t BIT[32] = {BITS_4(0),  BITS_4(4),  BITS_4(8),  BITS_4(12),
                                  BITS_4(16), BITS_4(20), BITS_4(24), BITS_4(28)};
 
 /* Marks the hits among scores first..end-1, within one word, and keeps the lowest other score. */
-KM_INLINE void mark_hits(const km_candidates *candidates, int lane, int first, int end,
+KM_INLINE void mark_hits(const km_screen_result *candidates, int lane, int first, int end,
                          const vfloat limit[STRIP_VECTORS], vint hits[STRIP_VECTORS],
                          vfloat min_other[STRIP_VECTORS], bool grouped) {
     const uint32_t *bit = BIT + first % 32;
@@ -83,7 +83,7 @@ KM_INLINE void mark_hits(const km_candidates *candidates, int lane, int first, i
 }
 
 KM_INLINE void select_in_strip(const km_tile *rows, const km_error_model *model, int count,
-                               int group_size, int outputs, km_candidates *candidates, int lane,
+                               int group_size, int outputs, km_screen_result *candidates, int lane,
                                bool grouped) {
     row_errors row[STRIP_VECTORS];
     vfloat limit[STRIP_VECTORS], min_other[STRIP_VECTORS];
@@ -153,7 +153,7 @@ KM_INLINE void select_in_strip(const km_tile *rows, const km_error_model *model,
    it. Both bounds rise with the score, so one limit for each lane decides. With a `group_size`,
    which is a power of two or covers the panel, it also bounds each group's other centres. */
 static void select_candidates(const km_tile *rows, const km_error_model *model, int count,
-                              int group_size, int outputs, km_candidates *candidates) {
+                              int group_size, int outputs, km_screen_result *candidates) {
     candidates->hit_lanes = candidates->ambiguous_lanes = candidates->unbounded_lanes = 0;
     for (int lane = 0; lane < KM_TILE; lane += STRIP)
         WITH_FLAG(group_size, select_in_strip, rows, model, count, group_size, outputs, candidates,
@@ -162,7 +162,7 @@ static void select_candidates(const km_tile *rows, const km_error_model *model, 
 
 /* Moves the hits of `lanes` into two lists, in no set order, and returns how many. The lists need
    capacity for every pair and a vector more. */
-static int list_hits(km_candidates *candidates, uint32_t lanes, int count, int32_t *hit_lane,
+static int list_hits(km_screen_result *candidates, uint32_t lanes, int count, int32_t *hit_lane,
                      int32_t *hit_center) {
     uint32_t *hits = (uint32_t *)candidates->hits;
     int n_hits = 0;

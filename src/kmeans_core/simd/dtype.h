@@ -18,7 +18,7 @@ typedef enum {
     KM_UINT32,
     KM_INT64,
     KM_UINT64,
-    KM_SWAPPED = 16, /* added to any of these for the other byte order */
+    KM_BYTE_SWAPPED = 16, /* added to any of these for the other byte order */
 } km_dtype;
 
 static inline float km_from_half(uint16_t half) {
@@ -74,7 +74,7 @@ KM_INLINE void km_convert(km_dtype dtype, const char *restrict from, ptrdiff_t s
         break;
     switch (dtype) {
         KM_EACH_DTYPE(CONVERT)
-    case KM_SWAPPED:
+    case KM_BYTE_SWAPPED:
         break;
     }
 #undef CONVERT

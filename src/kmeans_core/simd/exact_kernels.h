@@ -206,8 +206,8 @@ static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
 }
 
 /* Multiplies `count` values by `scale`, in float64. `from` may be `to`, and need not be aligned. */
-static void scale_run(const void *from, int64_t count, double scale, bool is_float64,
-                      bool round_to_float, void *to) {
+static void scale_values(const void *from, int64_t count, double scale, bool is_float64,
+                         bool round_to_float, void *to) {
     typedef float unaligned_float __attribute__((aligned(1)));
     typedef double unaligned_double __attribute__((aligned(1)));
     for (int64_t j = 0; !is_float64 && j < count; j++)

@@ -1,5 +1,5 @@
-/* The table of hot kernels. One source, level.c, is compiled once for each SIMD level, and no
-   vector type crosses this interface. Each area has a table of its own, whose header is included
+/* The table of hot kernels. One source, kernel_table.c, is compiled once for each SIMD level, and
+   no vector type crosses this interface. Each area has a table of its own, whose header is included
    only by the code that uses it. A kernel is described where it is defined. */
 #pragma once
 
@@ -21,8 +21,8 @@ typedef struct {
 
     void (*convert_packed)(km_dtype dtype, const void *const *rows, int n_rows, int64_t d, void *to,
                            ptrdiff_t to_stride, bool to_float64);
-    void (*scale_run)(const void *from, int64_t count, double scale, bool is_float64,
-                      bool round_to_float, void *to);
+    void (*scale_values)(const void *from, int64_t count, double scale, bool is_float64,
+                         bool round_to_float, void *to);
 
     const struct km_metric_kernels *metric;
     const struct km_variant_kernels *variants;

@@ -8,8 +8,8 @@ typedef enum {
     KM_EUCLIDEAN,
     KM_MANHATTAN,
     KM_MINKOWSKI,
-    KM_COSINE,       /* half the squared distance between rows of unit length */
-    KM_GREAT_CIRCLE, /* the angle between rows of unit length */
+    KM_COSINE,    /* half the squared distance between rows of unit length */
+    KM_HAVERSINE, /* the angle between rows of unit length */
     KM_PRECOMPUTED,
 } km_metric_kind;
 
@@ -25,7 +25,7 @@ typedef struct {
     void *values;
     int64_t stride;
     bool is_float64;
-} km_output_view;
+} km_output_matrix;
 
 /* Locates feature j in a tile of targets. Features that go to the same one of the 16 partial sums
    lie together, so that long tiles are read in order. */
@@ -41,10 +41,10 @@ typedef struct {
 
 typedef struct km_metric_kernels {
     void (*tile_distances)(const km_columns *tile, int count, const double *points, int n_points,
-                           km_metric metric, km_output_view out);
+                           km_metric metric, km_output_matrix out);
     void (*sparse_distances)(const km_columns *tile, const km_tile_norms *norms, int count,
                              const int32_t *columns, const double *values, int64_t n_entries,
-                             km_metric metric, km_output_view out);
+                             km_metric metric, km_output_matrix out);
     int32_t (*argmin)(const double *values, int count);
     void (*add_scaled)(const double *values, int64_t count, double factor, double *sums);
     double (*weighted_sum)(const double *values, const double *weights, int count);

@@ -19,11 +19,11 @@ static __attribute__((noinline)) vdouble chord_to_angle(vdouble squared) {
 
 KM_INLINE vdouble finish_distance(vdouble sum, km_metric_kind kind) {
     if (kind == KM_EUCLIDEAN) return sqrt_doubles(sum);
-    return kind == KM_COSINE ? 0.5 * sum : kind == KM_GREAT_CIRCLE ? chord_to_angle(sum) : sum;
+    return kind == KM_COSINE ? 0.5 * sum : kind == KM_HAVERSINE ? chord_to_angle(sum) : sum;
 }
 
 /* Stores the lanes in columns at, at + 1, ..., and leaves columns from `count` on untouched. */
-KM_INLINE void store_distances(vdouble distance, km_output_view out, int row, int at, int count) {
+KM_INLINE void store_distances(vdouble distance, km_output_matrix out, int row, int at, int count) {
     int size = out.is_float64 ? 8 : 4;
     char *destination = (char *)out.values + (row * out.stride + at) * size;
     char buffer[sizeof distance], *to = count - at >= DOUBLES ? destination : buffer;
@@ -37,7 +37,7 @@ KM_INLINE void store_distances(vdouble distance, km_output_view out, int row, in
 }
 
 KM_INLINE void summed_distances(km_columns tile, bool absolute, int count, const double *points,
-                                int n_points, km_metric_kind kind, km_output_view out) {
+                                int n_points, km_metric_kind kind, km_output_matrix out) {
     tile.block_stride = KM_TILE;
     tile.absolute = absolute;
     for (int first = 0; first < n_points; first += 2) {
@@ -69,7 +69,7 @@ static vdouble minkowski(const km_columns *tile, int lane, const double *point, 
 
 /* Points are read in pairs, so `points`, [n_points][d], must be padded to an even length. */
 static void tile_distances(const km_columns *tile, int count, const double *points, int n_points,
-                           km_metric metric, km_output_view out) {
+                           km_metric metric, km_output_matrix out) {
     if (metric.kind == KM_MINKOWSKI) {
         for (int r = 0; r < n_points; r++) {
             for (int at = 0; at < count; at += DOUBLES)
@@ -88,7 +88,7 @@ static void tile_distances(const km_columns *tile, int count, const double *poin
    exactly zero if the row covers all of the target's nonzeros. */
 static void sparse_distances(const km_columns *tile, const km_tile_norms *norms, int count,
                              const int32_t *columns, const double *values, int64_t n_entries,
-                             km_metric metric, km_output_view out) {
+                             km_metric metric, km_output_matrix out) {
     bool absolute = metric.kind == KM_MANHATTAN;
     for (int at = 0; at < count; at += DOUBLES) {
         vdouble stored = {0};

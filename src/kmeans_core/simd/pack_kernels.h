@@ -9,14 +9,15 @@
 /* Scores cannot overflow while half norms stay below this. */
 static const float MAX_HALF_NORM = 0x1p120f;
 
-KM_INLINE vfloat unless_out_of_range(vfloat half_norm, vfloat error_bound) {
-    return choose_floats(half_norm < MAX_HALF_NORM, error_bound, floats(NAN));
+KM_INLINE vfloat unless_out_of_range(vfloat half_squared_norm, vfloat error_bound) {
+    return choose_floats(half_squared_norm < MAX_HALF_NORM, error_bound, floats(NAN));
 }
 
 /* Rounding to float32 moves a point by at most 2^-24 of its norm, and this allows 2.8 times that.
    The margin covers underflow. */
-KM_INLINE vfloat float32_error(vfloat half_norm, float margin) {
-    return unless_out_of_range(half_norm, sqrt_floats(half_norm) * 0x1p-22f + margin);
+KM_INLINE vfloat float32_error(vfloat half_squared_norm, float margin) {
+    return unless_out_of_range(half_squared_norm,
+                               sqrt_floats(half_squared_norm) * 0x1p-22f + margin);
 }
 
 /* Loads words j..j+3 of a vector of rows, one vector to a word. Doubles are shifted before they are
@@ -97,9 +98,9 @@ KM_INLINE void pack_as(const km_batch *rows, const km_columns *columns, int64_t 
                 norm[c % 2] = add_product(norm[c % 2], x, x);
             }
         }
-        vfloat half_norm = 0.5f * (norm[0] + norm[1]);
-        store_vfloat(tile->half_norm + lane, half_norm);
-        store_vfloat(tile->error_bound + lane, float32_error(half_norm, frame.margin));
+        vfloat half_squared_norm = 0.5f * (norm[0] + norm[1]);
+        store_vfloat(tile->half_squared_norm + lane, half_squared_norm);
+        store_vfloat(tile->error_bound + lane, float32_error(half_squared_norm, frame.margin));
     }
 }
 
@@ -210,16 +211,17 @@ static void quantize(const km_tile *from, int64_t d, km_tile_kind kind, km_tile 
             store_vword(words + w * KM_TILE + lane, bytes ^ bias);
             if (is_centers) total = add_byte_products(total, ints(0x01010101), (vint)bytes);
         }
-        vfloat half_norm = 0.5f * (norm[0] + norm[1]) * step * step;
+        vfloat half_squared_norm = 0.5f * (norm[0] + norm[1]) * step * step;
         vfloat error_bound =
             sqrt_floats(squared_error[0] + squared_error[1]) * (1 + (float)(d + 16) * 0x1p-23f) +
             load_vfloat(from->error_bound + lane);
-        store_vfloat(to->half_norm + lane, half_norm);
+        store_vfloat(to->half_squared_norm + lane, half_squared_norm);
         store_vfloat(to->error_bound + lane,
-                     unless_out_of_range(half_norm, round_up_to_bfloat16(error_bound)));
+                     unless_out_of_range(half_squared_norm, round_up_to_bfloat16(error_bound)));
         store_vfloat(to->step + lane, step);
-        store_vfloat(to->float_half_norm + lane, load_vfloat(from->half_norm + lane));
-        store_vint(to->unbias + lane, total * -ROW_BYTE_BIAS);
+        store_vfloat(to->float32_half_squared_norm + lane,
+                     load_vfloat(from->half_squared_norm + lane));
+        store_vint(to->bias_correction + lane, total * -ROW_BYTE_BIAS);
     }
 }
 
@@ -230,10 +232,10 @@ static void cache_rows(const km_tile *tile, int64_t n_words, int count, uint32_t
     for (int lane = 0; lane < count; lane++) {
         for (int64_t w = 0; w < n_words; w++) memcpy(rows + w, words + w * KM_TILE + lane, 4);
         uint32_t step, error_bound;
-        memcpy(rows + n_words, tile->half_norm + lane, 4);
+        memcpy(rows + n_words, tile->half_squared_norm + lane, 4);
         memcpy(&step, tile->step + lane, 4);
         memcpy(&error_bound, tile->error_bound + lane, 4);
-        memcpy(rows + n_words + 1, tile->float_half_norm + lane, 4);
+        memcpy(rows + n_words + 1, tile->float32_half_squared_norm + lane, 4);
         rows[n_words + 2] = (step & 0xffff0000) | error_bound >> 16;
         rows += n_words + KM_CACHE_EXTRA_WORDS;
     }
@@ -266,9 +268,9 @@ static void load_cached_rows(const uint32_t *rows, const int32_t *ids, int count
             km_prefetch_l2(end - km_min(stride, 16));
         }
         vword step_and_error = load_vword(words + (n_words + 2) * KM_TILE + lane);
-        store_vfloat(tile->float_half_norm + lane,
+        store_vfloat(tile->float32_half_squared_norm + lane,
                      load_vfloat(words + (n_words + 1) * KM_TILE + lane));
-        store_vfloat(tile->half_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
+        store_vfloat(tile->half_squared_norm + lane, load_vfloat(words + n_words * KM_TILE + lane));
         store_vword(tile->step + lane, step_and_error & 0xffff0000);
         store_vword(tile->error_bound + lane, step_and_error << 16);
     }

@@ -16,8 +16,8 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
     vint dot[CENTERS_AT_ONCE][STRIP_VECTORS];
     UNROLL for (int c = 0; c < count; c++) {
         UNROLL for (int v = 0; v < STRIP_VECTORS; v++) {
-            sum[c][v] = floats(centers->half_norm[slot + c]);
-            dot[c][v] = ints(centers->unbias[slot + c]);
+            sum[c][v] = floats(centers->half_squared_norm[slot + c]);
+            dot[c][v] = ints(centers->bias_correction[slot + c]);
         }
     }
     const float *row_words = rows->words + lane, *center_words = centers->words + slot;
@@ -43,15 +43,16 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
             vfloat row_step = load_vfloat(rows->step + lane + v * FLOATS),
                    step = floats(centers->step[slot + c]);
             if (scoring == KM_SCORE_INT8) {
-                sum[c][v] = sub_product(floats(centers->half_norm[slot + c]),
+                sum[c][v] = sub_product(floats(centers->half_squared_norm[slot + c]),
                                         to_floats(dot[c][v]) * row_step, step);
             } else if (scoring == KM_SCORE_INT8_UNFUSED) {
-                sum[c][v] = centers->half_norm[slot + c] - to_floats(dot[c][v]) * row_step * step;
+                sum[c][v] =
+                    centers->half_squared_norm[slot + c] - to_floats(dot[c][v]) * row_step * step;
             } else if (scoring == KM_SCORE_INT8_DOT_ERROR) {
                 vfloat dot_error = load_vfloat(rows->dot_error + lane + v * FLOATS);
                 vfloat max_product = add_product(dot_error, to_floats(dot[c][v]), row_step);
-                sum[c][v] =
-                    sub_product(floats(centers->float_half_norm[slot + c]), max_product, step);
+                sum[c][v] = sub_product(floats(centers->float32_half_squared_norm[slot + c]),
+                                        max_product, step);
                 threshold_score[v] = min_floats(add_product(sum[c][v], dot_error + dot_error, step),
                                                 threshold_score[v]);
             }
@@ -62,7 +63,8 @@ KM_INLINE void score_block(const km_tile *rows, int lane, const km_tile *centers
 }
 
 KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers, int first,
-                        int count, int64_t n_words, km_candidates *candidates, km_scoring scoring) {
+                        int count, int64_t n_words, km_screen_result *candidates,
+                        km_scoring scoring) {
     for (int lane = 0; lane < n_rows; lane += STRIP) {
         vfloat min_score[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
         vfloat threshold_score[STRIP_VECTORS] = {floats(INFINITY), floats(INFINITY)};
@@ -86,7 +88,7 @@ KM_INLINE void score_as(const km_tile *rows, int n_rows, const km_tile *centers,
 /* Scores the rows against centres first..first+count-1, and sets `min_score` and `threshold_score`
    of each lane. Products of int8 values are summed exactly. */
 static void score(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
-                  int64_t n_words, km_scoring scoring, km_candidates *candidates) {
+                  int64_t n_words, km_scoring scoring, km_screen_result *candidates) {
     if (scoring == KM_SCORE_FLOAT32 || CENTER_BYTE_LIMIT == 0) {
         score_as(rows, n_rows, centers, first, count, n_words, candidates, KM_SCORE_FLOAT32);
     } else if (scoring == KM_SCORE_INT8) {
@@ -101,22 +103,23 @@ static void score(const km_tile *rows, int n_rows, const km_tile *centers, int f
    then takes the norms and error bounds of the floats, and keeps any NaN. */
 static void dot_error(km_tile *rows, const km_dot_error_model *dot_error) {
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
-        vfloat half_norm = load_vfloat(rows->float_half_norm + lane),
+        vfloat half_squared_norm = load_vfloat(rows->float32_half_squared_norm + lane),
                error_bound = load_vfloat(rows->error_bound + lane);
-        vfloat length = sqrt_floats(2 * half_norm) + dot_error->margin;
+        vfloat length = sqrt_floats(2 * half_squared_norm) + dot_error->margin;
         store_vfloat(rows->dot_error + lane,
                      error_bound * dot_error->length + length * dot_error->error_bound);
-        store_vfloat(rows->half_norm + lane, half_norm);
-        store_vfloat(rows->error_bound + lane,
-                     float32_error(half_norm, dot_error->margin) + (error_bound - error_bound));
+        store_vfloat(rows->half_squared_norm + lane, half_squared_norm);
+        store_vfloat(rows->error_bound + lane, float32_error(half_squared_norm, dot_error->margin) +
+                                                   (error_bound - error_bound));
     }
 }
 
-KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *centers,
-                                int64_t stride, const float *half_norms, int n_vectors,
+KM_INLINE void score_sparse_row(const km_sparse_tile *rows, int lane, const float *centers,
+                                int64_t stride, const float *half_squared_norms, int n_vectors,
                                 float *scores) {
     vfloat sum[8];
-    UNROLL for (int v = 0; v < n_vectors; v++) sum[v] = load_vfloat(half_norms + v * FLOATS);
+    UNROLL for (int v = 0; v < n_vectors; v++) sum[v] =
+        load_vfloat(half_squared_norms + v * FLOATS);
     for (int64_t e = rows->start[lane]; e < rows->start[lane + 1]; e++) {
         const float *feature = centers + rows->column[e] * stride;
         UNROLL for (int v = 0; v < n_vectors; v++) sum[v] =
@@ -127,8 +130,8 @@ KM_INLINE void score_sparse_row(const km_entries *rows, int lane, const float *c
 
 /* Does what `score` does, for sparse rows. They share no features, so lanes run over centres, which
    are stored [feature][stride], and the scores are transposed afterwards. */
-static void score_sparse(const km_entries *rows, const float *centers, int64_t stride,
-                         const float *half_norms, int count, km_candidates *candidates) {
+static void score_sparse(const km_sparse_tile *rows, const float *centers, int64_t stride,
+                         const float *half_squared_norms, int count, km_screen_result *candidates) {
     int n_vectors = (int)km_ceil_div(count, FLOATS);
     for (int lane = 0; lane < KM_TILE; lane += FLOATS) {
         _Alignas(64) float by_row[FLOATS][KM_PANEL];
@@ -139,8 +142,8 @@ static void score_sparse(const km_entries *rows, const float *centers, int64_t s
             UNROLL for (int block = 8; block > 0; block /= 2) {
                 for (; done + block <= n_vectors; done += block) {
                     int at = done * FLOATS;
-                    score_sparse_row(rows, lane + r, centers + at, stride, half_norms + at, block,
-                                     by_row[r] + at);
+                    score_sparse_row(rows, lane + r, centers + at, stride, half_squared_norms + at,
+                                     block, by_row[r] + at);
                 }
             }
         }

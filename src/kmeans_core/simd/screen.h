@@ -22,13 +22,13 @@ typedef struct {
 
 /* Approximations of a tile of points, one to a lane: floats, or int8 values times `step`. */
 typedef struct {
-    _Alignas(64) float half_norm[KM_TILE];
+    _Alignas(64) float half_squared_norm[KM_TILE];
     float error_bound[KM_TILE]; /* bounds the distance from the point; NaN if it is out of range */
     float step[KM_TILE];
-    float float_half_norm[KM_TILE]; /* for int8: that of the floats that were quantised */
-    float dot_error[KM_TILE];       /* for rows: a score's error, in steps of its centre */
-    int32_t unbias[KM_TILE];        /* for centres: cancels the bias of the rows' bytes */
-    float *words;                   /* [word][lane]; a word is a float or four bytes */
+    float float32_half_squared_norm[KM_TILE]; /* for int8: that of the floats that were quantised */
+    float dot_error[KM_TILE];         /* for rows: a score's error, in steps of its centre */
+    int32_t bias_correction[KM_TILE]; /* for centres: cancels the bias of the rows' bytes */
+    float *words;                     /* [word][lane]; a word is a float or four bytes */
 } km_tile;
 
 typedef enum { KM_ROW_TILE, KM_CENTER_TILE } km_tile_kind;
@@ -41,7 +41,7 @@ typedef struct {
     int64_t start[KM_TILE + 1];
     int32_t *column;
     float *value;
-} km_entries;
+} km_sparse_tile;
 
 /* Each centre's error is at most `absolute`, and at most `relative` times its norm. `rounding`
    bounds the relative error of the float arithmetic. */
@@ -68,7 +68,7 @@ typedef struct {
     float group_lower[KM_PANEL][KM_TILE];  /* lower bound on the other centres, by group */
     uint32_t hit_lanes, ambiguous_lanes;   /* lanes with one hit or more; with two or more */
     uint32_t unbounded_lanes;              /* lanes about which the screen knows nothing */
-} km_candidates;
+} km_screen_result;
 
 typedef enum {
     KM_SCORE_FLOAT32,
@@ -94,15 +94,15 @@ typedef struct km_screen_kernels {
     /* score_kernels.h */
     void (*dot_error)(km_tile *rows, const km_dot_error_model *dot_error);
     void (*score)(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
-                  int64_t n_words, km_scoring scoring, km_candidates *candidates);
-    void (*score_sparse)(const km_entries *rows, const float *centers, int64_t stride,
-                         const float *half_norms, int count, km_candidates *candidates);
+                  int64_t n_words, km_scoring scoring, km_screen_result *candidates);
+    void (*score_sparse)(const km_sparse_tile *rows, const float *centers, int64_t stride,
+                         const float *half_squared_norms, int count, km_screen_result *candidates);
 
     /* candidate_kernels.h */
-    void (*keep_lowest_scores)(km_candidates *candidates, int count, int rank, float *lowest);
+    void (*keep_lowest_scores)(km_screen_result *candidates, int count, int rank, float *lowest);
     void (*select_candidates)(const km_tile *rows, const km_error_model *error_model, int count,
-                              int group_size, int outputs, km_candidates *candidates);
-    int (*list_hits)(km_candidates *candidates, uint32_t lanes, int count, int32_t *hit_lane,
+                              int group_size, int outputs, km_screen_result *candidates);
+    int (*list_hits)(km_screen_result *candidates, uint32_t lanes, int count, int32_t *hit_lane,
                      int32_t *hit_center);
     int64_t (*update_bounds)(int count, const int32_t *labels, int k, const float *center_drift,
                              const float *group_drift, int n_groups, float *upper, float *lower,

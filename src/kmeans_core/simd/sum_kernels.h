@@ -1,4 +1,4 @@
-/* Sums without rounding, and means from them (see exact/sums.h). */
+/* Sums without rounding, and means from them (see exact/cluster_sums.h). */
 #pragma once
 
 #include "simd/exact_kernels.h"

@@ -1,5 +1,6 @@
-/* The kernels behind exact/sums.h, which add rows to binned sums without rounding and divide those
-   sums into means. They give the same bits at every SIMD level. sum_kernels.h defines them. */
+/* The kernels behind exact/cluster_sums.h, which add rows to binned sums without rounding and
+   divide those sums into means. They give the same bits at every SIMD level. sum_kernels.h defines
+   them. */
 #pragma once
 
 #include "simd/kernels.h"

@@ -95,8 +95,8 @@ KM_INLINE int filter_cell_as(km_columns centers, const double *box, const int32_
 
 /* Writes the candidates that may be nearest to some point of the box to `kept`, in order, and
    returns how many. `box` is [feature][low, high]; `scratch` holds (d + 1) * (count + 8). */
-static int filter_cell(const double *box, const double *centers, int64_t d,
-                       const int32_t *candidates, int count, int32_t *kept, double *scratch) {
+static int filter_candidates(const double *box, const double *centers, int64_t d,
+                             const int32_t *candidates, int count, int32_t *kept, double *scratch) {
     km_columns shape = {.values = centers, .d = d, .is_float64 = true};
     return WITH_D(&shape, true, filter_cell_as, box, candidates, count, kept, scratch);
 }
@@ -152,7 +152,7 @@ KM_INLINE double potential_drop_as(km_columns rows, int64_t count, const double 
 
 /* Returns the whole units of potential (seeding/potential.h) that a centre at `point` would save.
    Adding 2^52 rounds each term to an integer, so the sum is exact in any order. */
-static double potential_drop(const km_columns *rows, int64_t count, const double *point,
-                             const double *squared, const double *weights, double scale) {
+static double potential_decrease(const km_columns *rows, int64_t count, const double *point,
+                                 const double *squared, const double *weights, double scale) {
     return WITH_SHAPE(rows, potential_drop_as, count, point, squared, weights, scale);
 }

@@ -10,8 +10,8 @@ typedef struct {
 } axis;
 
 typedef struct {
-    km_tree *tree;
-    km_partition_buffers buffers;
+    km_kdtree *tree;
+    km_sort_buffers buffers;
     km_span positions;
     int chunk_rows, n_axes, n_cells;
     axis axes[KM_MAX_CUTS];
@@ -27,7 +27,7 @@ static km_span chunk_of(const job *self, int64_t chunk) {
     return span;
 }
 
-void km_bounding_box(const km_tree *tree, km_span positions, double *box) {
+void km_bounding_box(const km_kdtree *tree, km_span positions, double *box) {
     for (int64_t j = 0; j < tree->rows.d; j++) {
         box[2 * j] = INFINITY;
         box[2 * j + 1] = -INFINITY;
@@ -131,10 +131,10 @@ static void copy_chunk_back(void *context, int64_t chunk, int thread) {
 
 static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, double *box,
                                  int32_t *starts) {
-    km_tree *tree = self->tree;
+    km_kdtree *tree = self->tree;
     int64_t d = tree->rows.d;
     double cycles = 2.0 * self->positions.count;
-    KM_TRY(km_for(team, n_chunks, cycles, bound_chunk, self));
+    KM_TRY(km_parallel_for(team, n_chunks, cycles, bound_chunk, self));
     for (int64_t i = 0; n_chunks > 1 && i < 2 * d; i++) {
         box[i] = self->boxes[i];
         for (int64_t c = 1; c < n_chunks; c++)
@@ -144,7 +144,7 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
     plan_cuts(self, box, key_of);
     if (self->n_cells == 1) return KM_OK;
 
-    KM_TRY(km_for(team, n_chunks, cycles, count_chunk, self));
+    KM_TRY(km_parallel_for(team, n_chunks, cycles, count_chunk, self));
     for (int cell = 0; cell < self->n_cells; cell++) {
         starts[cell] = next;
         for (int64_t c = 0; c < n_chunks; c++) {
@@ -154,18 +154,18 @@ static km_status sort_into_cells(km_team *team, job *self, int64_t n_chunks, dou
         }
     }
     starts[self->n_cells] = next;
-    KM_TRY(km_for(team, n_chunks, cycles, set_destinations, self));
+    KM_TRY(km_parallel_for(team, n_chunks, cycles, set_destinations, self));
     for (int64_t j = 0; j <= d; j++) {
-        self->array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at;
+        self->array = j < d ? km_tree_column(tree, j, 0) : (char *)tree->row_at_position;
         self->size = j < d ? (int)tree->rows.row_stride : 4;
-        KM_TRY(km_for(team, n_chunks, cycles, scatter_chunk, self));
-        KM_TRY(km_for(team, n_chunks, cycles, copy_chunk_back, self));
+        KM_TRY(km_parallel_for(team, n_chunks, cycles, scatter_chunk, self));
+        KM_TRY(km_parallel_for(team, n_chunks, cycles, copy_chunk_back, self));
     }
     return KM_OK;
 }
 
-km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffers, int32_t node,
-                       int32_t starts[KM_MAX_CELLS + 1], int *n_cells) {
+km_status km_sort_into_cells(km_team *team, km_kdtree *tree, km_sort_buffers buffers, int32_t node,
+                             int32_t starts[KM_MAX_CELLS + 1], int *n_cells) {
     km_span positions = {.first = tree->nodes[node].begin, .count = tree->nodes[node].count};
     int32_t cursors[KM_MAX_CELLS];
     double *box = km_box(tree, node);

@@ -9,13 +9,13 @@ enum { KM_MAX_CUTS = 10, KM_MAX_CELLS = 1 << KM_MAX_CUTS };
 typedef struct {
     int32_t *destination;
     char *values;
-} km_partition_buffers;
+} km_sort_buffers;
 
 /* Writes the tight bounding box of the positions, as [feature][low, high]. */
-void km_bounding_box(const km_tree *tree, km_span positions, double *box);
+void km_bounding_box(const km_kdtree *tree, km_span positions, double *box);
 
 /* Sets the node's box and sorts its rows. Cell c then holds positions starts[c]..starts[c+1]-1, and
    each aligned half of a range of cells is one side of a cut. `n_cells` is 1 if the rows cannot be
    told apart. */
-km_status km_partition(km_team *team, km_tree *tree, km_partition_buffers buffers, int32_t node,
-                       int32_t starts[KM_MAX_CELLS + 1], int *n_cells);
+km_status km_sort_into_cells(km_team *team, km_kdtree *tree, km_sort_buffers buffers, int32_t node,
+                             int32_t starts[KM_MAX_CELLS + 1], int *n_cells);

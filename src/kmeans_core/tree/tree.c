@@ -11,10 +11,10 @@ enum {
 };
 
 typedef struct {
-    km_tree *tree;
+    km_kdtree *tree;
     const km_rows *source;
     const km_sum_layout *layout;
-    km_partition_buffers buffers;
+    km_sort_buffers buffers;
     double *weights;
     atomic_int n_nodes;
     int32_t capacity, subtree_rows;
@@ -28,7 +28,7 @@ static void copy_block(void *context, km_span span, int thread) {
         km_copy_column(self->source, j, span.first, span.count,
                        km_tree_column(self->tree, j, span.first));
     for (int32_t i = 0; i < span.count; i++)
-        self->tree->row_at[span.first + i] = (int32_t)span.first + i;
+        self->tree->row_at_position[span.first + i] = (int32_t)span.first + i;
 }
 
 /* Skips cuts that leave one side empty. Returns false if the cells make a leaf. */
@@ -71,7 +71,7 @@ static km_status split(builder *self, km_team *team, int32_t node) {
     if (at->left || at->count <= LEAF_ROWS || self->depth_of[node] >= MAX_DEPTH) return KM_OK;
     int32_t starts[KM_MAX_CELLS + 1];
     int n_cells;
-    KM_TRY(km_partition(team, self->tree, self->buffers, node, starts, &n_cells));
+    KM_TRY(km_sort_into_cells(team, self->tree, self->buffers, node, starts, &n_cells));
     int32_t n_new = count_descendants(starts, n_cells);
     int next = atomic_load(&self->n_nodes);
     do {
@@ -83,7 +83,7 @@ static km_status split(builder *self, km_team *team, int32_t node) {
 
 /* All threads split each large node together. The nodes below are the subtrees, one to a task. */
 static km_status split_top_levels(builder *self, km_team *team, int32_t node) {
-    km_tree *tree = self->tree;
+    km_kdtree *tree = self->tree;
     bool is_large = tree->nodes[node].count > self->subtree_rows;
     if (is_large) KM_TRY(split(self, team, node));
     if (!is_large || !tree->nodes[node].left) {
@@ -95,15 +95,15 @@ static km_status split_top_levels(builder *self, km_team *team, int32_t node) {
 }
 
 static void summarize_leaf(builder *self, int32_t node) {
-    km_tree *tree = self->tree;
+    km_kdtree *tree = self->tree;
     km_node at = tree->nodes[node];
     km_bounding_box(tree, (km_span){.first = at.begin, .count = at.count}, km_box(tree, node));
     for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++)
-        self->weights[i] = self->source->weights[tree->row_at[i]];
+        self->weights[i] = self->source->weights[tree->row_at_position[i]];
     km_sum_node_columns(self->layout, &tree->rows, at.begin, at.count, km_node_sums(tree, node));
 }
 
-static void summarize_children(km_tree *tree, int32_t node) {
+static void summarize_children(km_kdtree *tree, int32_t node) {
     int32_t left = tree->nodes[node].left;
     double *box = km_box(tree, node), *node_sums = km_node_sums(tree, node);
     const double *a = km_box(tree, left), *b = km_box(tree, left + 1);
@@ -116,7 +116,7 @@ static void summarize_children(km_tree *tree, int32_t node) {
 }
 
 static void build_subtree(builder *self, int32_t node) {
-    km_tree *tree = self->tree;
+    km_kdtree *tree = self->tree;
     bool is_small = tree->nodes[node].count <= self->subtree_rows;
     if (is_small && split(self, &(km_team){.threads = 1}, node) != KM_OK)
         atomic_store(&self->failed, true);
@@ -143,14 +143,14 @@ static void summarize_top_levels(builder *self, int32_t node) {
 }
 
 static km_status build(builder *self, km_team *team) {
-    km_tree *tree = self->tree;
+    km_kdtree *tree = self->tree;
     int64_t n = tree->rows.n;
     double cycles = (double)n * tree->rows.d;
     tree->nodes[0] = (km_node){.count = (int32_t)n};
     self->depth_of[0] = 0;
     KM_TRY(km_for_blocks(team, n, COPY_ROWS, 2 * cycles, copy_block, self));
     KM_TRY(split_top_levels(self, team, 0));
-    KM_TRY(km_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, self));
+    KM_TRY(km_parallel_for(team, tree->n_subtrees, 10 * cycles, build_subtree_task, self));
     if (atomic_load(&self->failed)) return KM_NO_MEMORY;
     summarize_top_levels(self, 0);
     tree->n_nodes = atomic_load(&self->n_nodes);
@@ -159,7 +159,7 @@ static km_status build(builder *self, km_team *team) {
     return KM_OK;
 }
 
-km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_rows *rows,
+km_status km_tree_build(km_kdtree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout) {
     int64_t n = rows->n, d = rows->d, size = km_value_bytes(rows);
     /* An odd number of cache lines between columns keeps them out of each other's cache sets. */
@@ -167,12 +167,12 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
     builder self = {.tree = tree, .source = rows, .layout = layout, .n_nodes = 1};
     self.capacity = (int32_t)(n / ROWS_PER_NODE + 1);
     self.subtree_rows = (int32_t)km_max(512, km_min(MAX_SUBTREE_ROWS, n / (8 * team->threads)));
-    *tree = (km_tree){.node_sums_size = km_node_sums_size(layout)};
+    *tree = (km_kdtree){.node_sums_size = km_node_sums_size(layout)};
     tree->rows =
         km_dense_rows(km_pool_alloc(pool, d, column_bytes),
                       rows->is_float64 ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);
     if (rows->weights) tree->rows.weights = KM_ALLOC(pool, self.weights, n);
-    KM_ALLOC(pool, tree->row_at, n);
+    KM_ALLOC(pool, tree->row_at_position, n);
     KM_ALLOC(pool, tree->nodes, self.capacity);
     KM_ALLOC(pool, tree->boxes, 2 * d * self.capacity);
     KM_ALLOC(pool, tree->node_sums, tree->node_sums_size * self.capacity);
@@ -187,9 +187,9 @@ km_status km_tree_build(km_tree *tree, km_pool *pool, km_team *team, const km_ro
     return scratch.failed ? KM_NO_MEMORY : build(&self, team);
 }
 
-/* A row has its values, a scratch value, its weight, and three indices: row_at, its destination in
-   a partition, and its label. Typical data has a node for every 16 rows, and sums of three bins, or
-   five with weights. */
+/* A row has its values, a scratch value, its weight, and three indices: row_at_position, its
+   destination in a partition, and its label. Typical data has a node for every 16 rows, and sums of
+   three bins, or five with weights. */
 double km_tree_bytes(int64_t n, int64_t d, bool is_float64, bool is_weighted) {
     double row = (is_float64 ? 8 : 4) * (d + 1) + 8 * is_weighted + 3 * sizeof(int32_t);
     double node = sizeof(km_node) + sizeof(double) * (2 * d + 2 + d * (is_weighted ? 5 : 3));

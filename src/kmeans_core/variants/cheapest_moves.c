@@ -21,7 +21,7 @@ struct km_member_list {
 };
 
 typedef struct {
-    km_moves *moves;
+    km_flow_edges *moves;
     const double *prices;
     int threads;
 } labeling_job;
@@ -52,7 +52,7 @@ static void merge_min_costs(void *context, int64_t from, int thread) {
 
 static void label_block(void *context, km_span block, int thread) {
     labeling_job *job = context;
-    km_moves *self = job->moves;
+    km_flow_edges *self = job->moves;
     int64_t k = self->k;
     double *squared = self->squared + thread * scratch_size(k);
     double *min_costs = self->min_costs + thread * k * k;
@@ -70,7 +70,7 @@ static void label_block(void *context, km_span block, int thread) {
     }
 }
 
-static km_status add_member(km_moves *self, int32_t row, int cluster) {
+static km_status add_member(km_flow_edges *self, int32_t row, int cluster) {
     km_member_list *members = &self->members[cluster];
     if (members->count == members->capacity) {
         int32_t *rows = members->rows;
@@ -91,11 +91,11 @@ double km_moves_bytes(int64_t n, int64_t d, int64_t k, int threads) {
 }
 
 /* Also lists each cluster's members, with an eighth more capacity for rows that join it. */
-km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_rows *rows,
+km_status km_moves_init(km_flow_edges *self, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_rows *points, const double *prices, int32_t *labels) {
     int64_t k = points->n, n = rows->n;
     double cycles = km_metric_cycles(rows, KM_SQUARED_METRIC, k);
-    *self = (km_moves){.rows = rows, .k = (int)k, .labels = labels, .pool = pool};
+    *self = (km_flow_edges){.rows = rows, .k = (int)k, .labels = labels, .pool = pool};
     labeling_job job = {.moves = self, .prices = prices, .threads = team->threads};
     int block_rows = km_block_rows(team, n, cycles, 2048);
     self->workspaces = km_distance_workspaces_for(rows, KM_SQUARED_METRIC, team->threads, pool);
@@ -105,12 +105,12 @@ km_status km_moves_init(km_moves *self, km_pool *pool, km_team *team, const km_r
     KM_ALLOC_ZEROS(pool, self->sizes, k);
     KM_ALLOC_ZEROS(pool, self->heaps, k * k);
     KM_ALLOC_ZEROS(pool, self->members, k);
-    KM_TRY(km_targets_at(&self->targets, pool, team, points, rows, KM_SQUARED_METRIC));
-    KM_TRY(km_centers_at(&self->centers, pool, team, points, rows));
-    KM_TRY(km_for(team, k, (double)team->threads * k * k, clear_min_costs, &job));
+    KM_TRY(km_center_tiles_from_rows(&self->targets, pool, team, points, rows, KM_SQUARED_METRIC));
+    KM_TRY(km_centers_from_rows(&self->centers, pool, team, points, rows));
+    KM_TRY(km_parallel_for(team, k, (double)team->threads * k * k, clear_min_costs, &job));
     KM_TRY(km_for_blocks(team, n, block_rows, cycles * n, label_block, &job));
     KM_TRY(km_distance_workspaces_status(self->workspaces, team->threads));
-    KM_TRY(km_for(team, k, (double)team->threads * k * k, merge_min_costs, &job));
+    KM_TRY(km_parallel_for(team, k, (double)team->threads * k * k, merge_min_costs, &job));
     for (int64_t row = 0; row < n; row++) self->sizes[labels[row]]++;
     for (int j = 0; j < k; j++) {
         self->members[j].capacity = self->sizes[j] + self->sizes[j] / 8;
@@ -126,7 +126,7 @@ static km_heap heap_of(const km_move_heap *pair) {
     return (km_heap){.keys = pair->costs, .indices = rows, .size = pair->size};
 }
 
-static km_status reserve(km_moves *self, km_move_heap *pair, int64_t capacity) {
+static km_status reserve(km_flow_edges *self, km_move_heap *pair, int64_t capacity) {
     km_heap old = heap_of(pair);
     pair->capacity = (int32_t)km_min(capacity, INT32_MAX);
     pair->costs = km_pool_alloc(self->pool, pair->capacity, sizeof(double) + sizeof(int32_t));
@@ -137,7 +137,7 @@ static km_status reserve(km_moves *self, km_move_heap *pair, int64_t capacity) {
 }
 
 /* A row that left and came back is listed twice, which does no harm. */
-static void remove_stale_members(km_moves *self, int cluster) {
+static void remove_stale_members(km_flow_edges *self, int cluster) {
     km_member_list *members = &self->members[cluster];
     int64_t kept = 0;
     for (int64_t i = 0; i < members->count; i++) {
@@ -148,7 +148,7 @@ static void remove_stale_members(km_moves *self, int cluster) {
 }
 
 /* Selects the cheapest members with a max-heap, and then reorders them as a min-heap. */
-static km_status refill(km_moves *self, int from, int to, km_move_heap *pair) {
+static km_status refill(km_flow_edges *self, int from, int to, km_move_heap *pair) {
     const km_member_list *members = &self->members[from];
     if (members->count > self->sizes[from]) remove_stale_members(self, from);
     int64_t size = km_min(members->count, km_max(MIN_HEAP_SIZE, pair->capacity));
@@ -177,7 +177,7 @@ static km_status refill(km_moves *self, int from, int to, km_move_heap *pair) {
     return KM_OK;
 }
 
-km_status km_cheapest_move(km_moves *self, int from, int to, int32_t *row) {
+km_status km_cheapest_move(km_flow_edges *self, int from, int to, int32_t *row) {
     int64_t edge = (int64_t)from * self->k + to;
     km_move_heap *pair = &self->heaps[edge];
     km_heap heap = heap_of(pair);
@@ -189,7 +189,7 @@ km_status km_cheapest_move(km_moves *self, int from, int to, int32_t *row) {
     return KM_OK;
 }
 
-km_status km_move_to_cluster(km_moves *self, int32_t row, int to) {
+km_status km_move_to_cluster(km_flow_edges *self, int32_t row, int to) {
     int64_t k = self->k;
     double weight = km_weight(self->rows, row), *squared = self->squared;
     km_tile_to_all_targets(self->workspaces, row, row + 1, &self->targets, squared, k);

@@ -106,7 +106,7 @@ static double rounding_tolerance(const km_rows *rows, double weight, int64_t cou
     return rows->weights ? weight * 0x1p-52 * count : 0;
 }
 
-static void dense_medians(job *self, worker *local, km_list members, km_span columns,
+static void dense_medians(job *self, worker *local, km_member_span members, km_span columns,
                           double *medians) {
     int32_t column_ids[MAX_COLUMNS];
     for (int c = 0; c < columns.count; c++) column_ids[c] = (int32_t)columns.first + c;
@@ -136,7 +136,7 @@ static void dense_medians(job *self, worker *local, km_list members, km_span col
 
 /* Groups the entries by column with a counting sort. A column's zeros become one more value, with
    their total weight. */
-static void sparse_medians(job *self, worker *local, km_list members, double *medians) {
+static void sparse_medians(job *self, worker *local, km_member_span members, double *medians) {
     int64_t d = self->rows->d, *ends = local->column_ends, count = 0;
     double total = 0;
     memset(ends, 0, (d + 1) * sizeof *ends);
@@ -177,7 +177,7 @@ static void sparse_medians(job *self, worker *local, km_list members, double *me
 static void compute_medians(void *context, int64_t task, int thread) {
     job *self = context;
     int64_t cluster = task / self->n_groups, d = self->rows->d;
-    km_list members = km_members_in(self->members, cluster);
+    km_member_span members = km_members_in(self->members, cluster);
     if (members.count == 0) return;
     double *medians = self->medians + cluster * d;
     km_span columns = km_block(task % self->n_groups, self->width, d);
@@ -188,8 +188,8 @@ static void compute_medians(void *context, int64_t task, int thread) {
     }
 }
 
-km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
-                     double *medians) {
+km_status km_cluster_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
+                             double *medians) {
     KM_SCOPED km_pool pool = {0};
     job self = {
         .rows = rows, .members = km_members_of(&pool, labels, rows->n, k), .medians = medians};
@@ -216,5 +216,6 @@ km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, 
         }
     }
     KM_TRY(km_pool_status(&pool));
-    return km_for(team, k * self.n_groups, 10.0 * km_stored_values(rows), compute_medians, &self);
+    return km_parallel_for(team, k * self.n_groups, 10.0 * km_stored_values(rows), compute_medians,
+                           &self);
 }

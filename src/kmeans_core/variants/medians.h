@@ -6,5 +6,5 @@
 
 /* Where the weight divides evenly between two values, the median is their midpoint. Rows with a
    negative label are left out. `medians`, [k][d], is not written for a cluster without weight. */
-km_status km_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
-                     double *medians);
+km_status km_cluster_medians(km_team *team, const km_rows *rows, const int32_t *labels, int k,
+                             double *medians);

@@ -12,7 +12,7 @@ typedef struct {
     const km_rows *rows;
     int k, block_rows, changed; /* the medoid that was just replaced, or -1 */
     int64_t n_blocks, partial_size;
-    km_targets medoids, candidates;
+    km_center_tiles medoids, candidates;
     km_distance_workspace *workspaces;
     double *distances; /* [threads][scratch_size], from a tile of rows to medoids or candidates */
     int64_t scratch_size;
@@ -85,7 +85,7 @@ static void update_block(void *context, int64_t task, int thread) {
 
 static km_status update(job *self, km_team *team, int changed, double *cost) {
     self->changed = changed;
-    KM_TRY(km_for(team, self->n_blocks, self->tile_cycles, update_block, self));
+    KM_TRY(km_parallel_for(team, self->n_blocks, self->tile_cycles, update_block, self));
     *cost = 0;
     for (int64_t block = 0; block < self->n_blocks; block++) *cost += self->costs[block];
     if (!isfinite(*cost)) return KM_NOT_FINITE;
@@ -119,7 +119,7 @@ static km_status best_swap(job *self, km_team *team, const int64_t *candidates, 
     self->candidates.count = count;
     for (int c = 0; c < count; c++)
         km_set_target(&self->candidates, c, self->workspaces, candidates[c]);
-    KM_TRY(km_for(team, self->n_blocks, self->tile_cycles, evaluate_swaps, self));
+    KM_TRY(km_parallel_for(team, self->n_blocks, self->tile_cycles, evaluate_swaps, self));
     double *losses = self->partial_sums, *gains = losses + (int64_t)self->k * KM_TILE;
     for (int64_t block = 1; block < self->n_blocks; block++)
         km_simd->metric->add_scaled(self->partial_sums + block * self->partial_size,

@@ -6,7 +6,7 @@
    result does not depend on the number of threads. */
 #pragma once
 
-#include "metric/workspace.h"
+#include "metric/pairwise.h"
 
 typedef struct {
     int64_t max_passes; /* the limit on passes over the candidates; the other fields are results */

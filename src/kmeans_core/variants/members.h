@@ -25,9 +25,9 @@ static inline km_members km_members_of(km_pool *pool, const int32_t *labels, int
 typedef struct {
     const int64_t *rows;
     int64_t count;
-} km_list;
+} km_member_span;
 
-static inline km_list km_members_in(km_members members, int64_t cluster) {
+static inline km_member_span km_members_in(km_members members, int64_t cluster) {
     const int64_t *starts = members.starts + cluster;
-    return (km_list){.rows = members.rows + starts[0], .count = starts[1] - starts[0]};
+    return (km_member_span){.rows = members.rows + starts[0], .count = starts[1] - starts[0]};
 }

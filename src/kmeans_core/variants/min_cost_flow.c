@@ -5,7 +5,7 @@
 /* Nodes 0..k-1 are the clusters, and node k is the sink. Each cluster sends the sink a `quota` of
    rows that is within its limits, and holds the rest as its `excess`. */
 typedef struct {
-    km_moves moves;
+    km_flow_edges moves;
     int k;
     const int64_t *min_sizes, *max_sizes;
     int64_t *quota, *excess;

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const km_rows *rows;
     km_members members;
-    km_averages *averages;
+    km_moving_averages *averages;
     double decay;
     worker *workers;
 } job;
@@ -26,7 +26,7 @@ typedef struct {
 static double normalize_into(double *axis, const double *vector, int64_t d) {
     double length = sqrt(km_simd->metric->weighted_sum(vector, vector, (int)d));
     if (!(length > 0x1p-500 && length < INFINITY)) return 0;
-    km_simd->scale_run(vector, d, 1 / length, true, false, axis);
+    km_simd->scale_values(vector, d, 1 / length, true, false, axis);
     return length;
 }
 
@@ -34,12 +34,12 @@ static void init_axis(worker *local, int64_t row) {
     int64_t d = local->reader.rows->d;
     km_copy_row(&local->reader, row, local->axis_sum);
     km_simd->metric->add_scaled(local->mean, d, -1, local->axis_sum);
-    km_simd->scale_run(local->axis_sum, d, local->scale, true, false, local->axis_sum);
+    km_simd->scale_values(local->axis_sum, d, local->scale, true, false, local->axis_sum);
     normalize_into(local->axis, local->axis_sum, d);
 }
 
 /* Accumulates the residuals of a cluster's members, and returns their inertia. */
-static double sum_dense(worker *local, km_list members, const int64_t *end) {
+static double sum_dense(worker *local, km_member_span members, const int64_t *end) {
     const km_rows *rows = local->reader.rows;
     double cost = 0;
     for (int64_t i = 0; i < members.count; i++) {
@@ -67,7 +67,7 @@ static double add_unstored(const double *mean, int d, double total, double *stor
 
 /* Does what sum_dense does for sparse rows. A column that every member stores has an unstored
    weight of exactly 0, so a large offset in it cancels nothing. */
-static double sum_sparse(worker *local, km_list members) {
+static double sum_sparse(worker *local, km_member_span members) {
     const double *mean = local->mean, *axis = local->axis;
     const km_rows *rows = local->reader.rows;
     int d = (int)rows->d;
@@ -103,8 +103,8 @@ static double sum_sparse(worker *local, km_list members) {
 static void update_cluster(void *context, int64_t j, int thread) {
     job *self = context;
     worker *local = &self->workers[thread];
-    km_averages *averages = self->averages;
-    km_list members = km_members_in(self->members, j);
+    km_moving_averages *averages = self->averages;
+    km_member_span members = km_members_in(self->members, j);
     int64_t d = self->rows->d;
     double *axis = local->axis, scale = local->scale, weight = 0;
     for (int64_t i = 0; i < members.count; i++) weight += km_weight(self->rows, members.rows[i]);
@@ -118,8 +118,8 @@ static void update_cluster(void *context, int64_t j, int thread) {
     if (axis) {
         memcpy(axis, averages->axes + j * d, d * sizeof *axis);
         if (!has_axis) init_axis(local, members.rows[members.count / 2]);
-        km_simd->scale_run(axis, d, averages->axis_inertia[j] * scale * scale, true, false,
-                           local->axis_sum);
+        km_simd->scale_values(axis, d, averages->axis_inertia[j] * scale * scale, true, false,
+                              local->axis_sum);
     }
     memset(local->residual_sum, 0, d * sizeof *local->residual_sum);
     const int64_t *end = self->members.rows + self->rows->n;
@@ -133,7 +133,7 @@ static void update_cluster(void *context, int64_t j, int thread) {
 }
 
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
-                              double decay, double distance_scale, km_averages *averages) {
+                              double decay, double distance_scale, km_moving_averages *averages) {
     KM_SCOPED km_pool pool = {0};
     km_members members = km_members_of(&pool, labels, rows->n, averages->k);
     job self = {.rows = rows, .members = members, .averages = averages, .decay = decay};
@@ -149,7 +149,7 @@ km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t 
         KM_ALLOC_ZEROS(&pool, self.workers[t].stored_weight, rows->d);
         if (averages->axes) KM_ALLOC_ZEROS(&pool, self.workers[t].stored_projection, rows->d);
     }
-    double cycles = rows->n * (40 + km_row_length(rows)) + (double)averages->k * rows->d;
+    double cycles = rows->n * (40 + km_values_per_row(rows)) + (double)averages->k * rows->d;
     KM_TRY(km_pool_status(&pool));
     return km_for_each(team, averages->k, CLUSTERS_PER_TASK, cycles, update_cluster, &self);
 }

@@ -14,9 +14,9 @@ typedef struct {
        axis. */
     double *axes;         /* [k][d], of length 1; may be NULL */
     double *axis_inertia; /* [k], the inertia along the axis; 0 until there is one */
-} km_averages;
+} km_moving_averages;
 
 /* The previous weights are multiplied by `decay`. `distance_scale` is a power of two near the
    inverse of the rows' scale, which keeps products of distances in range. */
 km_status km_minibatch_update(km_team *team, const km_rows *rows, const int32_t *labels,
-                              double decay, double distance_scale, km_averages *averages);
+                              double decay, double distance_scale, km_moving_averages *averages);

@@ -5,7 +5,7 @@ enum { PARTIAL_BYTES_PER_THREAD = 1 << 20, VALUES_PER_TASK = 4096 };
 typedef struct {
     const km_rows *rows;
     km_soft_exponents exponents;
-    km_targets centers;
+    km_center_tiles centers;
     km_distance_workspace *workspaces;
     int block_rows;
     int64_t stride;
@@ -16,7 +16,7 @@ typedef struct {
     double *partial_sums, *total;
     int64_t partial_size, first_block, n_partials;
 
-    km_output_view memberships;
+    km_output_matrix memberships;
 } job;
 
 static km_status prepare(job *self, km_pool *pool, km_team *team, const km_rows *points) {
@@ -25,12 +25,12 @@ static km_status prepare(job *self, km_pool *pool, km_team *team, const km_rows 
     self->cycles_per_row = 2 * km_metric_cycles(rows, KM_SQUARED_METRIC, points->n);
     /* A block takes about 2e7 operations at most, so that it can be interrupted, but a sparse one
        must be long enough to outweigh the cost of adding its dense partial sum. */
-    double length = km_row_length(rows) + 1, max_rows = 2e7 / (self->stride * length);
+    double length = km_values_per_row(rows) + 1, max_rows = 2e7 / (self->stride * length);
     self->block_rows = (int)km_round_up(
         (int64_t)fmax(fmin(max_rows, 1024), fmin(32 * rows->d / length, 1 << 20)) + 1, KM_TILE);
     self->workspaces = km_distance_workspaces_for(rows, KM_SQUARED_METRIC, team->threads, pool);
     KM_ALLOC(pool, self->row_weights, team->threads * KM_TILE * self->stride);
-    return km_targets_at(&self->centers, pool, team, points, rows, KM_SQUARED_METRIC);
+    return km_center_tiles_from_rows(&self->centers, pool, team, points, rows, KM_SQUARED_METRIC);
 }
 
 static void add_tile(job *self, int thread, int64_t first, int64_t end, double *partial) {
@@ -86,8 +86,9 @@ static km_status sum_all_rows(job *self, km_pool *pool, km_team *team) {
     KM_TRY(km_pool_status(pool));
     for (self->first_block = 0; self->first_block < n_blocks; self->first_block += round_size) {
         self->n_partials = km_min(round_size, n_blocks - self->first_block);
-        KM_TRY(km_for(team, self->n_partials,
-                      self->n_partials * self->block_rows * self->cycles_per_row, sum_block, self));
+        KM_TRY(km_parallel_for(team, self->n_partials,
+                               self->n_partials * self->block_rows * self->cycles_per_row,
+                               sum_block, self));
         KM_TRY(km_for_blocks(team, self->partial_size, VALUES_PER_TASK,
                              0.3 * self->n_partials * self->partial_size, add_partial_sums, self));
         KM_TRY(km_poll(team));
@@ -132,7 +133,7 @@ static void membership_block(void *context, km_span block, int thread) {
 km_status km_memberships(km_team *team, const km_rows *rows, const km_rows *points,
                          double ratio_exponent, void *out, bool is_float64_output) {
     KM_SCOPED km_pool pool = {0};
-    km_output_view view = {.values = out, .stride = points->n, .is_float64 = is_float64_output};
+    km_output_matrix view = {.values = out, .stride = points->n, .is_float64 = is_float64_output};
     job self = {.rows = rows, .exponents.ratio_exponent = ratio_exponent, .memberships = view};
     KM_TRY(prepare(&self, &pool, team, points));
     self.block_rows = km_block_rows(team, rows->n, self.cycles_per_row, 2048);

@@ -5,7 +5,7 @@
    blocks that depend only on the shape of the data, and the blocks are added in order. */
 #pragma once
 
-#include "metric/workspace.h"
+#include "metric/pairwise.h"
 #include "simd/variants.h"
 
 /* Moves each centre the fraction `step` of the way to its weighted mean, and writes it to `moved`,

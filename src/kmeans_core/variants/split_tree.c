@@ -56,7 +56,7 @@ km_status km_find_leaves(km_team *team, const km_rows *rows, const km_rows *poin
     job self = {.rows = rows, .children = children, .leaves = leaves};
     self.readers = km_readers_for(rows, team->threads, &pool);
     int block_rows = km_block_rows(team, rows->n, cycles, 2048);
-    KM_TRY(km_centers_at(&self.centers, &pool, team, points, rows));
+    KM_TRY(km_centers_from_rows(&self.centers, &pool, team, points, rows));
     KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, descend_block, &self));
     return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
 }

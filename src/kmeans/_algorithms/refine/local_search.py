@@ -28,8 +28,8 @@ _SHORT_TRIAL_ITER, _BUDGET_PER_MAX_ITER = 3, 2
 class LocalSearch:
     """Keeps a trial only if it lowers the inertia.
 
-    `start` must come from a run of `clustering` with `for_splits=True`. Its labels are freed once a
-    trial replaces it.
+    `start` must come from a run of `clustering` with `with_distances=True`. Its labels are freed
+    once a trial replaces it.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class LocalSearch:
         """
         criteria = self.final_criteria if final else self.trial_criteria
         start = centers.astype(self.data.center_dtype, copy=False)
-        trial = fit_lloyd(self.clustering, start, criteria, reset=False, for_splits=True)
+        trial = fit_lloyd(self.clustering, start, criteria, reset=False, with_distances=True)
         assert trial.run_info is not None
         self._iterations_left -= trial.run_info.n_iter
         is_better = trial.objective < self.inertia

@@ -32,13 +32,15 @@ class SwapConfig(NamedTuple):
     min_net_gain: float = 0  # the share of it that a swap must gain beyond its cost
 
 
-_DEFAULT = SwapConfig(patience=2, min_gain_to_cost=0.5, min_gain_to_median=2.5, min_progress=0.02)
+_DEFAULT_SWAP_CONFIG = SwapConfig(
+    patience=2, min_gain_to_cost=0.5, min_gain_to_median=2.5, min_progress=0.02
+)
 
 # After a start that has been searched already, marginal swaps would double the time to gain 0.03%.
-CLEAR_GAINS = _DEFAULT._replace(min_gain_to_cost=1, min_net_gain=0.05)
+CLEAR_GAINS = _DEFAULT_SWAP_CONFIG._replace(min_gain_to_cost=1, min_net_gain=0.05)
 
 
-class Swap(NamedTuple):
+class MergeAndSplit(NamedTuple):
     merge: CenterMerge
     split: int  # the cluster that is split, with the centre that the merge frees
 
@@ -61,9 +63,9 @@ def _split_candidates(
 
 def _improving_swaps(
     merges: list[CenterMerge], splits: list[int], gains: list[float]
-) -> list[Swap]:
+) -> list[MergeAndSplit]:
     """Return swaps that share no cluster, and that each gain more than they cost."""
-    swaps: list[Swap] = []
+    swaps: list[MergeAndSplit] = []
     used: set[int] = set()
     stack = merges[::-1]
     for split in splits:
@@ -76,16 +78,16 @@ def _improving_swaps(
         if merge is None or merge.cost >= gains[split]:
             break
         used |= merge.clusters
-        swaps.append(Swap(merge, split))
+        swaps.append(MergeAndSplit(merge, split))
     return swaps
 
 
 def _promising_swaps(
     merges: list[CenterMerge], splits: list[int], gains: list[float], min_gain_to_cost: float
-) -> list[Swap]:
+) -> list[MergeAndSplit]:
     """Pair the first few splits with the first few merges, and return the best swaps first."""
     swaps = {
-        (merge.clusters, split): Swap(merge, split)
+        (merge.clusters, split): MergeAndSplit(merge, split)
         for split in splits[:4]
         for merge in islice((merge for merge in merges if split not in merge.clusters), 8)
         if gains[split] > min_gain_to_cost * merge.cost
@@ -93,7 +95,7 @@ def _promising_swaps(
     return sorted(swaps.values(), key=lambda swap: swap.merge.cost - gains[swap.split])
 
 
-def _try_swaps(search: LocalSearch, swaps: list[Swap]) -> bool:
+def _try_swaps(search: LocalSearch, swaps: list[MergeAndSplit]) -> bool:
     centers = search.best.centers.astype(np.float64)
     for merge, split in swaps:
         apply_merge(merge, centers, search.best.weights, search.n_fixed)
@@ -130,7 +132,7 @@ def _try_missed_cluster(search: LocalSearch) -> bool:
     return search.try_centers(centers)
 
 
-def run_swaps(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
+def run_swaps(search: LocalSearch, config: SwapConfig = _DEFAULT_SWAP_CONFIG) -> None:
     """Make rounds of swaps until they stop lowering the inertia."""
     if search.k < 3 or search.n_fixed == search.k:
         return
@@ -144,7 +146,7 @@ def run_swaps(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
             return
 
 
-def swap(search: LocalSearch, config: SwapConfig = _DEFAULT) -> None:
+def swap(search: LocalSearch, config: SwapConfig = _DEFAULT_SWAP_CONFIG) -> None:
     """Refine as `refine="swap"` does."""
     run_swaps(search, config)
     search.finish()

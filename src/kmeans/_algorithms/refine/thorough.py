@@ -10,7 +10,9 @@ from .local_search import LocalSearch
 from .merges import merge_cheapest
 from .swap import SwapConfig, run_swaps, swap
 
-_SWAPS = SwapConfig(patience=12, min_gain_to_cost=0.3, min_gain_to_median=0, min_progress=0.002)
+_THOROUGH_SWAP_CONFIG = SwapConfig(
+    patience=12, min_gain_to_cost=0.3, min_gain_to_median=0, min_progress=0.002
+)
 
 _MAX_BREATHING_DEPTH = 16
 
@@ -95,7 +97,7 @@ def thorough(search: LocalSearch, rng: RandomSource) -> None:
     assert isinstance(search.data, FitData), "Hartigan's moves need the rows in memory."
     swap(search)  # It comes first, so that the result is never worse than the default.
     _breathing_kmeans(search, rng)
-    run_swaps(search, _SWAPS)
+    run_swaps(search, _THOROUGH_SWAP_CONFIG)
     if search.k > 2:  # No swap applies to two clusters.
         search.finish()
     _random_swap(search, search.data, rng)

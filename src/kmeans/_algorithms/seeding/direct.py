@@ -77,5 +77,5 @@ def forgy(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> Fl
 def random_partition(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
     """Seed with the means of a random assignment of the rows."""
     labels = np.zeros(data.n_rows, np.int32)
-    labels[data.positive_weight] = rng.random(data.n_positive_weight) * count
-    return fill_with_kmeans_plusplus(data, data.partition_means(labels, count), count, fixed, rng)
+    labels[data.positive_weight_index] = rng.random(data.n_positive_weight) * count
+    return fill_with_kmeans_plusplus(data, data.cluster_means(labels, count), count, fixed, rng)

@@ -107,14 +107,14 @@ def hierarchical(data: FitData, count: int, fixed: FloatArray, rng: RandomSource
         )
     size = min(max(_MIN_LINKAGE_ROWS, 10 * k), _MAX_LINKAGE_ROWS)
     if data.n_positive_weight <= size and data.has_equal_weights:
-        rows = np.arange(data.n_rows)[data.positive_weight]
+        rows = np.arange(data.n_rows)[data.positive_weight_index]
     else:
         rows = data.draw_rows(rng.random(size), distinct=False)
     if len(rows) <= k:
         return kmeans_plusplus(data, count, fixed, rng)
     sample = data.sample(rows, None, k)
     tree = linkage(_condensed_distances(sample.view, data.n_threads), "ward")
-    means = sample.partition_means(fcluster(tree, k, "maxclust").astype(np.int32) - 1, k)
+    means = sample.cluster_means(fcluster(tree, k, "maxclust").astype(np.int32) - 1, k)
     for center in fixed[: max(0, len(means) - count)]:  # Each replaces the mean nearest it.
         means = np.delete(means, np.square(means - center).sum(axis=1).argmin(), axis=0)
     return fill_with_kmeans_plusplus(data, means, count, fixed, rng)

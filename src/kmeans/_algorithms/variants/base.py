@@ -15,7 +15,7 @@ from ..._validation.parameters import RandomSource
 from ..driver import fit_best_of
 from ..fit_data import FitData
 from ..initializer import Initializer
-from ..kmeans import fit_default
+from ..kmeans import fit_default_kmeans
 from ..lloyd import Relocations, StoppingCriteria, fit_lloyd
 from ..progress import observe_fit
 from ..result import FitResult
@@ -44,7 +44,7 @@ class VariantClustering(ABC):
     """A `Clustering` whose centres and labels are held in Python.
 
     A variant defines `assign` and `next_centers`. It may also override `costs`, `fit`,
-    `order_start` and `refine`.
+    `reorder_initial_centers` and `refine`.
     """
 
     n_fixed = 0
@@ -70,7 +70,7 @@ class VariantClustering(ABC):
         """Run once from `start`. An override may set the result's objective and details."""
         return fit_lloyd(self, start, criteria)
 
-    def order_start(self, start: FloatArray) -> FloatArray:
+    def reorder_initial_centers(self, start: FloatArray) -> FloatArray:
         """Reorder seeded centres, for variants whose clusters are not interchangeable."""
         return start
 
@@ -80,7 +80,7 @@ class VariantClustering(ABC):
 
     def set_labels(self, labels: NDArray[np.int32]) -> native.AssignStats:
         """Store the labels, and count the rows of positive weight that changed cluster."""
-        n_moved = np.count_nonzero((labels != self.labels)[self.data.positive_weight])
+        n_moved = np.count_nonzero((labels != self.labels)[self.data.positive_weight_index])
         self.labels = labels
         return native.AssignStats(int(n_moved), 0, 0)
 
@@ -105,7 +105,7 @@ class VariantClustering(ABC):
     def centers(self) -> FloatArray:
         return self._centers
 
-    def measure(self, *, with_labels: bool = False, for_splits: bool = False) -> native.Costs:
+    def measure(self, *, with_labels: bool = False, with_distances: bool = False) -> native.Costs:
         return self.costs()
 
     def empty_clusters(self) -> list[int]:
@@ -116,11 +116,13 @@ class VariantClustering(ABC):
         return self._counts(), cluster_weights(self.view, self.labels, self.k, self.n_threads)
 
     def _counts(self) -> NDArray[np.int64]:
-        return np.bincount(self.labels[self.data.positive_weight] + 1, minlength=self.k + 1)[1:]
+        return np.bincount(self.labels[self.data.positive_weight_index] + 1, minlength=self.k + 1)[
+            1:
+        ]
 
 
 def _seed_by_kmeans(data: FitData, count: int, fixed: FloatArray, rng: RandomSource) -> FloatArray:
-    return fit_default(data, count, rng).centers
+    return fit_default_kmeans(data, count, rng).centers
 
 
 VARIANT_SEEDERS: Mapping[str, Seeder] = {"k-means": _seed_by_kmeans, **SEEDERS}
@@ -138,11 +140,13 @@ def fit_variant(
 
     `starts` are those of the initializer, if the caller has drawn them already.
     """
-    starts, is_named = starts or initializer.starts(variant.data), initializer.is_named
+    starts, has_named_init = starts or initializer.starts(variant.data), initializer.has_named_init
     with observe_fit(None, verbose) as observers:
         observed = replace(criteria, observer=observers.on_iteration)
         return fit_best_of(
-            map(variant.order_start, starts) if is_named else starts,
+            map(variant.reorder_initial_centers, starts) if has_named_init else starts,
             lambda start: variant.fit(start, observed),
-            (lambda best: variant.refine(best, criteria, initializer.rng)) if is_named else None,
+            (lambda best: variant.refine(best, criteria, initializer.rng))
+            if has_named_init
+            else None,
         )

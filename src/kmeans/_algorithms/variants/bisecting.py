@@ -92,7 +92,7 @@ class _Node:
 
 
 # The leaf with the greatest value is split next.
-STRATEGIES: dict[str, Callable[[_Node], float]] = {
+BISECTING_STRATEGIES: dict[str, Callable[[_Node], float]] = {
     "biggest_inertia": lambda node: node.inertia,
     "largest_cluster": lambda node: node.weight,
 }
@@ -129,7 +129,7 @@ def fit_bisecting(
             nodes += _nodes_of(split, node.rows)
             node.children, node.rows = (len(nodes) - 2, len(nodes) - 1), None
             for child in node.children:
-                heapq.heappush(queue, (-STRATEGIES[strategy](nodes[child]), child))
+                heapq.heappush(queue, (-BISECTING_STRATEGIES[strategy](nodes[child]), child))
             n_iter = max(n_iter, split.run_info.n_iter)
             on_split()
     return _as_result(nodes, n_iter)
@@ -151,11 +151,11 @@ def _split(data: FitData, initializer: Initializer, criteria: StoppingCriteria) 
         others = [sample.take(sample.draw_rows(rng.random(2))) for _ in range(_N_RANDOM_STARTS)]
         return _best_run(sample, [start, *others], 2, criteria).centers
 
-    if initializer.is_named and data.n_positive_weight > _MAX_ROWS_WITHOUT_SAMPLE:
-        sample = data.sample(data.stratified_sample(rng.random(_SAMPLE_SIZE)), None, 2)
+    if initializer.has_named_init and data.n_positive_weight > _MAX_ROWS_WITHOUT_SAMPLE:
+        sample = data.sample(data.draw_stratified_rows(rng.random(_SAMPLE_SIZE)), None, 2)
         starts = map(improve_on_sample, starts)
     best = _best_run(data, starts, 2, criteria)
-    if initializer.is_named and best.weights.min() < _LOPSIDED_SHARE * best.weights.sum():
+    if initializer.has_named_init and best.weights.min() < _LOPSIDED_SHARE * best.weights.sum():
         other = _best_run(data, [_principal_start(data, best, rng)], 2, criteria)
         best = other if other.objective < best.objective else best
     return best if best.weights.all() else None

@@ -84,7 +84,7 @@ class ConstrainedClustering(VariantClustering):
         super().__init__(data)
         self._limits = limits
 
-    def order_start(self, start: FloatArray) -> FloatArray:
+    def reorder_initial_centers(self, start: FloatArray) -> FloatArray:
         """Where the limits differ, give each cluster a centre that about so many rows are near."""
         size_min, size_max = self._limits
         if not (np.ptp(size_min) or np.ptp(size_max)):
@@ -113,8 +113,8 @@ class ConstrainedClustering(VariantClustering):
 
     def next_centers(self, labels: NDArray[np.int32]) -> FloatArray:
         centers = self.centers().copy()
-        has_weight = np.bincount(labels[self.data.positive_weight], minlength=self.k) > 0
-        centers[has_weight] = self.data.partition_means(labels, self.k)
+        has_weight = np.bincount(labels[self.data.positive_weight_index], minlength=self.k) > 0
+        centers[has_weight] = self.data.cluster_means(labels, self.k)
         return centers
 
     def refine(self, result: FitResult, criteria: StoppingCriteria, rng: RandomSource) -> FitResult:

@@ -13,7 +13,7 @@ from ..._distances.predictor import Predictor
 from ..._validation.parameters import RandomSource
 from ..driver import fit_best_of
 from ..fit_data import FitData
-from ..kmeans import fit_default
+from ..kmeans import fit_default_kmeans
 from ..lloyd import StoppingCriteria
 from .base import VARIANT_SEEDERS, VariantClustering
 from .medoids import FasterPAM, random_medoids
@@ -52,11 +52,11 @@ def _seed_by_kmeans_or_medoids(
     K-means finds rare groups, but gives centres to outliers. A sample's medoids do neither.
     """
     sample = data.sample_by_weight(max(_MIN_SAMPLE_SIZE, _SAMPLE_PER_CLUSTER * count), rng)
-    means = fit_default(data, count, rng).centers
+    means = fit_default_kmeans(data, count, rng).centers
     search = FasterPAM(sample, MANHATTAN, _SWAP_PASSES, data.n_threads)
     medoids = sample.take(search.run(random_medoids(sample, count, rng), rng).rows)
     run = partial(MedianClustering(data).fit, criteria=StoppingCriteria(1, 0))
     return fit_best_of([means, medoids], run).centers
 
 
-MEDIAN_SEEDERS = {"auto": _seed_by_kmeans_or_medoids, **VARIANT_SEEDERS}
+MEDIAN_SEEDERS = {**VARIANT_SEEDERS, "auto": _seed_by_kmeans_or_medoids}

@@ -90,7 +90,7 @@ def fit_medoids(
 
 def random_medoids(view: DataView, count: int, rng: RandomSource) -> RowIndices:
     """Draw distinct rows, with probabilities in proportion to their weights."""
-    return native.sample_rows(view.rows, rng.random(count), 1, distinct=True)
+    return native.draw_rows(view.rows, rng.random(count), 1, distinct=True)
 
 
 class FasterPAM:

@@ -3,8 +3,8 @@
 A fit has two phases. In the search phase the centres are exponential moving averages of about a
 dozen rows each. Their noise helps them out of poor local optima, and centres of little use are
 reassigned to split other clusters. Once the cost stops falling, the averaging phase makes them
-plain means of all the batches that follow. With `init="auto"`, a divisive hierarchy takes the place of
-the search phase on large, dense data.
+plain means of all the batches that follow. With `init="auto"`, a divisive hierarchy takes the
+place of the search phase on large, dense data.
 
 A round is the number of rows over which the moving averages lose half their weight. It is also the
 default batch size.
@@ -80,8 +80,8 @@ def best_start(data: FitData, k: int, initializer: Initializer, size: int | None
     """Seed on a sample of `size` rows, and return the start of least inertia on that sample."""
     size = size or max(3 * k, _MIN_INIT_SIZE)
     if size < data.n_positive_weight:
-        data = data.sample(data.stratified_sample(initializer.rng.random(size)), None, k)
-    elif initializer.is_named:
+        data = data.sample(data.draw_stratified_rows(initializer.rng.random(size)), None, k)
+    elif initializer.has_named_init:
         data = data.derive(data.view, k)
     starts = list(initializer.starts(data))
     if len(starts) == 1:
@@ -130,13 +130,13 @@ def _leaves_search_open(params: MiniBatchParams) -> bool:
     return not has_sizes and not has_limits and params.patience is not None
 
 
-def _round_size(view: DataView, k: int) -> int:
+def _half_life_rows(view: DataView, k: int) -> int:
     """Return the rows in a round, adjusted so that rounds divide the data about evenly."""
     n, size = view.n_positive_weight, max(_ROUND_PER_CLUSTER * k, _MIN_ROUND)
     if view.is_sparse:
         stored = view.stored_rows(np.flatnonzero(view.weights_or_ones))
-        row_length = np.diff(view.matrix.indptr)[stored].mean()
-        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * view.shape[1] / (row_length + 1)))
+        values_per_row = np.diff(view.matrix.indptr)[stored].mean()
+        size = max(size, int(_ROUND_PER_SPARSE_COLUMN * view.shape[1] / (values_per_row + 1)))
     return -(-n // max(1, round(n / size)))
 
 
@@ -149,7 +149,7 @@ def _batches(data: FitData, size: int, rng: RandomSource) -> Iterator[DataView]:
         phases = rng.random(size)
         for step in range(-(-n // size)):
             offsets = phases + step * size / n
-            yield data.view.select(data.stratified_sample(offsets - (offsets >= 1)), None)
+            yield data.view.select(data.draw_stratified_rows(offsets - (offsets >= 1)), None)
 
 
 class _MiniBatchRun:
@@ -168,7 +168,7 @@ class _MiniBatchRun:
         # Each cluster's principal axis and its inertia along it are tracked, to split it later.
         self._axes, self._axis_inertia = np.zeros_like(self.means), np.zeros(len(start))
         self.n_steps, self.mean_cost = 0, math.nan
-        round_size = _round_size(data.view, len(start))
+        round_size = _half_life_rows(data.view, len(start))
         self.batch_size = min(data.n_positive_weight, params.batch_size or round_size)
         self._rounds_per_step = self.batch_size / round_size
         # A batch of all the rows replaces the means, as an iteration of Lloyd's algorithm does.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..fit_data import FitData
-from ..lloyd import StoppingCriteria, result_of, run_lloyd
+from ..lloyd import StoppingCriteria, collect_result, run_lloyd
 from ..refine.local_search import LocalSearch
 from ..refine.merges import cheapest_merges
 from ..refine.swap import run_swaps
@@ -39,7 +39,9 @@ def repair(data: FitData, result: FitResult) -> FitResult:
         if not clustering.empty_clusters():
             break
     # These runs are short by design, so the budget that follows a user's `max_iter` does not apply.
-    start = result_of(clustering, run_info._replace(stop_reason="centers_stable"), for_splits=True)
+    start = collect_result(
+        clustering, run_info._replace(stop_reason="centers_stable"), with_distances=True
+    )
     search = LocalSearch(data, clustering, start, _SHORT_RUN)
     run_swaps(search)
     return search.best._replace(run_info=result.run_info)

@@ -21,7 +21,7 @@ from ..._data.view import Float64Array, FloatArray
 from ..._validation.parameters import RandomSource, as_rng
 from ..fit_data import FitData
 from ..initializer import Initializer
-from ..kmeans import fit_default
+from ..kmeans import fit_default_kmeans
 from ..refine.merges import cheapest_merges, merge_cheapest, ward_factor
 from ..result import FitResult
 from ..sampling import new_seed
@@ -71,7 +71,7 @@ class StreamState(NamedTuple):
         return {**self._asdict(), "seed": new_seed(rng)}
 
 
-def first_centers(
+def initial_stream_centers(
     data: FitData, k: int, initializer: Initializer, params: MiniBatchParams
 ) -> FloatArray:
     """Choose a stream's centres from its first batch."""
@@ -79,8 +79,8 @@ def first_centers(
     is_worth_fitting = (
         k <= _FEW_CENTERS or data.n_positive_weight >= _MIN_FITTED_ROWS_PER_CLUSTER * k
     )
-    if initializer.is_named and params.reassignment_ratio and is_worth_fitting:
-        return fit_default(data.derive(data.view, k), k, initializer.rng, start).centers
+    if initializer.has_named_init and params.reassignment_ratio and is_worth_fitting:
+        return fit_default_kmeans(data.derive(data.view, k), k, initializer.rng, start).centers
     return start
 
 
@@ -197,8 +197,8 @@ def _update_means(
 
 def _surprising_cost(data: FitData, state: StreamState, row_costs: Float64Array) -> float:
     """Return the cost above which a row may deserve a centre. An ordinary batch has none."""
-    costs = np.sort(row_costs[data.positive_weight])
-    n, row_weight = len(costs), data.view.weights_or_ones[data.positive_weight].mean()
+    costs = np.sort(row_costs[data.positive_weight_index])
+    n, row_weight = len(costs), data.view.weights_or_ones[data.positive_weight_index].mean()
     # A cluster's first row costs nothing, and so does not count toward the mean.
     counted = np.maximum(state.weights - row_weight, 0).sum()
     mean_cost = state.inertia / counted if counted else 0.0

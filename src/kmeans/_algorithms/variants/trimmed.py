@@ -11,7 +11,7 @@ from kmeans_core import native
 from ..._data.view import DataView, Float64Array, FloatArray
 from ..._validation.parameters import RandomSource
 from ..fit_data import FitData
-from ..kmeans import fit_default
+from ..kmeans import fit_default_kmeans
 from ..lloyd import StoppingCriteria
 from ..result import FitResult
 from .base import VariantClustering
@@ -89,7 +89,7 @@ class TrimmedClustering(VariantClustering):
 
     def assign(self) -> native.AssignStats:
         self._kmeans.assign()
-        costs = self._kmeans.measure(with_labels=True, for_splits=True)
+        costs = self._kmeans.measure(with_labels=True, with_distances=True)
         assert costs.squared is not None
         self._nearest, self.row_costs, labels = costs.labels, costs.squared, costs.labels.copy()
         self._max_squared = _trim_labels(self.view, self.row_costs, labels, self._share)
@@ -121,7 +121,7 @@ class DensitySeeder:
         neighbor_share, trim_factor = next(self._filters)
         sample = data.sample_by_weight(max(_MIN_SAMPLE_SIZE, _SAMPLE_PER_CLUSTER * count), rng)
         n_landmarks = _LANDMARKS_PER_CLUSTER * count + _EXTRA_LANDMARKS
-        landmarks = data.view.select(data.stratified_sample(rng.random(n_landmarks)), None)
+        landmarks = data.view.select(data.draw_stratified_rows(rng.random(n_landmarks)), None)
         rank = 2 + int(neighbor_share * n_landmarks / count)
         rank += n_landmarks // data.n_positive_weight  # the row itself may be drawn this often
         squared = _squared_to_neighbor(sample, landmarks, min(rank, n_landmarks), data.n_threads)
@@ -129,7 +129,7 @@ class DensitySeeder:
         kept = np.delete(np.arange(len(squared)), _farthest_rows(squared, sample.weights, share))
         if len(kept) >= count:
             data = data.derive(sample.subset(kept), count)
-        return fit_default(data, count, rng).centers
+        return fit_default_kmeans(data, count, rng).centers
 
 
 def _squared_to_neighbor(

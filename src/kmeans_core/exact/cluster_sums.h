@@ -61,16 +61,17 @@ km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float
 
 /* These read one cluster's totals. Only rows of positive weight count. `mean` has layout.stride
    doubles. */
-int64_t km_cluster_rows(const km_cluster_sums *sums, int j);
+int64_t km_cluster_row_count(const km_cluster_sums *sums, int j);
 double km_cluster_weight(const km_cluster_sums *sums, int j);
 void km_cluster_mean(const km_cluster_sums *sums, int j, bool round_to_float, double *mean);
 
 /* Within a parallel pass, moves rows first + ids[i] as km_cluster_sums_add does, or moves
    a whole tree node. Both return the number of rows of positive weight. */
-int64_t km_move_rows(km_cluster_sums *sums, int thread, km_reader *reader, int64_t first,
-                     const int32_t *ids, const int32_t *from, const int32_t *to, int count);
-int64_t km_move_node_sums(km_cluster_sums *sums, int thread, const double *node_sums, int from,
-                          int to);
+int64_t km_cluster_sums_move_rows(km_cluster_sums *sums, int thread, km_reader *reader,
+                                  int64_t first, const int32_t *ids, const int32_t *from,
+                                  const int32_t *to, int count);
+int64_t km_cluster_sums_move_node(km_cluster_sums *sums, int thread, const double *node_sums,
+                                  int from, int to);
 
 /* Ends such a pass, by adding every thread's changes to the totals. */
-km_status km_merge_sums(km_team *team, km_cluster_sums *sums);
+km_status km_cluster_sums_merge_threads(km_team *team, km_cluster_sums *sums);

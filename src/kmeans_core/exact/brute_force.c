@@ -17,7 +17,7 @@ typedef struct {
     km_centers *centers;  /* by thread, for sparse rows: one centre at a time */
 } job;
 
-bool km_direct_is_faster(const km_rows *rows, const km_rows *points) {
+bool km_brute_force_is_faster(const km_rows *rows, const km_rows *points) {
     double n_distances = (double)rows->n * points->n;
     double preparing = SETUP_CYCLES + CYCLES_PER_VALUE * points->n * points->d;
     return rows->n == 1 ||
@@ -47,8 +47,8 @@ static void measure_sparse(void *context, int64_t j, int thread) {
             km_sparse_distance(km_fetch_sparse(&self->readers[thread], row), center, 0);
 }
 
-km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,
-                              const km_rows *points, double **squared) {
+km_status km_brute_force_distances(km_team *team, km_pool *pool, const km_rows *rows,
+                                   const km_rows *points, double **squared) {
     bool is_sparse = km_is_sparse(rows);
     int64_t n = rows->n, k = points->n, d = rows->d;
     double cycles = k * (n * km_distance_cycles(rows) + is_sparse * d);
@@ -69,7 +69,7 @@ km_status km_direct_distances(km_team *team, km_pool *pool, const km_rows *rows,
     }
     KM_TRY(km_pool_status(pool));
     int per_task = (int)km_max(4, km_min(KM_TILE, DENSE_BYTES_PER_TASK / (4 * d)));
-    KM_TRY(is_sparse ? km_for(workers, k, cycles, measure_sparse, &self)
+    KM_TRY(is_sparse ? km_parallel_for(workers, k, cycles, measure_sparse, &self)
                      : km_for_blocks(workers, k, per_task, cycles, measure_dense, &self));
     bool finite = true;
     for (int64_t i = 0; i < n * k; i++) finite &= self.squared[i] < INFINITY;

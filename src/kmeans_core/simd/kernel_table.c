@@ -42,9 +42,9 @@ static const km_sum_kernels SUM_KERNELS = {
 static const km_tree_kernels TREE_KERNELS = {
     .column_range = column_range,
     .add_cell_keys = add_cell_keys,
-    .filter_cell = filter_cell,
+    .filter_candidates = filter_candidates,
     .nearest_listed = nearest_listed,
-    .potential_drop = potential_drop,
+    .potential_decrease = potential_decrease,
 };
 
 static const km_screen_kernels SCREEN_KERNELS = {
@@ -78,7 +78,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .column_distances = column_distances,
     .widen_rows = widen_rows,
     .convert_packed = convert_packed,
-    .scale_run = scale_run,
+    .scale_values = scale_values,
     .metric = &METRIC_KERNELS,
     .variants = &VARIANT_KERNELS,
     .sums = &SUM_KERNELS,

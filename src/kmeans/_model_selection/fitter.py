@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from .._algorithms.fit_data import FitData
-from .._analysis.sample import stratified_sample
+from .._analysis.sample import sample_by_cluster
 from .._data.view import DataView, Float64Array, as_data_view
 from .._distances.metric import Metric, as_metric
 from .._distances.pairwise import metric_parameters
-from .._estimators.base import CenterModel
+from .._estimators.base import CenterEstimator
 from .._estimators.kmeans import KMeans
 from .._validation.parameters import RandomSource, as_n_threads
 
@@ -33,7 +33,7 @@ def feasible_ks(estimator: Any, n_rows: int) -> range:
 
 
 @dataclass(frozen=True)
-class Fitter:
+class ModelFitter:
     """Fits clones of an estimator to X. A `KMeans` prepares the rows only once for all k."""
 
     estimator: Any
@@ -51,7 +51,7 @@ class Fitter:
         """The metric that the estimator clusters by."""
         name = getattr(self.estimator, "metric", None) or "euclidean"
         scales = metric_parameters(name, self.view)
-        if isinstance(self.estimator, CenterModel) and not scales:
+        if isinstance(self.estimator, CenterEstimator) and not scales:
             return self.estimator._metric
         return as_metric(name, **scales)
 
@@ -70,7 +70,7 @@ class Fitter:
         self.on_fit()
         return model
 
-    def with_rows(self, X: Any, weights: Float64Array | None) -> "Fitter":
+    def with_rows(self, X: Any, weights: Float64Array | None) -> "ModelFitter":
         """Return a fitter for other rows. Limits on cluster sizes are scaled to their number."""
         estimator = self.estimator
         for name, rounding in ("size_min", np.floor), ("size_max", np.ceil):
@@ -83,14 +83,14 @@ class Fitter:
         """Draw up to `size` rows of positive weight, and return their indices and new weights."""
         weights = self.view.weights_or_ones
         positive = np.flatnonzero(weights)
-        rows, adjusted = stratified_sample(np.zeros_like(positive), size, rng, weights[positive])
+        rows, adjusted = sample_by_cluster(np.zeros_like(positive), size, rng, weights[positive])
         return positive[rows], None if self.view.weights is None else adjusted
 
 
-class KSearch(NamedTuple):
+class ScoringInput(NamedTuple):
     """The input of every scoring method."""
 
-    fitter: Fitter
+    fitter: ModelFitter
     models: dict[int, Any]  # The fitted model for each k, in ascending order.
     sample_size: int
     rng: RandomSource

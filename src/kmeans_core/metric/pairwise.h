@@ -15,28 +15,28 @@ typedef struct {
     int64_t *source_rows; /* the sparse row that each target was made from, or -1 */
     bool *is_zero;        /* [count], for the cosine metric only */
     int32_t *columns;     /* [count], the only array for a precomputed matrix */
-} km_targets;
+} km_center_tiles;
 
 /* Allocates `count` targets, in the form that suits distances from `rows`. */
-void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km_metric metric,
+void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count);
 
 /* Makes a target of every row of `points`. Returns KM_NOT_FINITE if a value is NaN or too large. */
-km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
-                        const km_rows *rows, km_metric metric);
+km_status km_center_tiles_from_rows(km_center_tiles *targets, km_pool *pool, km_team *team,
+                                    const km_rows *points, const km_rows *rows, km_metric metric);
 
-km_columns km_target_tile(const km_targets *targets, int first);
+km_columns km_target_tile(const km_center_tiles *targets, int first);
 
-static inline km_output_view km_float64_output(double *values, int64_t stride) {
-    return (km_output_view){.values = values, .stride = stride, .is_float64 = true};
+static inline km_output_matrix km_float64_output(double *values, int64_t stride) {
+    return (km_output_matrix){.values = values, .stride = stride, .is_float64 = true};
 }
 
-static inline km_output_view km_output_at(km_output_view out, int64_t row, int64_t column) {
+static inline km_output_matrix km_output_at(km_output_matrix out, int64_t row, int64_t column) {
     out.values = (char *)out.values + (row * out.stride + column) * (out.is_float64 ? 8 : 4);
     return out;
 }
 
-static inline void km_write_output(km_output_view out, const double *values, int64_t count) {
+static inline void km_write_output(km_output_matrix out, const double *values, int64_t count) {
     if (out.is_float64) memcpy(out.values, values, count * sizeof *values);
     for (int64_t i = 0; !out.is_float64 && i < count; i++)
         ((float *)out.values)[i] = (float)values[i];
@@ -57,18 +57,18 @@ km_status km_distance_workspaces_status(const km_distance_workspace *workspaces,
 
 /* Sets target j to one of the workspace's rows, or for a precomputed matrix to the column with that
    index. The sparse rows of one set of targets must all come from the same matrix. */
-void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace, int64_t row);
+void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *workspace, int64_t row);
 
 /* Computes the distances from the first KM_TILE of the rows first + ids[0..n_listed) to the targets
    begin..end-1, and returns the number of rows. `begin` must be a multiple of KM_TILE, and
    corresponds to the first column of `out`. */
 int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int32_t *ids,
-                      int64_t n_listed, const km_targets *targets, int begin, int end,
-                      km_output_view out);
+                      int64_t n_listed, const km_center_tiles *targets, int begin, int end,
+                      km_output_matrix out);
 
 /* Does the same for the rows first..end-1 and all targets. `out` is [KM_TILE][stride]. */
 static inline int km_tile_to_all_targets(km_distance_workspace *workspace, int64_t first,
-                                         int64_t end, const km_targets *targets, double *out,
+                                         int64_t end, const km_center_tiles *targets, double *out,
                                          int64_t stride) {
     return km_tile_distances(workspace, first, km_consecutive, end - first, targets, 0,
                              targets->count, km_float64_output(out, stride));

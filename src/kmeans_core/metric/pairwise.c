@@ -15,9 +15,9 @@ static bool is_zero(const km_rows *rows, int64_t row) {
     return rows->scales && rows->scales[km_stored_row(rows, row)] == 0;
 }
 
-void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km_metric metric,
+void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count) {
-    *targets = (km_targets){.metric = metric, .d = rows->d, .count = count};
+    *targets = (km_center_tiles){.metric = metric, .d = rows->d, .count = count};
     if (metric.kind == KM_PRECOMPUTED) {
         KM_ALLOC_ZEROS(pool, targets->columns, count);
         return;
@@ -30,7 +30,7 @@ void km_targets_init(km_targets *targets, km_pool *pool, const km_rows *rows, km
     for (int j = 0; targets->source_rows && j < count; j++) targets->source_rows[j] = -1;
 }
 
-km_columns km_target_tile(const km_targets *targets, int first) {
+km_columns km_target_tile(const km_center_tiles *targets, int first) {
     return (km_columns){.values = targets->tiles + first / KM_TILE * tile_size(targets->d),
                         .stride = tile_stride(targets->d),
                         .d = targets->d,
@@ -59,7 +59,7 @@ km_status km_distance_workspaces_status(const km_distance_workspace *workspaces,
 /* Beyond this many features, the distances between two tiles may take over 10 ms. */
 enum { MAX_UNPOLLED_FEATURES = 1 << 11 };
 
-static bool is_cancelled(const km_targets *targets) {
+static bool is_cancelled(const km_center_tiles *targets) {
     return targets->d > MAX_UNPOLLED_FEATURES && km_task_is_cancelled();
 }
 
@@ -69,7 +69,7 @@ static bool all_in_range(const double *values, int64_t count) {
     return !out_of_range;
 }
 
-void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace, int64_t row) {
+void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *workspace, int64_t row) {
     const km_rows *rows = workspace->reader.rows;
     if (targets->columns) {
         targets->columns[j] = (int32_t)km_stored_row(rows, row);
@@ -104,7 +104,7 @@ void km_set_target(km_targets *targets, int j, km_distance_workspace *workspace,
 }
 
 typedef struct {
-    km_targets *targets;
+    km_center_tiles *targets;
     km_distance_workspace *workspaces;
 } job;
 
@@ -113,8 +113,8 @@ static void set_target(void *context, int64_t j, int thread) {
     km_set_target(self->targets, (int)j, &self->workspaces[thread], j);
 }
 
-km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const km_rows *points,
-                        const km_rows *rows, km_metric metric) {
+km_status km_center_tiles_from_rows(km_center_tiles *targets, km_pool *pool, km_team *team,
+                                    const km_rows *points, const km_rows *rows, km_metric metric) {
     km_targets_init(targets, pool, rows, metric, (int)points->n);
     job self = {.targets = targets,
                 .workspaces = km_distance_workspaces_for(points, metric, team->threads, pool)};
@@ -125,13 +125,13 @@ km_status km_targets_at(km_targets *targets, km_pool *pool, km_team *team, const
 }
 
 /* A cancelled task still reads its distances, so they must be numbers. */
-static void write_zeros(km_output_view out, int n_points, int count) {
+static void write_zeros(km_output_matrix out, int n_points, int count) {
     static const double zeros[KM_TILE];
     for (int r = 0; r < n_points; r++) km_write_output(km_output_at(out, r, 0), zeros, count);
 }
 
-static void dense_distances(const double *points, int n_points, const km_targets *targets,
-                            int begin, int end, km_output_view out) {
+static void dense_distances(const double *points, int n_points, const km_center_tiles *targets,
+                            int begin, int end, km_output_matrix out) {
     /* The kernels take points in pairs, except for Minkowski's, which is far slower. */
     int step = targets->metric.kind == KM_MINKOWSKI ? 1 : 2;
     if (targets->d <= MAX_UNPOLLED_FEATURES) step = KM_TILE;
@@ -140,7 +140,7 @@ static void dense_distances(const double *points, int n_points, const km_targets
         int count = (int)km_min(KM_TILE, end - j);
         for (int r = 0; r < n_points; r += step) {
             int n = (int)km_min(step, n_points - r);
-            km_output_view part = km_output_at(out, r, j - begin);
+            km_output_matrix part = km_output_at(out, r, j - begin);
             if (is_cancelled(targets)) {
                 write_zeros(part, n, count);
             } else {
@@ -152,8 +152,8 @@ static void dense_distances(const double *points, int n_points, const km_targets
 }
 
 static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
-                                 const km_targets *targets, int begin, int end,
-                                 km_output_view out) {
+                                 const km_center_tiles *targets, int begin, int end,
+                                 km_output_matrix out) {
     km_sparse_row entries = km_fetch_sparse(&workspace->reader, row);
     workspace->not_finite |= !all_in_range(entries.value, entries.count);
     if (!targets->norms) {
@@ -176,7 +176,7 @@ static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
 /* A row of zeros has no direction. Its cosine distance is defined as 1 to any other row, and as 0
    to another row of zeros, which the kernel already gives. */
 static void apply_cosine_zero_rule(bool row_is_zero, const bool *is_zero, int count,
-                                   km_output_view out) {
+                                   km_output_matrix out) {
     if (!row_is_zero && !memchr(is_zero, true, count)) return;
     for (int j = 0; j < count; j++) {
         if (row_is_zero != is_zero[j]) km_write_output(km_output_at(out, 0, j), &(double){1}, 1);
@@ -184,8 +184,8 @@ static void apply_cosine_zero_rule(bool row_is_zero, const bool *is_zero, int co
 }
 
 int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int32_t *ids,
-                      int64_t n_listed, const km_targets *targets, int begin, int end,
-                      km_output_view out) {
+                      int64_t n_listed, const km_center_tiles *targets, int begin, int end,
+                      km_output_matrix out) {
     const km_rows *rows = workspace->reader.rows;
     int count = (int)km_min(KM_TILE, n_listed);
     if (targets->columns) {
@@ -215,6 +215,6 @@ double km_metric_cycles(const km_rows *rows, km_metric metric, int64_t n_targets
     double per_target = metric.kind == KM_PRECOMPUTED ? 1
                         : metric.kind == KM_MINKOWSKI
                             ? 3.0 * rows->d
-                            : km_row_length(rows) * (km_is_sparse(rows) ? 1 : 0.12);
+                            : km_values_per_row(rows) * (km_is_sparse(rows) ? 1 : 0.12);
     return 20 + km_round_up(n_targets, 16) * (1.5 + per_target);
 }

@@ -176,8 +176,9 @@ static void add_to_clusters(km_cluster_sums *sums, int thread, km_reader *reader
     }
 }
 
-int64_t km_move_rows(km_cluster_sums *sums, int thread, km_reader *reader, int64_t first,
-                     const int32_t *ids, const int32_t *from, const int32_t *to, int count) {
+int64_t km_cluster_sums_move_rows(km_cluster_sums *sums, int thread, km_reader *reader,
+                                  int64_t first, const int32_t *ids, const int32_t *from,
+                                  const int32_t *to, int count) {
     for (int at = 0; at < count; at += KM_TILE) {
         km_batch batch;
         fetch(reader, first, ids + at, count - at, &batch);
@@ -204,8 +205,8 @@ static void add_node_sums(km_cluster_sums *sums, int64_t slot, const double *nod
     unlock(sums, slot);
 }
 
-int64_t km_move_node_sums(km_cluster_sums *sums, int thread, const double *node_sums, int from,
-                          int to) {
+int64_t km_cluster_sums_move_node(km_cluster_sums *sums, int thread, const double *node_sums,
+                                  int from, int to) {
     add_node_sums(sums, first_slot(sums, thread) + to, node_sums, 1);
     if (from >= 0) add_node_sums(sums, first_slot(sums, thread) + from, node_sums, -1);
     return (int64_t)node_sums[KM_ROW_COUNT];
@@ -229,7 +230,7 @@ static void merge_clusters(void *context, int64_t j, int thread) {
     total[KM_MODIFIED] = 0;
 }
 
-km_status km_merge_sums(km_team *team, km_cluster_sums *sums) {
+km_status km_cluster_sums_merge_threads(km_team *team, km_cluster_sums *sums) {
     double cycles = sums->k * (8 + 0.7 * (sums->n_copies - 1) * sums->layout.size);
     return km_for_each(team, sums->k, CLUSTERS_PER_TASK, cycles, merge_clusters, sums);
 }
@@ -245,8 +246,9 @@ typedef struct {
 
 static void add_block(void *context, km_span span, int thread) {
     add_job *self = context;
-    km_move_rows(self->sums, thread, &self->readers[thread], span.first, self->every_row,
-                 self->from ? self->from + span.first : NULL, self->to + span.first, span.count);
+    km_cluster_sums_move_rows(self->sums, thread, &self->readers[thread], span.first,
+                              self->every_row, self->from ? self->from + span.first : NULL,
+                              self->to + span.first, span.count);
 }
 
 km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_rows *rows,
@@ -260,9 +262,9 @@ km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_row
                            ? team
                            : &(km_team){.threads = 1, .interrupted = team->interrupted};
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for_blocks(workers, rows->n, ROWS_PER_TASK, rows->n * (10 + km_row_length(rows)),
+    KM_TRY(km_for_blocks(workers, rows->n, ROWS_PER_TASK, rows->n * (10 + km_values_per_row(rows)),
                          add_block, &self));
-    return km_merge_sums(team, sums);
+    return km_cluster_sums_merge_threads(team, sums);
 }
 
 bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other) {
@@ -272,7 +274,7 @@ bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other) 
     return true;
 }
 
-int64_t km_cluster_rows(const km_cluster_sums *sums, int j) {
+int64_t km_cluster_row_count(const km_cluster_sums *sums, int j) {
     return (int64_t)record_at(sums, j)[KM_ROW_COUNT];
 }
 
@@ -309,7 +311,7 @@ km_status km_cluster_sums_means(const km_cluster_sums *sums, bool round_to_float
     double *mean;
     if (!KM_ALLOC(&pool, mean, sums->layout.stride)) return KM_NO_MEMORY;
     for (int j = 0; j < sums->k; j++) {
-        if (km_cluster_rows(sums, j) == 0) continue;
+        if (km_cluster_row_count(sums, j) == 0) continue;
         km_cluster_mean(sums, j, round_to_float, mean);
         memcpy(means + j * sums->layout.d, mean, sums->layout.d * sizeof *mean);
     }
