@@ -37,10 +37,10 @@ class Effort(NamedTuple):
 
 
 # For a fit that goes on to exact iterations, each of which costs more than a scan.
-BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5, min_swap_gain=0)
-MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4, min_swap_gain=0)
+BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5, min_swap_gain=-1)
+MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4, min_swap_gain=-1)
 # A scan of 256 centres costs about two passes, so the time hardly depends on k.
-HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3, min_swap_gain=0.02)
+HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3, min_swap_gain=0.01)
 
 # With fewer features the tree's exact seeding is quicker. With more, int8 products could overflow.
 _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
@@ -56,6 +56,8 @@ _BATCHES_PER_PASS, _MIN_BATCH = 16, 512  # More batches than this no longer lowe
 _SPARE_SLOTS = 0.25  # The share of k that one round of swaps may move.
 _MAX_SWAP_ROUNDS = 30
 _MIN_SWAP_GAIN = 0.25  # Of a mean cluster's inertia. A missed cluster gains 1 or more.
+
+_REDUNDANT, _SPREAD, _SPLITS_PER_SWAP = 0.25, 8, 3
 
 # Rounding noise of this share of the inertia costs about its square.
 _MAX_NOISE = 0.05
@@ -186,6 +188,7 @@ class _Search:
         self._swap()
         if effort.ends_with_scan or n_searched < self.n_rows:
             self._pass(scan=True, n_active=self.n_rows)
+            self._pass()
             self._swap()
         for _ in range(effort.final_passes):
             self._pass()
@@ -246,21 +249,28 @@ class _Search:
         raise _TooCoarseError
 
     def _swap(self) -> None:
-        """Move centres from clusters that have two to those that have none, while that pays."""
-        clusters, n_spare = self.clusters, int(_SPARE_SLOTS * self._k)
+        """Move centres from true clusters that have two to those that have none, while it pays."""
+        k, clusters = self._k, self.clusters
+        n_failures = 0
         for _ in range(_MAX_SWAP_ROUNDS):
-            slots, inertia = self.slots(), math.fsum(clusters["inertia"])
-            splits = self._best_splits(n_spare // 4)
-            costs = np.sort(clusters["removal_cost"][slots])[: len(splits)]
-            net_gains = clusters["split_gain"][splits] - costs
-            count = int(np.count_nonzero(net_gains > _MIN_SWAP_GAIN * inertia / self._k))
-            if math.fsum(net_gains[:count]) <= self._effort.min_swap_gain * inertia:
+            inertia = math.fsum(clusters["inertia"])
+            costs = np.sort(clusters["removal_cost"][self.slots()])
+            splits = self._best_splits(min(int(_SPARE_SLOTS * k), self._capacity - len(costs)))
+            gains = clusters["split_gain"][splits]
+            # A missed cluster's rows may be spread over many others, so that no split gains much.
+            # The sign of it is then a redundant centre elsewhere.
+            is_redundant = costs[: len(gains)] < np.minimum(_REDUNDANT * costs[len(costs) // 2], _SPREAD * gains)
+            pays = gains - costs[: len(gains)] > _MIN_SWAP_GAIN * inertia / k
+            if not (count := int(np.count_nonzero(is_redundant | pays))):
                 return
-            self.state.split(splits[: 2 * count])
+            self.state.split(splits[: _SPLITS_PER_SWAP * (count + 1)])
             self._pass()
-            self._pass(scan=self._k <= self._effort.max_scanned)
-            self._shrink(self._k)
-            if math.fsum(clusters["inertia"]) >= inertia:
+            self._pass(scan=k <= 4 * self._effort.max_scanned)
+            self._pass()
+            self._shrink(k)
+            gain = 1 - math.fsum(clusters["inertia"]) / inertia
+            n_failures += gain < _MIN_SWAP_GAIN / k
+            if n_failures == 2 or gain < self._effort.min_swap_gain:
                 return
 
     def _check_noise(self) -> None:

@@ -1,4 +1,4 @@
-#include "exact/direct.h"
+#include "exact/brute_force.h"
 
 #include "simd/kernels.h"
 #include "exact/distance.h"

@@ -1,4 +1,4 @@
-#include "exact/sums.h"
+#include "exact/cluster_sums.h"
 
 /* Each thread has its own copy of the sums, if all copies fit in a typical last-level cache or one
    fits in the second level. Otherwise threads share copies, and lock a cluster at a time. */

@@ -1,4 +1,4 @@
-#include "metric/workspace.h"
+#include "metric/pairwise.h"
 
 #include "simd/sums.h"
 

@@ -1,4 +1,4 @@
-#include "metric/lengths.h"
+#include "metric/unit_scales.h"
 
 #include "exact/distance.h"
 

@@ -26,10 +26,8 @@ from .base import VariantClustering
 _SUBSAMPLE_STEP = 7
 
 # Refinement makes _TRIAL_BUDGET / (n_rows * (k + _FLOW_COST_PER_ROW)) trials, rounded down, where
-# the unit is one distance. The budget is not derived from anything: it is a cap on time, set by
-# hand. There are NO trials above 176,000 rows at k=8, 95,000 at k=100, or 17,000 at k=1,000. The
-# timing in the docs of 100 clusters of 100,000 rows lies just beyond this limit, so it includes
-# no refinement. A budget of 2e7 would give it one trial.
+# the unit is one distance. The budget is a chosen cap on time, of about 20 million distances. It
+# gives no trials above 176,000 rows at k=8, 95,000 at k=100, or 17,000 at k=1,000.
 _TRIAL_BUDGET, _FLOW_COST_PER_ROW = 1.9e7, 100
 _MAX_TRIALS, _MAX_FAILURES = 60, 12
 

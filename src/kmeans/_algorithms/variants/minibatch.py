@@ -53,6 +53,8 @@ _AVERAGED_ROWS_PER_CLUSTER, _MIN_AVERAGED_ROWS, _SEARCH_WEIGHT = 2000, 50_000, 0
 
 # A divisive hierarchy takes about 20 passes, and more only while it is finding missed clusters.
 _MAX_DIVISIVE_PASSES = 50
+# With fewer values in the centres, a search of them all is cheap, and moving averages are quicker.
+_MIN_DIVISIVE_VALUES = 1 << 16
 
 
 class MiniBatchParams(NamedTuple):
@@ -96,7 +98,8 @@ def fit_minibatch(
     n, weights, rng = data.n_positive_weight, data.view.weights, initializer.rng
     with progress_counter("k-means", "batches", None, verbose) as on_step:
         found = None
-        if initializer.is_auto and initializer.n_runs == 1 and _leaves_search_open(params):
+        is_default_start = initializer.is_auto and initializer.n_runs == 1
+        if is_default_start and k * data.n_features > _MIN_DIVISIVE_VALUES and _leaves_search_open(params):
             found = divisive_centers(data, k, MINI_BATCH, rng, lambda _: on_step())
         start = found.centers if found else best_start(data, k, initializer, params.init_size)
         run = _MiniBatchRun(data, start, params, rng, on_step)
