@@ -28,19 +28,23 @@ PassObserver = Callable[[int], object]
 class Effort(NamedTuple):
     """How hard to search. A scan compares rows with every centre, and so repairs their lists."""
 
-    rows_per_cluster: int  # of the sample
-    overshoot: float  # the most clusters, over k
-    max_scanned: float  # the most centres that a scan may take
-    ends_with_scan: bool
-    final_passes: int
-    min_swap_gain: float  # the share of the inertia that a round of swaps must promise
+    rows_per_cluster: int = 256  # of the sample
+    growth: float = 1.5  # of the clusters in a round; 2 would split each, whatever it gains
+    overshoot: float = 1.5  # the most clusters, over k
+    max_scanned: float = math.inf  # the most centres that an ordinary scan may take
+    ends_with_scan: bool = False
+    final_passes: int = 4
+    min_swap_gain: float = 0  # the share of the inertia that a round of swaps must gain
+    min_true_size: int = 0  # clusters with fewer rows on average only divide the space
 
 
-# For a fit that goes on to exact iterations, each of which costs more than a scan.
-BEFORE_LLOYD = Effort(1024, 1.5, math.inf, ends_with_scan=True, final_passes=5, min_swap_gain=-1)
-MINI_BATCH = Effort(256, 1.5, math.inf, ends_with_scan=False, final_passes=4, min_swap_gain=-1)
+MINI_BATCH = Effort()
+# Each exact iteration that follows costs more than a scan.
+BEFORE_LLOYD = Effort(rows_per_cluster=1024, ends_with_scan=True)
 # A scan of 256 centres costs about two passes, so the time hardly depends on k.
-HIERARCHICAL = Effort(256, 1, 256, ends_with_scan=False, final_passes=3, min_swap_gain=0.01)
+HIERARCHICAL = Effort(
+    growth=1.75, overshoot=1, max_scanned=256, final_passes=2, min_swap_gain=0.02, min_true_size=48
+)
 
 # With fewer features the tree's exact seeding is quicker. With more, int8 products could overflow.
 _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
@@ -48,16 +52,19 @@ _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
 _MIN_CLUSTERS, _MIN_WORK = 16, 1e8
 _MIN_ROWS_PER_CLUSTER = 4
 
-_GROWTH = 1.5  # Doubling would split every cluster, whatever it gains.
 _ROWS_PER_EARLY_CLUSTER = 32  # While scans are cheap, rows join as the clusters need them.
 _MAX_EARLY_CLUSTERS = 512
-_ROWS_PER_SEARCHED_CLUSTER, _MIN_SEARCHED_ROWS = 256, 1 << 16
+_ROWS_PER_SEARCHED_CLUSTER, _MIN_SEARCHED_ROWS = 256, 1 << 15
 _BATCHES_PER_PASS, _MIN_BATCH = 16, 512  # More batches than this no longer lower the inertia.
 _SPARE_SLOTS = 0.25  # The share of k that one round of swaps may move.
 _MAX_SWAP_ROUNDS = 30
 _MIN_SWAP_GAIN = 0.25  # Of a mean cluster's inertia. A missed cluster gains 1 or more.
-
-_REDUNDANT, _SPREAD, _SPLITS_PER_SWAP = 0.25, 8, 3
+_SPLITS_PER_SWAP, _MAX_FAILURES = 3, 3
+_REDUNDANT_COST = 0.25  # Of the median. Half of a true cluster costs under a tenth of a whole one.
+_MAX_SPREAD = 8  # The clusters over which a missed one may be spread.
+# If this share of the centres is misplaced, lists alone will not mend it, and a scan is worth the
+# 100 passes that it can cost.
+_URGENT_SHARE, _MAX_URGENT_SCAN = 0.03, 16_384
 
 # Rounding noise of this share of the inertia costs about its square.
 _MAX_NOISE = 0.05
@@ -103,7 +110,7 @@ def divisive_centers(
     sums, (origin, scale), slots = search.state.sums, search.frame, search.slots()
     n_rows, n_batches, n_visits = search.n_rows, search.n_batches, search.n_visits
     weights = search.clusters["weight"][slots]
-    mean_cost = math.fsum(search.clusters["inertia"]) / math.fsum(weights) / scale / scale
+    mean_cost = search.inertia / math.fsum(weights) / scale / scale
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
     for block in np.array_split(np.arange(k), -(-centers.size // MEBIBYTE)):
@@ -161,6 +168,10 @@ class _Search:
         if self.state.row_steps.max() > _MAX_STEP:
             raise _TooCoarseError
 
+    @property
+    def inertia(self) -> float:
+        return math.fsum(self.clusters["inertia"].tolist())
+
     def slots(self) -> NDArray[np.int32]:
         """Return the slots that hold a cluster."""
         return np.flatnonzero(self.clusters["size"]).astype(np.int32)
@@ -175,7 +186,7 @@ class _Search:
         n_scanned = int(min(k // 2, effort.max_scanned))
         self._grow_early(min(n_scanned, _MAX_EARLY_CLUSTERS), n_searched)
         self._pass(scan=True, n_active=n_searched)
-        if n_scanned > _GROWTH * _MAX_EARLY_CLUSTERS:
+        if n_scanned > effort.growth * _MAX_EARLY_CLUSTERS:
             self._grow(n_scanned)
             self._pass(scan=True)
         # Clusters of one or two rows would leave nothing to choose between.
@@ -215,13 +226,13 @@ class _Search:
     def _split_toward(self, n_clusters: int) -> bool:
         """Make one round of splits, and return whether there were any."""
         now = self._n_clusters
-        slots = self._best_splits(min(n_clusters, math.ceil(now * _GROWTH)) - now)
+        slots = self._best_splits(min(n_clusters, math.ceil(now * self._effort.growth)) - now)
         self.state.split(slots)
         return len(slots) > 0
 
     def _grow_early(self, n_clusters: int, n_rows: int) -> None:
         self._pass()
-        for _ in range(math.ceil(math.log(n_clusters, _GROWTH))):
+        for _ in range(math.ceil(math.log(n_clusters, self._effort.growth))):
             if self._n_clusters == n_clusters:
                 return
             self._split_toward(n_clusters)
@@ -250,28 +261,38 @@ class _Search:
 
     def _swap(self) -> None:
         """Move centres from true clusters that have two to those that have none, while it pays."""
-        k, clusters = self._k, self.clusters
-        n_failures = 0
-        for _ in range(_MAX_SWAP_ROUNDS):
-            inertia = math.fsum(clusters["inertia"])
-            costs = np.sort(clusters["removal_cost"][self.slots()])
-            splits = self._best_splits(min(int(_SPARE_SLOTS * k), self._capacity - len(costs)))
-            gains = clusters["split_gain"][splits]
-            # A missed cluster's rows may be spread over many others, so that no split gains much.
-            # The sign of it is then a redundant centre elsewhere.
-            is_redundant = costs[: len(gains)] < np.minimum(_REDUNDANT * costs[len(costs) // 2], _SPREAD * gains)
-            pays = gains - costs[: len(gains)] > _MIN_SWAP_GAIN * inertia / k
-            if not (count := int(np.count_nonzero(is_redundant | pays))):
+        k, effort, n_failures = self._k, self._effort, 0
+        for n_rounds in range(_MAX_SWAP_ROUNDS):
+            inertia = self.inertia
+            # The first round looks at few clusters, since it is usually the last.
+            splits = self._best_splits(int(_SPARE_SLOTS * k) // (1 if n_rounds else 4))
+            if not (count := self._count_swaps(splits)):
                 return
-            self.state.split(splits[: _SPLITS_PER_SWAP * (count + 1)])
+            # More are split than will stay, and more again after a failure.
+            self.state.split(splits[: (count + 1) * _SPLITS_PER_SWAP ** (1 + n_failures)])
             self._pass()
-            self._pass(scan=k <= 4 * self._effort.max_scanned)
+            is_urgent = count > _URGENT_SHARE * k and k <= _MAX_URGENT_SCAN
+            self._pass(scan=k <= 4 * effort.max_scanned or is_urgent)
             self._pass()
             self._shrink(k)
-            gain = 1 - math.fsum(clusters["inertia"]) / inertia
+            gain = 1 - self.inertia / inertia
             n_failures += gain < _MIN_SWAP_GAIN / k
-            if n_failures == 2 or gain < self._effort.min_swap_gain:
+            if n_failures == _MAX_FAILURES or 0 < effort.min_swap_gain > gain:
                 return
+
+    def _count_swaps(self, splits: NDArray[np.int32]) -> int:
+        """Return how many centres seem better used for these splits than where they are."""
+        gains, mean_inertia = self.clusters["split_gain"][splits], self.inertia / self._k
+        costs = np.sort(self.clusters["removal_cost"][self.slots()])
+        costs, median_cost = costs[: len(gains)], costs[len(costs) // 2]
+        pays = gains - costs > _MIN_SWAP_GAIN * mean_inertia
+        if self._n_active < self._effort.min_true_size * self._k:
+            promise = math.fsum((gains - costs)[pays]) / self.inertia
+            return int(pays.sum()) if promise >= self._effort.min_swap_gain else 0
+        # A missed cluster's rows may be spread over many others, so that no one split gains much.
+        # The sign of it is then a redundant centre elsewhere.
+        is_redundant = costs < np.minimum(_REDUNDANT_COST * median_cost, _MAX_SPREAD * gains)
+        return int((pays | is_redundant).sum())
 
     def _check_noise(self) -> None:
         """Raise if the rounding of the centres is a notable share of the inertia."""

@@ -24,9 +24,9 @@ _MAX_FLAT_CLUSTERS = 512
 _FLAT_CRITERIA = StoppingCriteria(max_iter=15, tol=1e-3)
 _FLAT_ROWS_PER_CLUSTER, _MIN_FLAT_ROWS = 256, 1 << 16
 
-# Labels are promised to cost at most 1% more than the nearest centres. Half is left for the error
-# of the estimate, which is about a fifth of it with this many rows.
-_MAX_EXCESS, _N_TRIAL_ROWS = 0.005, 2048
+# Labels are promised to cost at most 1% more than the nearest centres. The rest is left for the
+# error of the estimate, which is about a fifth of it with this many rows.
+_MAX_EXCESS, _N_TRIAL_ROWS = 0.006, 2048
 _PILOT_SHARE, _MIN_PILOT_ROWS, _MIN_PROBES = 1 / 16, 1 << 13, 3
 
 

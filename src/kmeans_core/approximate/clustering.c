@@ -56,6 +56,7 @@ double km_approximate_bytes(int64_t n, int64_t d, int64_t k) {
 
 static void allocate_points(km_int8_points *points, km_pool *pool, int64_t count, int64_t d) {
     int64_t padded = km_round_up(count, KM_TILE);
+    points->count = count;
     points->stride = km_round_up(d, KM_INT8_BLOCK);
     KM_ALLOC(pool, points->bytes, padded * points->stride);
     KM_ALLOC(pool, points->headers, padded);

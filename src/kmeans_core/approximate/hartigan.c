@@ -24,11 +24,17 @@ static uint32_t hash_of(const km_approximate *self, int64_t row) {
     return (uint32_t)(((uint64_t)row * (2 * self->n_passes + 1) * 0x9e3779b97f4a7c15u) >> 32);
 }
 
+/* Returns the list of one of the row's four nearest clusters. */
+static const int32_t *neighbors_of(const km_approximate *self, int64_t row) {
+    return self->neighbors[self->candidates[row][hash_of(self, row) >> 30]];
+}
+
 static void add_neighbors(const km_approximate *self, int64_t row, int32_t *trial) {
-    const int32_t *neighbors = self->neighbors[trial[hash_of(self, row) >> 30]];
+    const int32_t *neighbors = neighbors_of(self, row);
     for (int c = 0; c < KM_CANDIDATES; c++) {
         int32_t sibling = self->siblings[trial[c]], neighbor = neighbors[c];
-        trial[KM_CANDIDATES + c] = sibling >= 0 ? sibling : neighbor;
+        int32_t has_none = sibling >> 31; /* A branch would often be mispredicted. */
+        trial[KM_CANDIDATES + c] = (neighbor & has_none) | (sibling & ~has_none);
     }
 }
 
@@ -40,6 +46,8 @@ static void visit_rows(void *context, km_span span, int thread) {
     for (int at = 0; at < span.count; at += KM_TILE) {
         int64_t first = job->first + span.first + at;
         int count = (int)km_min(KM_TILE, span.count - at);
+        for (int i = 0; i < count && at + KM_TILE + i < span.count; i++)
+            km_prefetch_l1(neighbors_of(self, first + KM_TILE + i));
         for (int i = 0; i < count; i++) {
             memcpy(trials[i], self->candidates[first + i], sizeof *self->candidates);
             if (!job->center_tiles) add_neighbors(self, first + i, trials[i]);

@@ -7,6 +7,9 @@
 /* The axis starts at the farthest row, so a small and distant group is found at once. */
 enum { POWER_ITERATIONS = 2 };
 
+/* The axis comes from a sample, unless a row costs this many times the cluster's mean. */
+enum { MAX_AXIS_ROWS = 256, OUTLIER = 8 };
+
 /* The best cut is sought among the edges of a histogram (Otsu, 1979), which needs no sort. */
 enum { N_BINS = 16 };
 
@@ -26,12 +29,15 @@ static void add_row(const km_approximate *self, int64_t row, float factor, float
 
 /* Writes the rows' coordinates along the unit vector of `direction`, about their weighted mean. */
 static void project(const km_approximate *self, km_member_span rows, const float *direction,
-                    const km_int8_points *axis, double weight, float *projections) {
+                    const km_int8_points *axis, float *projections) {
     km_simd->approximate->quantize_point(direction, 1, KM_CENTER_TILE, axis, 0);
     km_simd->approximate->project(&self->rows, rows.rows, rows.count, axis, projections);
-    double total = 0, length = sqrt(2.0 * axis->headers->half_squared_norm);
-    for (int64_t i = 0; i < rows.count; i++)
-        total += (double)self->rows.headers[rows.rows[i]].weight * projections[i];
+    double total = 0, weight = 0, length = sqrt(2.0 * axis->headers->half_squared_norm);
+    for (int64_t i = 0; i < rows.count; i++) {
+        double row_weight = self->rows.headers[rows.rows[i]].weight;
+        total += row_weight * projections[i];
+        weight += row_weight;
+    }
     float mean = (float)(total / weight);
     float scale = length > 0 && length < INFINITY ? (float)(axis->headers->step / length) : 0;
     for (int64_t i = 0; i < rows.count; i++) projections[i] = (projections[i] - mean) * scale;
@@ -92,15 +98,19 @@ static void find_split(void *context, int64_t task, int thread) {
     float to_mean = (float)(-1 / cluster->weight);
     for (int64_t j = 0; j < stride; j++) direction[j] = self->sums[slot * stride + j] * to_mean;
     add_row(self, farthest, 1, direction);
-    project(self, rows, direction, &axis, cluster->weight, projections);
+    /* Rows are shuffled, so the first are a sample. */
+    km_member_span sample = {.rows = rows.rows, .count = km_min(rows.count, MAX_AXIS_ROWS)};
+    bool has_outlier = self->costs[farthest].squared * cluster->weight > OUTLIER * cluster->inertia;
+    sample = has_outlier ? rows : sample;
     for (int iteration = 0; iteration < POWER_ITERATIONS; iteration++) {
+        project(self, sample, direction, &axis, projections);
         memset(direction, 0, stride * sizeof *direction);
-        for (int64_t i = 0; i < rows.count; i++) {
-            float weight = self->rows.headers[rows.rows[i]].weight;
-            add_row(self, rows.rows[i], -to_mean * weight * projections[i], direction);
+        for (int64_t i = 0; i < sample.count; i++) {
+            float weight = self->rows.headers[sample.rows[i]].weight;
+            add_row(self, sample.rows[i], -to_mean * weight * projections[i], direction);
         }
-        project(self, rows, direction, &axis, cluster->weight, projections);
     }
+    project(self, rows, direction, &axis, projections);
     cluster->split_gain = cut(self, rows, projections, cluster->weight);
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     int8_t *bytes; /* [point][stride] */
     km_int8_header *headers;
-    int64_t stride;
+    int64_t count, stride;
 } km_int8_points;
 
 static inline int8_t *km_int8_point(const km_int8_points *points, int64_t i) {
