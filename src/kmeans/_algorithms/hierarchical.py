@@ -29,6 +29,8 @@ _FLAT_ROWS_PER_CLUSTER, _MIN_FLAT_ROWS = 256, 1 << 16
 _MAX_EXCESS, _N_TRIAL_ROWS = 0.006, 2048
 _PILOT_SHARE, _MIN_PILOT_ROWS, _MIN_PROBES = 1 / 16, 1 << 13, 3
 
+_MAX_RELOCATION_ROUNDS = 3
+
 
 class Hierarchy(NamedTuple):
     """The `details` of a result."""
@@ -48,9 +50,34 @@ def fit_hierarchical(
     del centers
     n_probe = min(n_probe or _choose_n_probe(data, cells, rng), len(cells.cell_centers))
     squared, labels = cells.search(data.view, n_probe, data.n_threads)
-    costs = native.sum_costs(data.view.rows, labels, squared, k, data.n_threads)
-    weights = native.sum_weights(data.view.rows, labels, k, data.n_threads).value()
+    for attempt in range(_MAX_RELOCATION_ROUNDS + 1):
+        costs = native.sum_costs(data.view.rows, labels, squared, k, data.n_threads)
+        weights = native.sum_weights(data.view.rows, labels, k, data.n_threads).value()
+        if attempt == _MAX_RELOCATION_ROUNDS or not len(moved := _relocate_empty_clusters(data, cells, costs, weights)):
+            break
+        # Only rows that were on a moved centre, or are now as near to one, can change.
+        to_moved = native.CenterIndex(cells.centers[moved]).search(data.view.rows, 1, data.n_threads)
+        rows = np.flatnonzero((to_moved.distances[:, 0] <= squared) | (weights == 0)[labels])
+        if len(rows):
+            squared[rows], labels[rows] = cells.search(data.view.subset(rows), n_probe, data.n_threads)
     return FitResult(cells.centers, costs, weights, costs.total, details=Hierarchy(cells, n_probe))
+
+
+def _relocate_empty_clusters(
+    data: FitData, cells: Cells, costs: native.Costs, weights: Float64Array
+) -> NDArray[np.int64]:
+    """Move centres without weight, in place, to the farthest rows of their cells. Return which."""
+    moved, rows, starts = [], [], cells.starts
+    for cell in np.unique(cells.parents[weights == 0]).tolist():
+        members = np.arange(starts[cell], starts[cell + 1])
+        empty = members[weights[members] == 0]
+        donors = members[(costs.sizes[members] > 1) & (costs.farthest[members] > 0)]
+        donors = donors[(-costs.farthest[donors]).argsort(kind="stable")[: len(empty)]]
+        moved += empty[: len(donors)].tolist()
+        rows += costs.farthest_row[donors].tolist()
+    if moved:
+        cells.centers[moved] = data.take(np.array(rows))
+    return np.array(moved, np.int64)
 
 
 def group_centers(centers: FloatArray, rng: RandomSource, n_threads: int) -> Cells:
@@ -153,8 +180,12 @@ def _choose_n_probe(data: FitData, cells: Cells, rng: RandomSource) -> int:
 
 def _costs_by_n_probe(view: DataView, cells: Cells, n_threads: int) -> Float64Array:
     """Return each row's squared distance with 1, 2, ... probes, of shape (n_rows, n_cells)."""
-    n_cells = len(cells.cell_centers)
-    by_cell = np.column_stack([cells.search_cell(view, c, n_threads)[0] for c in range(n_cells)])
+    by_cell = np.column_stack(
+        [
+            native.CenterIndex(centers, copy=False).search(view.rows, 1, n_threads).distances
+            for centers in np.split(cells.centers, cells.starts[1:-1])
+        ]
+    )
     to_cells = native.CenterIndex(cells.cell_centers).distances(view.rows, n_threads)
     in_order = np.take_along_axis(by_cell, to_cells.argsort(kind="stable"), axis=1)
     return np.minimum.accumulate(in_order, axis=1)

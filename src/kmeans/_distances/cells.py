@@ -1,5 +1,6 @@
 """The search of an inverted file: a row is compared with the centres of its nearest cells."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,52 +10,65 @@ from kmeans_core import native
 
 from .._data.view import DataView, Float64Array, FloatArray
 
-# A block's lists take about 100 MB. Each cell's centres are prepared once for a block.
-_PROBES_PER_BLOCK = 1 << 22
+# These keep a block's probes and 8-bit rows, and a group's prepared centres, near 200 MB each.
+_PROBES_PER_BLOCK, _VALUES_PER_BLOCK, _VALUES_PER_GROUP = 1 << 24, 1 << 27, 1 << 24
 
 
 class Cells(NamedTuple):
-    """Centres that are grouped in cells, none of which is empty. Distances are squared."""
+    """Centres that are grouped in cells, none of which is empty."""
 
     centers: FloatArray  # of shape (k, n_features), in the order of their cells
     parents: NDArray[np.int32]  # each centre's cell, ascending
     cell_centers: FloatArray  # of shape (n_cells, n_features)
 
-    def nearest_cells(self, view: DataView, n_probe: int, n_threads: int) -> NDArray[np.int32]:
-        """Return each row's nearest cells in order, of shape (n_rows, n_probe)."""
-        index = native.CenterIndex(self.cell_centers, copy=False)
-        return index.search(view.rows, n_probe, n_threads).indices
-
-    def search_cell(
-        self, view: DataView, cell: int, n_threads: int
-    ) -> tuple[Float64Array, NDArray[np.int32]]:
-        """Return each row's distance to the nearest centre in one cell, and that centre."""
-        first, end = self.parents.searchsorted(np.array([cell, cell + 1], np.int32)).tolist()
-        index = native.CenterIndex(self.centers[first:end], copy=False)
-        squared, labels = index.search(view.rows, 1, n_threads)
-        return squared.ravel(), labels.ravel() + first
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """The index of each cell's first centre, and then k."""
+        return self.parents.searchsorted(np.arange(len(self.cell_centers) + 1, dtype=np.int32))
 
     def search(
         self, view: DataView, n_probe: int, n_threads: int
     ) -> tuple[Float64Array, NDArray[np.int32]]:
-        """Return the same for each row's `n_probe` nearest cells. Ties go to the lowest index."""
-        n, n_cells = view.shape[0], len(self.cell_centers)
-        n_probe = min(n_probe, n_cells)
+        """Return each row's least squared distance in its `n_probe` nearest cells, and the centre.
+
+        Ties go to the lowest index.
+        """
+        (n, n_features), n_probe = view.shape, min(n_probe, len(self.cell_centers))
         squared, labels = np.full(n, np.inf), np.zeros(n, np.int32)
-        block_rows = max(1, _PROBES_PER_BLOCK // n_probe)
+        coarse = native.CenterIndex(self.cell_centers, copy=False)
+        values = 1 if view.is_sparse else n_features
+        block_rows = max(1, min(_PROBES_PER_BLOCK // n_probe, _VALUES_PER_BLOCK // values))
         for first in range(0, n, block_rows):
             rows = slice(first, min(first + block_rows, n))
-            block, best, best_labels = view.slice_rows(rows), squared[rows], labels[rows]
-            probes = self.nearest_cells(block, n_probe, n_threads).ravel()
-            # NumPy's stable sort of 16-bit keys is a radix sort.
-            by_cell = probes.astype(np.min_scalar_type(n_cells)).argsort(kind="stable")
-            by_cell //= n_probe
-            counts = np.bincount(probes)
-            ends = counts.cumsum()
-            for cell in np.flatnonzero(counts).tolist():
-                members = by_cell[ends[cell] - counts[cell] : ends[cell]]
-                found, found_labels = self.search_cell(block.select(members, None), cell, n_threads)
-                nearer = np.flatnonzero(found < best[members])
-                members = members[nearer]
-                best[members], best_labels[members] = found[nearer], found_labels[nearer]
+            block = view if n <= block_rows else view.slice_rows(rows)
+            probes = coarse.search(block.rows, n_probe, n_threads).indices
+            for group in self._groups(probes):
+                found, found_labels = self._search_group(block, group, probes, n_threads)
+                np.copyto(labels[rows], found_labels, where=found < squared[rows])
+                np.minimum(squared[rows], found, out=squared[rows])
         return squared, labels
+
+    def _groups(self, probes: NDArray[np.int32]) -> Iterator[NDArray[np.int64]]:
+        """Yield the cells that need preparing, in order. A few rows need only a few."""
+        n_cells = len(self.cell_centers)
+        cells = np.unique(probes) if probes.size < 8 * n_cells else np.arange(n_cells)
+        values = np.diff(self.starts)[cells].cumsum() * self.centers.shape[1]
+        yield from np.split(cells, 1 + np.flatnonzero(np.diff(values // _VALUES_PER_GROUP)))
+
+    def _search_group(
+        self, view: DataView, group: NDArray[np.int64], probes: NDArray[np.int32], n_threads: int
+    ) -> tuple[Float64Array, NDArray[np.int32]]:
+        """Search the probes that are in this group of cells. A row with none is infinitely far."""
+        firsts, ends = self.starts[group], self.starts[group + 1]
+        # Each cell is padded with copies of its last centre.
+        sizes = ends - firsts + (firsts - ends) % native.CELL_ALIGNMENT
+        starts = np.concatenate([[0], sizes.cumsum()])
+        members = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(sizes)
+        members = np.minimum(members, (ends - 1).repeat(sizes))
+        if len(group) < len(self.cell_centers):
+            renumbered = np.full(len(self.cell_centers), -1, np.int32)
+            renumbered[group] = np.arange(len(group))
+            probes = renumbered[probes]
+        index = native.CenterIndex(native.Rows(self.centers).view(members, None, None))
+        squared, labels = index.search_cells(view.rows, starts.astype(np.int32), probes, n_threads)
+        return squared.ravel(), members.astype(np.int32)[labels.ravel()]

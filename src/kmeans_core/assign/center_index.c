@@ -6,7 +6,6 @@
    and is measured exactly against every centre. */
 #include "assign/center_index.h"
 
-#include "assign/scan.h"
 #include "base/heap.h"
 #include "exact/brute_force.h"
 #include "exact/distance.h"
@@ -155,6 +154,8 @@ typedef struct {
     km_scanner *scanners;
     bool is_int8_forced;
     float *lowest_scores; /* [thread][n_nearest][lane] */
+    int32_t *cell_lists;  /* [thread][cell_list_size] */
+    int64_t cell_list_size;
 } screen_job;
 
 static void label_block(screen_job *self, km_scanner *scanner, km_span span) {
@@ -173,6 +174,31 @@ static void label_block(screen_job *self, km_scanner *scanner, km_span span) {
                  span.count, squared + span.first);
     for (int i = 0; i < span.count; i++)
         scanner->not_finite |= !(squared[span.first + i] < INFINITY);
+}
+
+static void probe_block(void *context, km_span span, int thread) {
+    screen_job *self = context;
+    km_scanner *scanner = &self->scanners[thread];
+    int32_t *labels = self->search->indices + span.first, *ids = scanner->pairs.row;
+    double *squared = self->search->distances + span.first;
+    km_block_state block = {
+        .first = span.first, .count = span.count, .labels = labels, .probes = self->search->probes};
+    km_scan_begin(scanner, block);
+    km_scan_cells(scanner, self->cell_lists + thread * self->cell_list_size);
+    km_scan_finish(scanner);
+    int count = 0;
+    for (int row = 0; row < span.count; row++) {
+        squared[row] = INFINITY;
+        ids[count] = row;
+        scanner->pairs.center[count] = labels[row];
+        count += labels[row] >= 0;
+    }
+    km_distances(&scanner->loader.reader, self->screen.centers, span.first, ids,
+                 scanner->pairs.center, count, scanner->pairs.squared);
+    for (int i = 0; i < count; i++) {
+        squared[ids[i]] = scanner->pairs.squared[i];
+        scanner->not_finite |= !(squared[ids[i]] < INFINITY);
+    }
 }
 
 /* Measures the candidates among `count` centres from `first` exactly, and returns their number. */
@@ -243,11 +269,12 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     KM_SCOPED km_pool pool = {0};
     screen_job self = {.search = search, .screen_data = {.rows = rows}};
     km_screen_data *data = &self.screen_data;
+    const km_probes *probes = search->probes;
     km_int8_problem problem = {
         .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
     if (search->path == KM_PATH_INT8 ||
         (search->path == KM_PATH_AUTO && km_int8_is_faster(problem)))
-        km_screen_data_enable_int8(data, &pool, false);
+        km_screen_data_enable_int8(data, &pool, probes != NULL);
     self.is_int8_forced = search->path == KM_PATH_INT8 && data->may_use_int8;
     search->path = data->may_use_int8 ? KM_PATH_INT8 : KM_PATH_FLOAT32;
 
@@ -260,10 +287,18 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     double cycles =
         km_scan_cycles(&self.screen) + (search->n_nearest - 1) * (100 + km_distance_cycles(rows));
     int block_rows = km_block_rows(team, rows->n, cycles, 1024);
+    if (probes) { /* A block should fill a few tiles for each cell, and stay in cache. */
+        int n_probe = probes->n_probe;
+        cycles *= fmin(1, (double)n_probe / probes->n_cells);
+        int64_t wanted = km_max(1024, km_min(4 * KM_TILE * probes->n_cells / n_probe, 16384));
+        block_rows = (int)km_round_up(km_min(wanted, km_ceil_div(rows->n, team->threads)), KM_TILE);
+        self.cell_list_size = (int64_t)block_rows * n_probe + probes->n_cells + 2;
+        KM_ALLOC(&pool, self.cell_lists, team->threads * self.cell_list_size);
+    }
     self.scanners = km_scanners_for(&self.screen, team->threads, block_rows, &pool);
     KM_ALLOC(&pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, search_block, &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, probes ? probe_block : search_block, &self));
     for (int t = 0; t < team->threads; t++)
         if (self.scanners[t].not_finite) return KM_NOT_FINITE;
     return KM_OK;
@@ -274,7 +309,7 @@ km_status km_center_index_search(km_center_index *index, km_team *team, const km
     bool is_direct =
         search->path == KM_PATH_DIRECT ||
         (search->path == KM_PATH_AUTO && km_brute_force_is_faster(rows, &index->centers));
-    return (is_direct ? search_directly : search_by_screen)(index, team, rows, search);
+    return (is_direct && !search->probes ? search_directly : search_by_screen)(index, team, rows, search);
 }
 
 km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers, int n_nearest,

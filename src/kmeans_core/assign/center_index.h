@@ -6,6 +6,7 @@
    a row has no finite distance, or a centre is not finite. */
 #pragma once
 
+#include "assign/scan.h"
 #include "exact/costs.h"
 #include "metric/pairwise.h"
 
@@ -28,6 +29,8 @@ typedef struct {
     int32_t *indices;    /* [n][n_nearest] */
     double *distances;   /* [n][n_nearest]; may be NULL if n_nearest is 1 */
     km_search_path path; /* the path to force, if any; on return, the path that ran */
+    /* If given, n_nearest is 1, a row's cells differ, and one with no cell gets distance infinity. */
+    const km_probes *probes;
 } km_search;
 
 /* Finds each row's nearest centres by squared Euclidean distance, whatever the index's metric. The

@@ -176,6 +176,25 @@ void km_scan_group(km_scanner *self, const int32_t *ids, int count, int group) {
          (int)km_min((int64_t)(group + 1) << shift, self->screen->centers->k));
 }
 
+void km_scan_cells(km_scanner *self, int32_t *scratch) {
+    const km_probes *probes = self->block.probes;
+    int count = self->block.count, n_cells = probes->n_cells, n_probe = probes->n_probe;
+    const int32_t *cells = probes->cells + self->block.first * n_probe;
+    /* A counting sort lists each cell's rows. Those of cell -1 come first, and are passed over. */
+    int32_t *ends = scratch, *ids = scratch + n_cells + 2;
+    memset(ends, 0, (n_cells + 2) * sizeof *ends);
+    for (int i = 0; i < count * n_probe; i++) ends[cells[i] + 2]++;
+    for (int c = 0; c <= n_cells; c++) ends[c + 1] += ends[c];
+    for (int row = 0; row < count; row++) {
+        self->block.upper[row] = INFINITY;
+        self->block.labels[row] = -1;
+        for (int p = 0; p < n_probe; p++) ids[ends[cells[row * n_probe + p] + 1]++] = row;
+    }
+    for (int c = 0; c < n_cells; c++)
+        scan(self, ids + ends[c], ends[c + 1] - ends[c], probes->cell_starts[c],
+             probes->cell_starts[c + 1]);
+}
+
 /* Drops the pairs that later scans ruled out, and labels the rows that have just one left. */
 static void prune_pairs(km_scanner *self) {
     const km_block_state block = self->block;
@@ -260,18 +279,31 @@ static void verify(km_scanner *self) {
     if (block.lower) tighten_bounds(self);
 }
 
+static void list_pairs(km_scanner *self, int row, int begin, int end) {
+    for (int position = begin; position < end; position++) {
+        self->pairs.row[self->pairs.count] = row;
+        self->pairs.position[self->pairs.count++] = position;
+    }
+}
+
+/* Pairs a row with every centre that it may take. */
+static void list_all_pairs(km_scanner *self, int row) {
+    const km_probes *probes = self->block.probes;
+    self->pairs.count = 0;
+    if (!probes) list_pairs(self, row, 0, self->screen->centers->k);
+    for (int p = 0; probes && p < probes->n_probe; p++) {
+        int32_t cell = probes->cells[(self->block.first + row) * probes->n_probe + p];
+        if (cell >= 0) list_pairs(self, row, probes->cell_starts[cell], probes->cell_starts[cell + 1]);
+    }
+}
+
 void km_scan_finish(km_scanner *self) {
-    int k = self->screen->centers->k;
     int64_t before = self->distances;
     if (!self->pairs.is_final) prune_pairs(self);
     verify(self);
     for (int tile = 0; tile * KM_TILE < self->block.count; tile++) {
         KM_EACH_BIT(lane, self->unbounded[tile]) {
-            for (int position = 0; position < k; position++) {
-                self->pairs.row[position] = tile * KM_TILE + lane;
-                self->pairs.position[position] = position;
-            }
-            self->pairs.count = k;
+            list_all_pairs(self, tile * KM_TILE + lane);
             verify(self);
         }
         self->unbounded[tile] = 0;

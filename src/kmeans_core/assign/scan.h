@@ -8,6 +8,16 @@
 
 #include "screen/screen.h"
 
+/* A cell's centres start and end at a multiple of this, so that no block of products leaves it. */
+enum { KM_CELL_ALIGNMENT = 8 };
+
+/* The cells of an inverted file that each row is compared with. */
+typedef struct {
+    const int32_t *cell_starts; /* cell c has the centres from cell_starts[c] to the next start */
+    const int32_t *cells;       /* [row][n_probe]; -1 for none */
+    int n_cells, n_probe;
+} km_probes;
+
 /* Where a block's results go. Rows count from `first`. */
 typedef struct {
     int64_t first;
@@ -16,6 +26,7 @@ typedef struct {
     float *upper; /* on the distance to the label's centre */
     float *lower; /* on every other centre, [tile][group][lane]; NULL for no bounds */
     int n_groups, log2_group_size; /* a centre's group is its position >> log2_group_size */
+    const km_probes *probes;       /* of all the rows; NULL if they take every centre */
 } km_block_state;
 
 typedef struct {
@@ -53,6 +64,10 @@ void km_scan_all(km_scanner *scanner, const int32_t *ids, int count);
 
 /* Scans them against one group. Their `upper` must be valid. */
 void km_scan_group(km_scanner *scanner, const int32_t *ids, int count, int group);
+
+/* Scans every row against the cells of `block.probes`. `scratch` has room for count * n_probe +
+   n_cells + 2 values. */
+void km_scan_cells(km_scanner *scanner, int32_t *scratch);
 
 /* Labels every row that was scanned. */
 void km_scan_finish(km_scanner *scanner);

@@ -123,11 +123,17 @@ cdef extern from "assign/center_index.h" nogil:
         KM_COPY_CENTERS, KM_BORROW_CENTERS
     ctypedef enum km_search_path:
         KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8
+    enum: KM_CELL_ALIGNMENT
+    ctypedef struct km_probes:
+        const int32_t *cell_starts
+        const int32_t *cells
+        int n_cells, n_probe
     ctypedef struct km_search:
         int n_nearest
         int32_t *indices
         double *distances
         km_search_path path
+        const km_probes *probes
     km_center_index *km_center_index_new(const km_rows *centers, km_metric, km_ownership)
     void km_center_index_free(km_center_index *)
     km_status km_center_index_search(km_center_index *, km_team *, const km_rows *, km_search *)

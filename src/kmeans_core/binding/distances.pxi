@@ -19,6 +19,9 @@ cdef c.km_metric as_metric(tuple metric, Rows pairwise=None) except *:
     return c.km_metric(kind=METRIC_KINDS[name], p=p)
 
 
+CELL_ALIGNMENT = c.KM_CELL_ALIGNMENT
+
+
 @cython.no_gc_clear
 cdef class CenterIndex:
     """Centres of shape (k, n_features), prepared for queries. Threads may share an index.
@@ -60,7 +63,8 @@ cdef class CenterIndex:
         queries = as_rows(rows, self.centers.d)
         labels = new_vector(queries.n, cnp.NPY_INT32)
         self.search_squared(&queries, c.km_search(
-            n_nearest=1, indices=<int32_t *>labels.data, distances=NULL, path=path), n_threads)
+            n_nearest=1, indices=<int32_t *>labels.data, distances=NULL, path=path, probes=NULL),
+            n_threads)
         return labels
 
     def search(self, rows, int n, int n_threads, *, bint squared=False,
@@ -77,6 +81,27 @@ cdef class CenterIndex:
         else:
             with nogil:
                 check(c.km_center_index_search_metric(self.index, &team, &queries, &search))
+        return neighbors
+
+    def search_cells(self, rows, const int32_t[::1] cell_starts not None,
+                     const int32_t[:, ::1] cells not None, int n_threads):
+        """Return each row's nearest centre in its distinct `cells`, of shape (n_rows, n_probe).
+
+        Cell -1 is empty. `cell_starts` ascends from 0 to k in multiples of `CELL_ALIGNMENT`.
+        """
+        cdef c.km_search search
+        queries, starts = as_rows(rows, self.centers.d), np.asarray(cell_starts)
+        if (starts[0] or starts[-1] != self.centers.n or (np.diff(starts) <= 0).any()
+                or (starts % CELL_ALIGNMENT).any()):
+            raise ValueError("The cells do not divide the centres.")
+        check_length(cells.shape[0], queries.n)
+        check_indices[int32_t](np.ravel(cells), cells.size, -1, len(starts) - 1)
+        cdef c.km_probes probes = c.km_probes(
+            cell_starts=&cell_starts[0], cells=&cells[0, 0], n_cells=len(starts) - 1,
+            n_probe=cells.shape[1])
+        neighbors = new_neighbors(&search, queries.n, 1, self.centers.n, c.KM_PATH_AUTO)
+        search.probes = &probes
+        self.search_squared(&queries, search, n_threads)
         return neighbors
 
     def neighbors(self, int n, int n_threads):
@@ -117,7 +142,7 @@ cdef new_neighbors(c.km_search *search, int64_t n_rows, int n, int64_t k, c.km_s
     distances = new_matrix(n_rows, n, cnp.NPY_FLOAT64)
     indices = new_matrix(n_rows, n, cnp.NPY_INT32)
     search[0] = c.km_search(n_nearest=n, indices=<int32_t *>indices.data,
-                            distances=<double *>distances.data, path=path)
+                            distances=<double *>distances.data, path=path, probes=NULL)
     return Neighbors(distances, indices)
 
 
