@@ -49,7 +49,7 @@ HIERARCHICAL = Effort(
 # With fewer features the tree's exact seeding is quicker. With more, int8 products could overflow.
 _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
 # Below these, k-means++ costs no more than the Python around the passes. Work is n * k * features.
-_MIN_CLUSTERS, _MIN_WORK = 16, 1e8
+_MIN_CLUSTERS, _MIN_WORK = 16, 2e8
 _MIN_ROWS_PER_CLUSTER = 4
 
 _ROWS_PER_EARLY_CLUSTER = 32  # While scans are cheap, rows join as the clusters need them.

@@ -53,13 +53,19 @@ def fit_hierarchical(
     for attempt in range(_MAX_RELOCATION_ROUNDS + 1):
         costs = native.sum_costs(data.view.rows, labels, squared, k, data.n_threads)
         weights = native.sum_weights(data.view.rows, labels, k, data.n_threads).value()
-        if attempt == _MAX_RELOCATION_ROUNDS or not len(moved := _relocate_empty_clusters(data, cells, costs, weights)):
+        if attempt == _MAX_RELOCATION_ROUNDS or not len(
+            moved := _relocate_empty_clusters(data, cells, costs, weights)
+        ):
             break
         # Only rows that were on a moved centre, or are now as near to one, can change.
-        to_moved = native.CenterIndex(cells.centers[moved]).search(data.view.rows, 1, data.n_threads)
+        to_moved = native.CenterIndex(cells.centers[moved]).search(
+            data.view.rows, 1, data.n_threads
+        )
         rows = np.flatnonzero((to_moved.distances[:, 0] <= squared) | (weights == 0)[labels])
         if len(rows):
-            squared[rows], labels[rows] = cells.search(data.view.subset(rows), n_probe, data.n_threads)
+            squared[rows], labels[rows] = cells.search(
+                data.view.subset(rows), n_probe, data.n_threads
+            )
     return FitResult(cells.centers, costs, weights, costs.total, details=Hierarchy(cells, n_probe))
 
 

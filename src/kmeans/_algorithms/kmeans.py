@@ -19,9 +19,9 @@ REFINE_OPTIONS = ("auto", "none", "swap", "thorough")
 
 _DEFAULT_CRITERIA = StoppingCriteria(max_iter=300, tol=1e-4)
 
-# Hartigan's moves have made most of the descent. The last tenth of `tol` would take as long as all
-# the rest of the fit, to gain under 0.1%.
-_TOL_FACTOR_AFTER_HIERARCHY = 10
+# After a divisive hierarchy, what is left of the descent is slow and steady. With this momentum, a
+# looser `tol` reaches the inertia of plain iterations in a third to a half as many.
+_MOMENTUM, _TOL_FACTOR = 0.8, 3
 
 
 def fit_kmeans(
@@ -40,7 +40,9 @@ def fit_kmeans(
     def criteria_for_start() -> StoppingCriteria:
         if initializer.divisive is None:
             return criteria
-        return replace(criteria, tol=criteria.tol * _TOL_FACTOR_AFTER_HIERARCHY)
+        return replace(
+            criteria, tol=criteria.tol * _TOL_FACTOR, momentum=_MOMENTUM * (criteria.tol > 0)
+        )
 
     def run(start: FloatArray) -> FitResult:
         nonlocal clustering

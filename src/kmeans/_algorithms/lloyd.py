@@ -48,6 +48,7 @@ class StoppingCriteria:
     tol: float
     target_inertia: float | None = None
     observer: IterationObserver | None = None
+    momentum: float = 0  # the share of its mean's last move by which a centre runs ahead
 
 
 def tolerance_scale(k: int) -> float:
@@ -71,15 +72,30 @@ def run_lloyd(
     history: list[Iteration] = []
     tol, target = criteria.tol * tolerance_scale(len(start)), criteria.target_inertia
     stats, empty = clustering.assign(), clustering.empty_clusters()
+    momentum, last_means = criteria.momentum, None
     while True:
         relocations = _relocate_empty_clusters(clustering, empty) if empty else None
         shift, any_moved = clustering.update(relocations)
         iteration = Iteration(stats.n_moved, shift, stats.n_distances, stats.n_node_pairs)
         history.append(iteration)
         reason = None
+        if any_moved and momentum:
+            means = clustering.centers()
+            is_steady = relocations is None and len(history) < criteria.max_iter
+            if tol and clustering.has_converged(tol):
+                momentum = 0  # The run ends in plain iterations.
+            elif is_steady and last_means is not None:
+                clustering.set_centers(means + momentum * (means - last_means), reset=False)
+            last_means = means if is_steady else None
         if any_moved:
             stats, empty = clustering.assign(), clustering.empty_clusters()
-            if tol and relocations is None and not empty and clustering.has_converged(tol):
+            if (
+                tol
+                and not momentum
+                and relocations is None
+                and not empty
+                and clustering.has_converged(tol)
+            ):
                 reason = "centers_stable"
         else:
             reason = "centers_stable" if iteration.moved else "labels_stable"

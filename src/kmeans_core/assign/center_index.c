@@ -298,7 +298,8 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     self.scanners = km_scanners_for(&self.screen, team->threads, block_rows, &pool);
     KM_ALLOC(&pool, self.lowest_scores, (int64_t)team->threads * search->n_nearest * KM_TILE);
     KM_TRY(km_pool_status(&pool));
-    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n, probes ? probe_block : search_block, &self));
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, cycles * rows->n,
+                         probes ? probe_block : search_block, &self));
     for (int t = 0; t < team->threads; t++)
         if (self.scanners[t].not_finite) return KM_NOT_FINITE;
     return KM_OK;
@@ -309,7 +310,8 @@ km_status km_center_index_search(km_center_index *index, km_team *team, const km
     bool is_direct =
         search->path == KM_PATH_DIRECT ||
         (search->path == KM_PATH_AUTO && km_brute_force_is_faster(rows, &index->centers));
-    return (is_direct && !search->probes ? search_directly : search_by_screen)(index, team, rows, search);
+    return (is_direct && !search->probes ? search_directly : search_by_screen)(index, team, rows,
+                                                                               search);
 }
 
 km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers, int n_nearest,

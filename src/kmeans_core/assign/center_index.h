@@ -29,7 +29,8 @@ typedef struct {
     int32_t *indices;    /* [n][n_nearest] */
     double *distances;   /* [n][n_nearest]; may be NULL if n_nearest is 1 */
     km_search_path path; /* the path to force, if any; on return, the path that ran */
-    /* If given, n_nearest is 1, a row's cells differ, and one with no cell gets distance infinity. */
+    /* If given, n_nearest is 1, a row's cells differ, and one with no cell gets distance infinity.
+     */
     const km_probes *probes;
 } km_search;
 

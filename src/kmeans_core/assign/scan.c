@@ -293,7 +293,8 @@ static void list_all_pairs(km_scanner *self, int row) {
     if (!probes) list_pairs(self, row, 0, self->screen->centers->k);
     for (int p = 0; probes && p < probes->n_probe; p++) {
         int32_t cell = probes->cells[(self->block.first + row) * probes->n_probe + p];
-        if (cell >= 0) list_pairs(self, row, probes->cell_starts[cell], probes->cell_starts[cell + 1]);
+        if (cell >= 0)
+            list_pairs(self, row, probes->cell_starts[cell], probes->cell_starts[cell + 1]);
     }
 }
 

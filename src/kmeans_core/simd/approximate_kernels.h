@@ -169,7 +169,8 @@ static void rank_trials(const km_int8_points *rows, int64_t first, int count,
                         const km_int8_points *centers, const int32_t (*trials)[KM_TRIALS],
                         float own_factor, int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs) {
     /* Short centres give the processor too little work to hide its wait for the next. */
-    bool prefetches = centers->stride <= 4 * KM_INT8_BLOCK && centers->count * centers->stride > 1 << 20;
+    bool prefetches =
+        centers->stride <= 4 * KM_INT8_BLOCK && centers->count * centers->stride > 1 << 20;
     _Alignas(64) float squared[KM_TILE][KM_TRIALS], cost[KM_TILE][KM_TRIALS];
     for (int i = 0; i < count; i++) {
         for (int slot = 0; prefetches && i + 1 < count && slot < KM_TRIALS; slot++)

@@ -99,7 +99,11 @@ def fit_minibatch(
     with progress_counter("k-means", "batches", None, verbose) as on_step:
         found = None
         is_default_start = initializer.is_auto and initializer.n_runs == 1
-        if is_default_start and k * data.n_features > _MIN_DIVISIVE_VALUES and _leaves_search_open(params):
+        if (
+            is_default_start
+            and k * data.n_features > _MIN_DIVISIVE_VALUES
+            and _leaves_search_open(params)
+        ):
             found = divisive_centers(data, k, MINI_BATCH, rng, lambda _: on_step())
         start = found.centers if found else best_start(data, k, initializer, params.init_size)
         run = _MiniBatchRun(data, start, params, rng, on_step)
