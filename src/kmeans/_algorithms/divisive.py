@@ -35,7 +35,7 @@ class Effort(NamedTuple):
     ends_with_scan: bool = False
     final_passes: int = 4
     min_swap_gain: float = 0  # the share of the inertia that a round of swaps must gain
-    min_true_size: int = 0  # clusters with fewer rows on average only divide the space
+    min_true_size: int = 16  # clusters with fewer rows on average only divide the space
 
 
 MINI_BATCH = Effort()
@@ -60,6 +60,8 @@ _SPARE_SLOTS = 0.25  # The share of k that one round of swaps may move.
 _MAX_SWAP_ROUNDS = 30
 _MIN_SWAP_GAIN = 0.25  # Of a mean cluster's inertia. A missed cluster gains 1 or more.
 _SPLITS_PER_SWAP, _MAX_FAILURES = 3, 3
+_FEW_SWAPS, _MARGINAL_GAIN = 16, 0.15
+_MIN_PROMISE = 0.02  # The share of the inertia that swaps among tiny clusters must promise.
 _REDUNDANT_COST = 0.25  # Of the median. Half of a true cluster costs under a tenth of a whole one.
 _MAX_SPREAD = 8  # The clusters over which a missed one may be spread.
 # If this share of the centres is misplaced, lists alone will not mend it, and a scan is worth the
@@ -277,7 +279,9 @@ class _Search:
             self._shrink(k)
             gain = 1 - self.inertia / inertia
             n_failures += gain < _MIN_SWAP_GAIN / k
-            if n_failures == _MAX_FAILURES or 0 < effort.min_swap_gain > gain:
+            # Many swaps that gain little each only trade one way to divide the space for another.
+            is_marginal = count > _FEW_SWAPS and gain < _MARGINAL_GAIN * count / k
+            if n_failures == _MAX_FAILURES or is_marginal or 0 < effort.min_swap_gain > gain:
                 return
 
     def _count_swaps(self, splits: NDArray[np.int32]) -> int:
@@ -288,7 +292,7 @@ class _Search:
         pays = gains - costs > _MIN_SWAP_GAIN * mean_inertia
         if self._n_active < self._effort.min_true_size * self._k:
             promise = math.fsum((gains - costs)[pays]) / self.inertia
-            return int(pays.sum()) if promise >= self._effort.min_swap_gain else 0
+            return int(pays.sum()) if promise >= _MIN_PROMISE else 0
         # A missed cluster's rows may be spread over many others, so that no one split gains much.
         # The sign of it is then a redundant centre elsewhere.
         is_redundant = costs < np.minimum(_REDUNDANT_COST * median_cost, _MAX_SPREAD * gains)

@@ -160,8 +160,31 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     }
 }
 
+/* Drops the pairs that later panels and scans have ruled out. */
+static void drop_ruled_out_pairs(km_scanner *self) {
+    const km_block_state block = self->block;
+    int32_t *rows = self->pairs.row, *positions = self->pairs.position;
+    int64_t n_kept = 0;
+    for (int64_t p = 0; p < self->pairs.count; p++) {
+        int32_t row = rows[p], position = positions[p];
+        float lower = self->pairs.lower[p];
+        bool is_kept = !(lower > block.upper[row]);
+        if (block.lower) reduce_lower_bound(&block, row, position, lower + IGNORED_IF[is_kept]);
+        rows[n_kept] = row;
+        positions[n_kept] = position;
+        self->pairs.lower[n_kept] = lower;
+        n_kept += is_kept;
+    }
+    self->pairs.count = n_kept;
+}
+
 static void scan(km_scanner *self, const int32_t *ids, int count, int begin, int end) {
-    for (int at = 0; at < count; at += KM_TILE) scan_tile(self, ids + at, count - at, begin, end);
+    for (int at = 0; at < count; at += KM_TILE) {
+        /* Centres that are sorted by place come ever nearer to a row, and each adds a pair. */
+        if (!self->pairs.is_final && self->pairs.count > self->pairs.capacity / 2)
+            drop_ruled_out_pairs(self);
+        scan_tile(self, ids + at, count - at, begin, end);
+    }
     self->rows_loaded += count;
     self->scores += (int64_t)count * (end - begin);
 }
@@ -195,22 +218,14 @@ void km_scan_cells(km_scanner *self, int32_t *scratch) {
              probes->cell_starts[c + 1]);
 }
 
-/* Drops the pairs that later scans ruled out, and labels the rows that have just one left. */
-static void prune_pairs(km_scanner *self) {
+/* Labels the rows that have just one pair left, and keeps the pairs of the others. */
+static void label_unambiguous(km_scanner *self) {
     const km_block_state block = self->block;
     int32_t *rows = self->pairs.row, *positions = self->pairs.position,
             *pair_counts = self->pair_counts;
-    int64_t n_kept = 0, n_ambiguous = 0;
-    for (int64_t p = 0; p < self->pairs.count; p++) {
-        int32_t row = rows[p], position = positions[p];
-        float lower = self->pairs.lower[p];
-        bool is_kept = !(lower > block.upper[row]);
-        if (block.lower) reduce_lower_bound(&block, row, position, lower + IGNORED_IF[is_kept]);
-        rows[n_kept] = row;
-        positions[n_kept] = position;
-        n_kept += is_kept;
-        pair_counts[row] += is_kept;
-    }
+    drop_ruled_out_pairs(self);
+    int64_t n_kept = self->pairs.count, n_ambiguous = 0;
+    for (int64_t p = 0; p < n_kept; p++) pair_counts[rows[p]]++;
     for (int64_t p = 0; p < n_kept; p++) {
         int32_t row = rows[p], position = positions[p];
         block.labels[row] = self->screen->order[position];
@@ -300,7 +315,7 @@ static void list_all_pairs(km_scanner *self, int row) {
 
 void km_scan_finish(km_scanner *self) {
     int64_t before = self->distances;
-    if (!self->pairs.is_final) prune_pairs(self);
+    if (!self->pairs.is_final) label_unambiguous(self);
     verify(self);
     for (int tile = 0; tile * KM_TILE < self->block.count; tile++) {
         KM_EACH_BIT(lane, self->unbounded[tile]) {
