@@ -32,7 +32,7 @@ def k_means(
     sample_weight : array-like of shape (n_samples,), default=None
     return_n_iter : bool, default=False
     **params
-        Any parameter of `KMeans`.
+        Any parameter of `KMeans`, with the same defaults, such as ``init="auto"``.
 
     Returns
     -------

@@ -30,6 +30,10 @@ class HierarchicalKMeans(CenterEstimator):
     grouped in cells. `predict` and `score` search the centres of a row's nearest cells, while
     `nearest_centers` and `transform` take all the centres.
 
+    The inertia is above that of `KMeans`: by 11% in one test on overlapping round clusters in many
+    dimensions, with thousands of clusters. The fit keeps an 8-bit sample of the rows, which may
+    take 256 MB, or a little less than X would as float16 if that is more.
+
     Parameters
     ----------
     n_clusters : int, default=8

@@ -35,9 +35,12 @@ class KMeans(CenterEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
-        "k-means++" (greedy), "k-means||", "random" (rows drawn by weight), "random-partition",
-        "maximin", "bradley-fayyad" or "hierarchical"; the centres themselves; or
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="auto"
+        "auto" grows the centres by a divisive hierarchy on large, dense problems, and is
+        "k-means++" on the others. The hierarchy's 8-bit sample may take 256 MB, or a little less
+        than X would as float16 if that is more. The other choices are "k-means++" (greedy),
+        "k-means||", "random" (rows drawn by weight), "random-partition", "maximin",
+        "bradley-fayyad" and "hierarchical" (Ward's); the centres themselves; or
         ``init(X, n_clusters, random_state)`` that returns them. Cluster j continues ``init[j]``.
     n_init : int or "auto", default="auto"
         Runs from different starts; the one of least inertia is kept. "auto" is 10 for "random",
@@ -47,13 +50,17 @@ class KMeans(CenterEstimator):
         it, the trials together take about twice as many at most.
     tol : float, default=1e-4
         Stop when the squares of the centres' shifts, each over the gap to its nearest other centre,
-        sum to `tol` or less. With 0, run until no label changes.
+        sum to ``tol * max(1, n_clusters / 16)`` or less. After the divisive hierarchy, that limit
+        is three times as high, and the centres move with momentum until they first meet it. With 0,
+        plain iterations run until no label changes.
     algorithm : {"auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"}, default="auto"
         It changes the time and the memory, never the result.
     refine : {"auto", "none", "swap", "thorough"}, default="auto"
         What follows the best run. "swap" moves useless centres to where they are
         needed; "thorough" is a long search for the lowest inertia. Neither can raise it. "auto" is
-        "swap", or "none" when `init` is an array or a callable.
+        "swap", or "none" when `init` is an array or a callable. The divisive hierarchy makes its
+        own swaps, so after it "auto" tries only swaps of clear gain, and none if it saw every row
+        and there are no `fixed_centers`.
     fixed_centers : array-like of shape (n_fixed, n_features), default=None
         Centres that never move. They take the first indices and count toward `n_clusters`. An
         `init` array may have rows for them, which are ignored, or leave them out.
@@ -63,7 +70,7 @@ class KMeans(CenterEstimator):
     n_threads : int, default=None
         None honours CPU affinity, a container's quota, ``OMP_NUM_THREADS`` and threadpoolctl.
     verbose : int, default=0
-        1 shows a progress bar.
+        1 shows a progress bar through seeding, iterations and refinement.
     copy_x : bool, default=True
         Accepted for scikit-learn's sake. X is never written to.
 
@@ -76,7 +83,7 @@ class KMeans(CenterEstimator):
     inertia_ : float
         The weighted sum of squared distances to those centres.
     n_iter_ : int
-        The iterations of the run that was kept, without refinement's trials.
+        The iterations of the run that was kept, without seeding and refinement.
     converged_ : bool
         Whether the labels or the centres became stable.
     stop_reason_ : str
@@ -148,7 +155,7 @@ class KMeans(CenterEstimator):
         callback : callable, default=None
             ``callback(centers, record)`` is called after each iteration of each run, with a copy of
             the centres and a named tuple of the fields of `history_`. A true result ends the fit.
-            It does not see refinement.
+            It does not see seeding or refinement.
 
         Returns
         -------

@@ -52,8 +52,12 @@ class MiniBatchKMeans(CenterEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
-        As in `KMeans`, on a sample of `init_size` rows.
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="auto"
+        As in `KMeans`, on a sample of `init_size` rows. With "auto", if the centres have over
+        65,536 values, `fit` uses the divisive hierarchy in place of the moving averages, on the
+        problems where `KMeans` would and with the same limit on memory. It does not if you set
+        `batch_size` or `init_size`, `n_init` above 1, `max_iter` under 50,
+        ``max_no_improvement=None`` or ``reassignment_ratio=0``.
     max_iter : int, default=100
         The most passes over the rows.
     batch_size : int, default=None
@@ -83,7 +87,7 @@ class MiniBatchKMeans(CenterEstimator):
     Attributes
     ----------
     n_steps_ : int
-        The batches so far.
+        The batches so far, with those of the divisive hierarchy.
     n_iter_ : int
         The passes over the rows that `fit`'s batches amount to, rounded up.
     stop_reason_ : str

@@ -49,7 +49,7 @@ class SphericalKMeans(CenterEstimator):
     Parameters
     ----------
     n_clusters, init, n_init, max_iter, tol, random_state, n_threads, verbose
-        As in `KMeans`, among the rows at length 1.
+        As in `KMeans`, among the rows at length 1. The default `init` is "auto".
     refine : {"auto", "none", "swap"}, default="auto"
         As in `KMeans`.
 
