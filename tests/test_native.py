@@ -106,7 +106,7 @@ def test_exact_sums_merge_in_any_order(rng):
 def cluster_sums(X, centers, part=slice(None)):
     dataset = native.Dataset(native.Rows(X[part]), 1)
     dataset.set_global_ranges(len(X), native.Dataset(native.Rows(X), 1).ranges)
-    clustering = native.Clustering(dataset, len(centers), native.Strategy.LLOYD)
+    clustering = native.Clustering(dataset, len(centers), native.Algorithm.LLOYD)
     clustering.set_centers(centers, reset=True)
     clustering.assign()
     return clustering.sums()

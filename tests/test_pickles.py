@@ -58,7 +58,8 @@ def test_a_stream_pickled_by_0_2_0_continues_as_if_uninterrupted():
     values = np.array([[0, 1, 3, 7], [2, 4, 5, 9], [90, 93, 98, 99], [6, 300, 301, 305]])
     batches = (values / 7).astype("f4")[:, :, None]
     path = Path(__file__).parent / "pickles" / "MiniBatchKMeans-stream-1.pickle"
-    saved, model = pickle.loads(path.read_bytes()), kmeans.MiniBatchKMeans(3, random_state=0)
+    saved = pickle.loads(path.read_bytes())
+    model = kmeans.MiniBatchKMeans(3, init="k-means++", random_state=0)
     for batch in batches[:2]:
         model.partial_fit(batch)
     assert_equal(vars(saved), vars(model))

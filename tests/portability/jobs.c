@@ -1,5 +1,6 @@
 #include "jobs.h"
 
+#include "approximate/clustering.h"
 #include "assign/center_index.h"
 #include "kmeans1d/optimum.h"
 #include "lloyd/clustering.h"
@@ -198,6 +199,40 @@ static void hartigan(sample *self) {
     RECORD(self, model.values, self->k * model.centers.d);
 }
 
+/* Doubles the clusters while rows join, by passes of both kinds, and then removes some. */
+static void approximate(sample *self) {
+    enum { CAPACITY = 32, BATCH_SIZE = 200 };
+    const km_rows *rows = &self->data.rows;
+    if (km_is_sparse(rows)) return;
+    int64_t n = rows->n, stride = km_round_up(rows->d, KM_INT8_BLOCK);
+    int64_t *positions = ALLOCATE(self, int64_t, n);
+    for (int64_t i = 0; i < n; i++) positions[i] = n - 1 - i;
+    double *weights = uniforms(self, n);
+    for (int64_t i = 0; i < n; i++) weights[i] += 0.5;
+    km_rows weighted = *rows;
+    weighted.weights = weights;
+    int32_t slots[CAPACITY];
+    for (int j = 0; j < CAPACITY; j++) slots[j] = j;
+    float *sums = ALLOCATE(self, float, stride *CAPACITY);
+    km_approximate state;
+    km_team *team = &self->team;
+    REQUIRE_OK(km_approximate_init(&state, team, &weighted, positions,
+                                   (const double *)self->points.values, 1, sums, CAPACITY, n / 2));
+    REQUIRE_OK(km_approximate_pass(&state, team, n, BATCH_SIZE, true));
+    for (int count = 1; count < CAPACITY; count *= 2) {
+        REQUIRE_OK(km_approximate_find_splits(&state, team, slots, count));
+        for (int j = 0; j < count; j++) REQUIRE(state.clusters[j].split_gain > 0);
+        REQUIRE_OK(km_approximate_split(&state, team, slots, count));
+        REQUIRE_OK(km_approximate_pass(&state, team, n, BATCH_SIZE, false));
+    }
+    REQUIRE_OK(km_approximate_remove(&state, team, slots, CAPACITY, CAPACITY / 4));
+    REQUIRE_OK(km_approximate_pass(&state, team, n, BATCH_SIZE, true));
+    RECORD(self, sums, stride * CAPACITY);
+    RECORD(self, state.candidates, n);
+    RECORD(self, state.costs, n);
+    km_pool_free(&state.pool);
+}
+
 static void nearest(sample *self) {
     find_nearest(self, &self->data.rows, 1);
     find_nearest(self, &self->data.rows, N_NEAREST);
@@ -364,6 +399,7 @@ const job JOBS[] = {
     JOB(cluster_means),
     JOB(splits),
     JOB(hartigan),
+    JOB(approximate),
     JOB(nearest),
     JOB(nearest_direct),
     JOB(center_neighbors),

@@ -54,7 +54,9 @@ def fit_kmeans(
     def refine_best(result: FitResult) -> FitResult:
         refiner = _choose_refiner(refine, initializer, data)
         # Starts may have taken different routes, and so the best may have kept no distances.
-        if clustering is None or refiner is None or result.costs.squared is None:
+        # Distributed rows never keep them, and measure them again.
+        lacks_distances = isinstance(data, FitData) and result.costs.squared is None
+        if clustering is None or refiner is None or lacks_distances:
             return result
         search = LocalSearch(data, clustering, result, criteria_for_start(), on_trial)
         refiner(search)

@@ -59,7 +59,7 @@ km_status km_approximate_apply_moves(km_approximate *self, km_team *team, int64_
 
 /* Makes one pass of Hartigan's moves over the first `n_active` rows (hartigan.c). */
 km_status km_approximate_pass(km_approximate *self, km_team *team, int64_t n_active,
-                              int64_t batch_size, bool scans_all_centers, float own_factor);
+                              int64_t batch_size, bool scans_all_centers);
 
 /* Sets `split_gain` of the listed clusters, and marks the rows that would leave (split.c). */
 km_status km_approximate_find_splits(km_approximate *self, km_team *team, const int32_t *clusters,

@@ -13,7 +13,6 @@ enum { ROWS_PER_TASK = 256 };
 typedef struct {
     km_approximate *self;
     int64_t first, end;
-    float own_factor;
     km_tile *center_tiles; /* NULL unless the pass scans all centres */
     km_tile *row_tiles;    /* one for each thread, as are the scores */
     km_screen_result *scores;
@@ -62,7 +61,7 @@ static void visit_rows(void *context, km_span span, int thread) {
                     trials[i][c] = (int32_t)km_min(trials[i][c], self->capacity);
             }
         }
-        kernels->rank_trials(&self->rows, first, count, &self->centers, trials, job->own_factor,
+        kernels->rank_trials(&self->rows, first, count, &self->centers, trials,
                              self->candidates + first, self->costs + first);
     }
 }
@@ -107,9 +106,9 @@ static void summarize(km_approximate *self) {
 }
 
 km_status km_approximate_pass(km_approximate *self, km_team *team, int64_t n_active,
-                              int64_t batch_size, bool scans_all_centers, float own_factor) {
+                              int64_t batch_size, bool scans_all_centers) {
     KM_SCOPED km_pool pool = {0};
-    pass_job job = {.self = self, .own_factor = own_factor};
+    pass_job job = {.self = self};
     int64_t stride = self->rows.stride, n_tiles = km_ceil_div(self->n_slots, KM_TILE);
     double cycles_per_row = 100 + 0.5 * stride;
     if (scans_all_centers) {

@@ -83,6 +83,7 @@ static void find_split(void *context, int64_t task, int thread) {
     int slot = job->clusters[task];
     km_approximate_cluster *cluster = &self->clusters[slot];
     km_member_span rows = km_members_in(job->members, slot);
+    cluster->split_gain = 0;
     if (rows.count < 2) return;
     int64_t stride = self->rows.stride, farthest = rows.rows[0];
     float *direction = job->sums + thread * stride;
@@ -131,6 +132,8 @@ km_status km_approximate_find_splits(km_approximate *self, km_team *team, const 
 km_status km_approximate_split(km_approximate *self, km_team *team, const int32_t *clusters,
                                int count) {
     int32_t *siblings = self->siblings;
+    /* If no pass has followed the last splits, their marks would move rows back. */
+    for (int slot = 0; slot < self->n_slots; slot++) siblings[slot] = -1;
     for (int i = 0, slot = 0; i < count; i++, slot++) {
         while (slot < self->capacity && self->clusters[slot].size > 0) slot++;
         if (slot == self->capacity) break;

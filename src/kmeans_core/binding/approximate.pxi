@@ -55,15 +55,13 @@ cdef class ApproximateClustering:
         """A read-only view of the step to which each slot's centre is rounded."""
         return self.view(self.state.centers.headers, self.state.capacity, 16, "f4")[:, 0]
 
-    def hartigan(self, int64_t n_active, int64_t batch_size, *, bint scan=False,
-                 float own_factor=1):
+    def hartigan(self, int64_t n_active, int64_t batch_size, *, bint scan=False):
         """Make one pass. Only one that scans all centres can activate more rows."""
         limit = self.state.n if scan else self.state.n_active
         if not self.state.n_active <= n_active <= limit or batch_size < 1:
             raise ValueError(f"Cannot pass over {n_active} rows in batches of {batch_size}.")
         with nogil:
-            check(c.km_approximate_pass(&self.state, &self.team, n_active, batch_size, scan,
-                                        own_factor))
+            check(c.km_approximate_pass(&self.state, &self.team, n_active, batch_size, scan))
 
     def find_splits(self, const int32_t[::1] slots not None):
         check_indices(slots, slots.shape[0], 0, self.state.n_slots)

@@ -301,7 +301,7 @@ cdef extern from "approximate/clustering.h" nogil:
         km_approximate_cluster *clusters
     km_status km_approximate_init(km_approximate *, km_team *, const km_rows *, const int64_t *,
                                   const double *, double, float *, int, int64_t)
-    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint, float)
+    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint)
     km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_remove(km_approximate *, km_team *, const int32_t *, int, int)

@@ -48,7 +48,7 @@ typedef struct km_approximate_kernels {
                     const km_int8_points *axis, float *out);
     void (*rank_trials)(const km_int8_points *rows, int64_t first, int count,
                         const km_int8_points *centers, const int32_t (*trials)[KM_TRIALS],
-                        float own_factor, int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs);
+                        int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs);
     void (*points_to_tile)(const km_int8_points *points, int64_t first, km_tile *tile);
     void (*scan_centers)(const km_tile *rows, const km_tile *centers, int k, int64_t n_words,
                          km_screen_result *scores, int32_t (*trials)[KM_TRIALS]);

@@ -164,10 +164,10 @@ KM_INLINE void trial_costs(const int8_t *row, km_int8_header own, const km_int8_
 }
 
 /* Writes the cheapest of each row's trials to its list, in order. The first trial is the row's own
-   cluster, whose cost is multiplied by `own_factor`. */
+   cluster. */
 static void rank_trials(const km_int8_points *rows, int64_t first, int count,
                         const km_int8_points *centers, const int32_t (*trials)[KM_TRIALS],
-                        float own_factor, int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs) {
+                        int32_t (*lists)[KM_CANDIDATES], km_row_cost *costs) {
     /* Short centres give the processor too little work to hide its wait for the next. */
     bool prefetches =
         centers->stride <= 4 * KM_INT8_BLOCK && centers->count * centers->stride > 1 << 20;
@@ -177,7 +177,6 @@ static void rank_trials(const km_int8_points *rows, int64_t first, int count,
             km_prefetch_int8_point(centers, trials[i + 1][slot]);
         trial_costs(km_int8_point(rows, first + i), rows->headers[first + i], centers, trials[i],
                     squared[i], cost[i]);
-        cost[i][0] *= own_factor;
     }
     for (int i = 0; i < count; i++) {
         int32_t order[KM_TRIALS];
