@@ -12,16 +12,17 @@ ROOT = Path(kmeans.__file__).parent
 
 # The lowest comes first. A module may import from its own layer and from those before it.
 LAYERS = [
-    {"_config", "_float_mode", "_validation"},
+    {"_config", "_float_mode", "_threads", "_validation"},
     {"_data"},
     {"_distances"},
+    {"_codebook"},
     {"_algorithms"},
     {"_distributed"},
     {"_estimators"},
     {"_analysis"},
     {"metrics"},
     {"_model_selection", "plot", "image", "dask"},
-    {"__init__"},
+    {"__init__", "_api"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.py"))

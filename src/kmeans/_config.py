@@ -1,17 +1,11 @@
-"""The version, the thread limit, and a report on this build and machine."""
+"""The version, and a report on this build and machine."""
 
 import platform
 from importlib.metadata import version
 
-import joblib
-
-from kmeans_core import native, unbound
+from kmeans_core import native
 
 __version__ = version("kmeans-core")
-
-# OpenMP does not see a container's CPU quota.
-with unbound():
-    native.limit_threads(joblib.cpu_count())
 
 
 def show_config() -> None:

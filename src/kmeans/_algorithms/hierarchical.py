@@ -10,10 +10,10 @@ from kmeans_core import native
 
 from .._data.view import DataView, Float64Array, FloatArray, as_data_view
 from .._distances.cells import Cells
+from .._distances.metric import normalize_centers
 from .._validation.parameters import RandomSource
 from .divisive import HIERARCHICAL, PassObserver, divisive_centers
 from .fit_data import FitData
-from .initializer import normalize_centers
 from .lloyd import StoppingCriteria, fit_lloyd
 from .plan import has_tree
 from .result import FitResult

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._data.convert import column_names
-from .._data.view import DataInfo, DataView, FloatArray, as_centers, as_data_view
+from .._data.view import DataInfo, DataView, FloatArray, as_centers
+from .._distances.metric import normalize_centers
 from .._validation.parameters import RandomSource, as_count, as_option, as_rng, check_seed
 from .._validation.warn import warn
 from .divisive import DivisiveResult, PassObserver
@@ -25,17 +26,6 @@ def check_enough_rows(info: DataInfo, n_centers: int) -> None:
             f"n_samples={info.n_positive_weight} should be >= n_clusters={n_centers}; rows of "
             "weight zero do not count."
         )
-
-
-def normalize_centers(centers: FloatArray, name: str) -> FloatArray:
-    """Scale centres to length 1. Those that have it already, to rounding, keep their bits."""
-    unit = as_data_view(centers).normalized(1)
-    assert unit.scales is not None
-    if not unit.scales.all():
-        row = unit.scales.argmin()
-        raise ValueError(f"Row {row} of {name} is all zeros, and has no direction.")
-    is_unit = np.abs(unit.scales - 1) <= 4 * np.finfo(centers.dtype).eps
-    return np.where(is_unit[:, None], centers, unit.take(np.arange(len(centers))))
 
 
 def _copy_as_floats(view: DataView) -> Any:

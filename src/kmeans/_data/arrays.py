@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from .deferred import nw
 from .tensors import from_dlpack
 
 # The `isbuiltin` of a type that a library such as ml_dtypes has added to NumPy.
@@ -90,7 +90,7 @@ def _from_tensor(values: Any, name: str) -> NDArray[Any]:
         ) from None
 
 
-def _from_series(series: nw.Series[Any]) -> NDArray[Any]:
+def _from_series(series: "nw.Series[Any]") -> NDArray[Any]:
     if series.dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type.
         return np.array(series.to_list(), object)
     if not series.null_count():

@@ -7,13 +7,12 @@ import datetime
 from numbers import Complex, Real
 from typing import Any, NoReturn
 
-import narwhals as nw
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._validation.warn import warn
 from .arrays import as_array, computed, is_bfloat16, is_missing
+from .deferred import issparse, nw
 from .sparse import check_structure
 
 _TEXT = str, bytes, bytearray
@@ -34,10 +33,10 @@ def as_matrix(X: Any, name: str = "X") -> tuple[Any, list[Any] | None]:
     indices of a CSR matrix are left for the core to check.
     """
     columns, is_sparse = None, False
-    if type(X) is not np.ndarray:
+    if type(X) not in (np.ndarray, list, tuple):
         columns, X = column_names(X), computed(X)
         X = _from_frame(X, name) if nw.dependencies.is_into_dataframe(X) else X
-        is_sparse = sp.issparse(X)
+        is_sparse = issparse(X)
     X = _from_sparse(X, name) if is_sparse else as_numbers(X, name)
     if X.ndim != 2 or 0 in X.shape:
         from sklearn.utils import check_array  # Callers' code may match its wording.
@@ -128,7 +127,7 @@ def _from_frame(frame: Any, name: str) -> Any:
     return matrix
 
 
-def _is_plain(dtype: nw.dtypes.DType) -> bool:
+def _is_plain(dtype: "nw.dtypes.DType") -> bool:
     """Tell whether NumPy has this type of number."""
     if dtype.is_integer():
         return dtype not in (nw.Int128, nw.UInt128)

@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from kmeans_core import native
+
+from .deferred import issparse
 
 # The squares of smaller differences underflow.
 MIN_SPREAD = 1 / native.MAX_VALUE
@@ -24,7 +25,7 @@ def check_values(
 
     The message adds `row_offset` to the row's number, for a matrix that is part of a larger one.
     """
-    is_sparse = sp.issparse(matrix)
+    is_sparse = issparse(matrix)
     step = max(1, _BLOCK_VALUES // (1 if is_sparse else matrix.shape[1]))
     for start in range(0, matrix.shape[0], step):
         block = matrix[start : start + step]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from kmeans_core import native
 
 from .arrays import is_bfloat16
 from .convert import as_matrix
+from .deferred import issparse, sp
 from .sparse import check_structure
 from .values import OVERFLOW_MESSAGE, check_values
 from .weights import as_weights
@@ -63,7 +63,7 @@ class DataView:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(sp.issparse(self.matrix))
+        return issparse(self.matrix)
 
     @property
     def center_dtype(self) -> type[np.floating[Any]]:
@@ -123,6 +123,11 @@ class DataView:
         except native.NotFiniteError:
             raise_for_bad_values(self)
         return replace(self, scales=scales, rows=self.rows.view(None, self.weights, scales))
+
+
+def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
+    """Return float32 if both the rows and the centres are that narrow, and else float64."""
+    return view.center_dtype if centers.dtype == np.float32 else np.float64
 
 
 def as_data_view(X: Any, sample_weight: Any = None, name: str = "X") -> DataView:

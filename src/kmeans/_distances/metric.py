@@ -105,6 +105,17 @@ SPHERICAL = Metric("cosine", is_kmeans_objective=True)
 MANHATTAN = Metric("manhattan")
 
 
+def normalize_centers(centers: FloatArray, name: str) -> FloatArray:
+    """Scale centres to length 1. Those that have it already, to rounding, keep their bits."""
+    unit = as_data_view(centers).normalized(1)
+    assert unit.scales is not None
+    if not unit.scales.all():
+        row = unit.scales.argmin()
+        raise ValueError(f"Row {row} of {name} is all zeros, and has no direction.")
+    is_unit = np.abs(unit.scales - 1) <= 4 * np.finfo(centers.dtype).eps
+    return np.where(is_unit[:, None], centers, unit.take(np.arange(len(centers))))
+
+
 def row_blocks(n_rows: int, n_targets: int) -> list[NDArray[np.int64]]:
     """Split the row indices into blocks whose distances to the targets take little memory."""
     size = max(32, _BLOCK_VALUES // n_targets)

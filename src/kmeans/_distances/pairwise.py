@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from .._data.deferred import issparse
 from .._data.values import check_values
 from .._data.view import DataView, Float64Array
 
@@ -23,7 +23,7 @@ _BLOCK_TERMS = 1 << 22
 
 
 def _dense(rows: Any) -> Float64Array:
-    return np.asarray(rows.toarray() if sp.issparse(rows) else rows, np.float64)
+    return np.asarray(rows.toarray() if issparse(rows) else rows, np.float64)
 
 
 def metric_parameters(metric: Any, view: DataView) -> dict[str, Any]:

@@ -10,7 +10,15 @@ from numpy.typing import DTypeLike, NDArray
 from kmeans_core import native
 
 from .._data.values import check_values
-from .._data.view import DataView, Float64Array, FloatArray, as_data_view, raise_for_bad_values
+from .._data.view import (
+    DataView,
+    Float64Array,
+    FloatArray,
+    as_data_view,
+    raise_for_bad_values,
+    result_dtype,
+)
+from .._validation.parameters import as_count
 from .metric import EUCLIDEAN, Metric, row_blocks
 
 
@@ -29,10 +37,10 @@ class Predictor:
     prepared: bool = field(default=False, kw_only=True)
 
     @classmethod
-    def precomputed(cls, columns: NDArray[np.int64], n_threads: int) -> Self:
+    def precomputed(cls, columns: NDArray[np.int64], n_threads: int, dtype: DTypeLike) -> Self:
         """Return a predictor for rows that hold their distances to the centres in `columns`."""
-        # Only the row indices of this view are ever read.
-        training_rows = as_data_view(np.broadcast_to(0.0, (columns.max() + 1, 1)))
+        # Only the row indices and the dtype of this view are ever read.
+        training_rows = as_data_view(np.broadcast_to(np.zeros(1, dtype), (columns.max() + 1, 1)))
         return cls(training_rows.select(columns, None), n_threads, Metric("precomputed"))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,6 +73,10 @@ class Predictor:
             return self._index.labels(view.rows, self.n_threads)
         return self.search(view).indices.ravel()
 
+    def array_labels(self, X: NDArray[Any]) -> NDArray[np.int32]:
+        """Do as `predict_array` does, with this predictor's index."""
+        return predict_array(X, self.centers, self.n_threads, self._index)
+
     def distances(self, view: DataView, *, dtype: DTypeLike = np.float64) -> FloatArray:
         """Return the distances from the rows to the centres, of shape (n_rows, k)."""
         return self._distances(self._prepare(view), dtype)
@@ -88,6 +100,14 @@ class Predictor:
                 zero_row = view.select(zeros[:1], None).rows
                 distances[zeros], indices[zeros] = self._index.search(zero_row, n, self.n_threads)
         return found
+
+    def nearest_centers(self, view: DataView, n: int) -> tuple[FloatArray, NDArray[np.int32]]:
+        """Check n, and return the result of `search` with distances in the type of `transform`."""
+        n, k = as_count("n", n), self.centers.shape[0]
+        if n > k:
+            raise ValueError(f"n={n} should be <= n_clusters={k}.")
+        distances, indices = self.search(view, n)
+        return distances.astype(result_dtype(view, self.centers), copy=False), indices
 
     def _search_blocks(self, view: DataView, n: int) -> native.Neighbors:
         distances, indices = np.empty((view.shape[0], n)), np.empty((view.shape[0], n), np.int32)
@@ -129,13 +149,15 @@ class Predictor:
         return best, best_rows
 
 
-def predict_array(X: NDArray[Any], centers: Any, n_threads: int) -> NDArray[np.int32]:
+def predict_array(
+    X: NDArray[Any], centers: Any, n_threads: int, index: native.CenterIndex | None = None
+) -> NDArray[np.int32]:
     """Return Euclidean labels for arrays that `native.are_compatible_arrays` accepts.
 
     This builds no view and no predictor, which would take longer than labelling one row.
     """
     try:
-        return native.CenterIndex(centers, copy=False).labels(X, n_threads)
+        return (index or native.CenterIndex(centers, copy=False)).labels(X, n_threads)
     except native.NotFiniteError:
         check_values(centers, "cluster_centers_")
         raise_for_bad_values(as_data_view(X))

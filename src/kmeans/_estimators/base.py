@@ -1,6 +1,7 @@
 """The base of every estimator: the template of `fit`, and all the methods that use centres."""
 
 from collections.abc import Callable
+from functools import partial
 from types import MemberDescriptorType
 from typing import Any, Self, TypeVar
 
@@ -19,6 +20,7 @@ from kmeans_core import native
 
 from .._algorithms.initializer import Initializer
 from .._algorithms.lloyd import StoppingCriteria
+from .._codebook import Codebook, codebook_of
 from .._data.values import check_spread, check_values
 from .._data.view import (
     DataInfo,
@@ -27,6 +29,7 @@ from .._data.view import (
     as_centers,
     as_data_view,
     raise_for_bad_values,
+    result_dtype,
 )
 from .._distances.metric import EUCLIDEAN, Metric
 from .._distances.predictor import Predictor, predict_array
@@ -45,11 +48,6 @@ def feature_attributes(X: Any, view: DataView) -> dict[str, Any]:
     scratch = BaseEstimator()
     validate_data(scratch, X, skip_check_array=True)
     return dict(vars(scratch))
-
-
-def result_dtype(view: DataView, centers: FloatArray) -> type[np.floating[Any]]:
-    """Return float32 if both the rows and the centres are that narrow, and else float64."""
-    return view.center_dtype if centers.dtype == np.float32 else np.float64
 
 
 def _merge_slots(state: Any) -> dict[str, Any]:
@@ -75,6 +73,7 @@ class CenterEstimator(
 
     _metric: Metric = EUCLIDEAN
     _takes_centers_as_init = True
+    _labels_are_nearest = True
     # The fitted attributes that only some fits set, and that a refit must not leave behind.
     _optional_attributes: tuple[str, ...] = ("feature_names_in_",)
 
@@ -249,15 +248,7 @@ class CenterEstimator(
         indices : ndarray of shape (n_samples, n)
             Ties go to the lowest index.
         """
-        centers = self._float_centers()
-        if as_count("n", n) > len(centers):
-            raise ValueError(f"n={n} should be <= n_clusters={len(centers)}.")
-
-        def search(predictor: Predictor, view: DataView) -> tuple[FloatArray, NDArray[np.int32]]:
-            distances, indices = predictor.search(view, n)
-            return distances.astype(result_dtype(view, centers), copy=False), indices
-
-        return self._query(search, X)
+        return self._query(partial(Predictor.nearest_centers, n=n), X)
 
     def score_samples(self, X: Any) -> FloatArray:
         """Return minus each row's distance to its nearest centre. Lower is more anomalous.
@@ -308,6 +299,28 @@ class CenterEstimator(
             return predictor.nearest_rows(view, n)[1]
 
         return self._query(nearest_rows, X)
+
+    def codebook(self) -> Codebook:
+        """Return an immutable copy of the centres, which is prepared once for many queries.
+
+        Returns
+        -------
+        codebook : Codebook
+            It has this model's `n_threads`, and its queries give this model's bits. A model is
+            refused if its labels are not its nearest centres, or if `Codebook` lacks its metric.
+        """
+        centers, name, metric = self._float_centers(), type(self).__name__, self._metric
+        if not self._labels_are_nearest:
+            raise ValueError(
+                f"{name} has no codebook, because its labels are not always the nearest centres. "
+                "Codebook(model.cluster_centers_) gives the nearest ones."
+            )
+        if metric.kind != "euclidean" and not metric.is_kmeans_objective:
+            raise ValueError(
+                f"{name} has no codebook with metric={getattr(self, 'metric', metric.kind)!r}. "
+                "A Codebook measures Euclidean distances, or cosine ones to centres of length 1."
+            )
+        return codebook_of(centers, metric.kind, self.n_threads, "cluster_centers_")
 
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: Any = None, **fit_params: Any

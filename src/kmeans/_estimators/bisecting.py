@@ -60,6 +60,8 @@ class BisectingKMeans(CenterEstimator):
 
     _tree_: dict[str, Any]  # plain arrays, which any release can unpickle
 
+    _labels_are_nearest = False
+
     def __init__(
         self,
         n_clusters: int = 8,

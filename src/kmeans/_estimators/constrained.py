@@ -48,6 +48,8 @@ class ConstrainedKMeans(VariantEstimator):
     [0, 0, 1, 1]
     """
 
+    _labels_are_nearest = False
+
     def __init__(
         self,
         n_clusters: int = 8,

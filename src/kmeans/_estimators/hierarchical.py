@@ -9,11 +9,11 @@ from kmeans_core import native
 
 from .._algorithms.fit_data import FitData
 from .._algorithms.hierarchical import fit_hierarchical, group_centers
-from .._algorithms.initializer import check_enough_rows, normalize_centers
+from .._algorithms.initializer import check_enough_rows
 from .._algorithms.progress import observe_fit
 from .._data.view import DataView, Float64Array, FloatArray
 from .._distances.cells import Cells
-from .._distances.metric import EUCLIDEAN, SPHERICAL, Metric
+from .._distances.metric import EUCLIDEAN, SPHERICAL, Metric, normalize_centers
 from .._distances.predictor import Predictor, unit_rows
 from .._validation.parameters import as_count, as_n_threads, as_option, as_rng, as_verbose
 from .attributes import fit_attributes
@@ -75,6 +75,7 @@ class HierarchicalKMeans(CenterEstimator):
     n_probe_: int
 
     _takes_centers_as_init = False
+    _labels_are_nearest = False
 
     def __init__(
         self,

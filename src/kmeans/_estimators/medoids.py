@@ -113,10 +113,11 @@ class KMedoids(CenterEstimator):
         if not (self._is_precomputed and hasattr(self, "medoid_indices_")):
             return super()._predictor()
         columns = np.asarray(self.medoid_indices_, np.int64)
-        k, n_rows = self._float_centers().shape
+        centers = self._float_centers()
+        k, n_rows = centers.shape
         if columns.shape != (k,) or not 0 <= columns.min() <= columns.max() < n_rows:
             raise ValueError("medoid_indices_ must have a training row for each of the centres.")
-        return Predictor.precomputed(columns, as_n_threads(self.n_threads))
+        return Predictor.precomputed(columns, as_n_threads(self.n_threads), centers.dtype)
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:

@@ -10,12 +10,11 @@ from .._algorithms.fit_data import FitData
 from .._algorithms.result import FitResult
 from .._algorithms.variants.base import fit_variant
 from .._algorithms.variants.soft import M_VALUES, P_VALUES, SoftClustering, SoftParams, fit_apart
-from .._data.view import DataView, FloatArray
+from .._data.view import DataView, FloatArray, result_dtype
 from .._distances.predictor import Predictor
 from .._validation.parameters import as_number, as_verbose
 from .._validation.warn import warn
 from .attributes import fit_attributes
-from .base import result_dtype
 from .variant import VariantEstimator
 
 

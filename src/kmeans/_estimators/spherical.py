@@ -5,10 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._algorithms.fit_data import FitData
-from .._algorithms.initializer import normalize_centers
 from .._algorithms.kmeans import fit_kmeans
 from .._data.view import DataView
-from .._distances.metric import SPHERICAL
+from .._distances.metric import SPHERICAL, normalize_centers
 from .._distances.predictor import unit_rows
 from .._validation.parameters import as_option, as_verbose
 from .attributes import fit_attributes

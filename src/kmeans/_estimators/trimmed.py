@@ -64,6 +64,8 @@ class TrimmedKMeans(VariantEstimator):
 
     threshold_: float
 
+    _labels_are_nearest = False
+
     def __init__(
         self,
         n_clusters: int = 8,
