@@ -53,7 +53,7 @@ def main(folder: str) -> None:
     for n, d, dtype in (2**23, 128, "float32"), (2**23 + 2**20, 256, "uint8"):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             X = write_rows(Path(scratch, "rows.npy"), n, d, dtype)
-            for init in "k-means++", "k-means||":
+            for init in "auto", "k-means||":
                 expected, unlimited = time_fit(X, {"init": init})
                 limits = resource.getrlimit(resource.RLIMIT_DATA)
                 resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, limits[1]))

@@ -11,8 +11,9 @@ from kmeans.metrics import centroid_index
 
 SEEDS = 20
 
-# n, d, k, sd, and the spread of the clusters' sizes
-MIXTURES = [(20_000, 3, 30, 0.03, 0), (50_000, 8, 100, 0.1, 0.7), (30_000, 64, 50, 0.4, 0)]
+# n, d, k, sd, and the spread of the clusters' sizes. Only the last is large enough for the
+# divisive hierarchy.
+MIXTURES = [(20_000, 3, 30, 0.03, 0), (50_000, 8, 100, 0.1, 0.7), (70_000, 64, 50, 0.4, 0)]
 
 
 def summary(sets: list[tuple[np.ndarray, np.ndarray, float]], init: str, refine: str) -> str:
