@@ -37,7 +37,9 @@ class Predictor:
     prepared: bool = field(default=False, kw_only=True)
 
     @classmethod
-    def precomputed(cls, columns: NDArray[np.int64], n_threads: int, dtype: DTypeLike) -> Self:
+    def precomputed(
+        cls, columns: NDArray[np.int64], n_threads: int, dtype: DTypeLike = np.float64
+    ) -> Self:
         """Return a predictor for rows that hold their distances to the centres in `columns`."""
         # Only the row indices and the dtype of this view are ever read.
         training_rows = as_data_view(np.broadcast_to(np.zeros(1, dtype), (columns.max() + 1, 1)))
