@@ -63,6 +63,7 @@ core = static_library(
     'assign/filtering.c',
     'assign/groups.c',
     'assign/scan.c',
+    'assign/unscreened.c',
     'base/host.c',
     'base/openmp.c',
     'base/pool.c',

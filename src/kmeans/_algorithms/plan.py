@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 
     @property
     def algorithm(self) -> str:
-        return self.strategy.name.lower()
+        return "elkan" if self.strategy is Algorithm.UNSCREENED else self.strategy.name.lower()
 
 
 PLAIN_LLOYD = Plan(Algorithm.LLOYD)
@@ -128,6 +128,8 @@ def _fastest_plan(shape: ProblemShape) -> Plan:
     """Choose the fastest plan that stays within the memory budget."""
     if _tree_is_faster(shape) and shape.within_budget(shape.tree_bytes()):
         return Plan(Algorithm.FILTERING)
+    if not shape.is_sparse and native.is_too_wide_to_screen(shape.n_rows, shape.n_features, shape.k):
+        return Plan(Algorithm.UNSCREENED)
     caches_int8 = shape.int8_is_faster(is_cached=True) and shape.within_budget(shape.int8_bytes())
     reserved = shape.int8_bytes() if caches_int8 else 0
     k, group_size = shape.k, _yinyang_group_size(shape)

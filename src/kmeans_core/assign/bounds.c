@@ -196,6 +196,7 @@ static int log2_group_size(int64_t k, km_algorithm algorithm, int group_size) {
 
 double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size) {
     if (algorithm == KM_LLOYD || algorithm == KM_FILTERING) return 0;
+    if (algorithm == KM_UNSCREENED) return (double)sizeof(double) * n * (1 + k);
     int64_t n_groups = km_ceil_div(k, 1 << log2_group_size(k, algorithm, group_size));
     return (double)sizeof(float) * n * (1 + n_groups);
 }

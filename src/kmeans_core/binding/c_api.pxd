@@ -147,6 +147,7 @@ cdef extern from "assign/center_index.h" nogil:
 
 cdef extern from "lloyd/dataset.h" nogil:
     int64_t KM_MAX_TREE_ROWS
+    bint km_is_too_wide_to_screen(int64_t n, int64_t d, int64_t k)
     ctypedef struct km_screen_data:
         km_value_range range
     ctypedef struct km_dataset:
@@ -181,7 +182,7 @@ cdef extern from "lloyd/center_shift.h" nogil:
 
 cdef extern from "lloyd/clustering.h" nogil:
     ctypedef enum km_algorithm:
-        KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING
+        KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING, KM_UNSCREENED
     ctypedef struct km_assign_stats:
         int64_t moved, distances, node_pairs
     double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size)

@@ -4,7 +4,7 @@ MAX_TREE_ROWS = c.KM_MAX_TREE_ROWS
 
 Algorithm = IntEnum("Algorithm", module=__name__, names=dict(
     LLOYD=c.KM_LLOYD, HAMERLY=c.KM_HAMERLY, ELKAN=c.KM_ELKAN, YINYANG=c.KM_YINYANG,
-    FILTERING=c.KM_FILTERING))
+    FILTERING=c.KM_FILTERING, UNSCREENED=c.KM_UNSCREENED))
 ValueRange = namedtuple("ValueRange", "max_abs spread lowest_bit", module=__name__)
 Ranges = namedtuple("Ranges", "values weights", module=__name__)
 AssignStats = namedtuple("AssignStats", "n_moved n_distances n_node_pairs", module=__name__)
@@ -21,6 +21,10 @@ def bounds_bytes(n_rows, k, strategy, group_size):
 
 def clustering_bytes(k, n_features):
     return c.km_clustering_bytes(k, n_features)
+
+
+def is_too_wide_to_screen(n_rows, n_features, k):
+    return c.km_is_too_wide_to_screen(n_rows, n_features, k)
 
 
 def int8_cache_bytes(n_rows, n_features):
@@ -170,6 +174,8 @@ cdef class Clustering:
             raise ValueError(f"Cannot fix {n_fixed} of {k} centres.")
         if Algorithm(strategy) is Algorithm.FILTERING:
             dataset.build_tree()
+        if strategy == c.KM_UNSCREENED and c.km_is_sparse(&dataset.data.rows):
+            raise ValueError("Sparse rows are always screened.")
         if strategy == c.KM_YINYANG and (
                 group_size < 1 or group_size < k and group_size & (group_size - 1)):
             raise ValueError("group_size must be a power of two, or cover all of the centres.")

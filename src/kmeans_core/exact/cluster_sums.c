@@ -57,20 +57,21 @@ static void add_sparse_row(const km_sum_layout *layout, km_sparse_row row, doubl
 }
 
 /* Adds the rows, times `sign`, to their records. `batch` holds them if they are dense. */
-static void add_batch(const km_sum_layout *layout, km_reader *reader, const km_batch *batch,
+static void add_batch(const km_cluster_sums *self, km_reader *reader, const km_batch *batch,
                       int64_t first, const int32_t *ids, double sign, double *const *records) {
+    const km_sum_layout *layout = &self->layout;
     const double *weights = reader->rows->weights;
     double factors[KM_TILE], *sums[KM_TILE];
     for (int i = 0; i < batch->count; i++) {
         factors[i] = weights ? sign * layout->weight_scale * weights[first + ids[i]] : sign;
-        sums[i] = records[i] + layout->header;
-        if (weights && factors[i] == 0) continue;
+        sums[i] = records[i] + layout->header + self->first_feature;
+        if (self->first_feature > 0 || (weights && factors[i] == 0)) continue;
         records[i][KM_MODIFIED] = 1;
         records[i][KM_ROW_COUNT] += sign;
         if (weights) add_to_bins(factors[i], &layout->weights, 1, records[i] + KM_WEIGHT_BINS);
     }
     if (!km_is_sparse(reader->rows)) {
-        km_simd->sums->accumulate(batch, layout->d, factors, weights, &layout->values,
+        km_simd->sums->accumulate(batch, reader->rows->d, factors, weights, &layout->values,
                                   layout->stride, sums);
         return;
     }
@@ -157,7 +158,7 @@ static void add_to_clusters(km_cluster_sums *sums, int thread, km_reader *reader
         records[i] = record_at(sums, base + (clusters[i] < 0 ? 0 : clusters[i]));
     }
     if (lowest >= 0 && !sums->locks) {
-        add_batch(&sums->layout, reader, batch, first, ids, sign, records);
+        add_batch(sums, reader, batch, first, ids, sign, records);
         return;
     }
     km_batch one;
@@ -171,7 +172,7 @@ static void add_to_clusters(km_cluster_sums *sums, int thread, km_reader *reader
                 batch->row[km_min(i + 1, KM_TILE - 1)]; /* the kernel prefetches this one */
         }
         lock(sums, base + clusters[i]);
-        add_batch(&sums->layout, reader, &one, first, ids + i, sign, records + i);
+        add_batch(sums, reader, &one, first, ids + i, sign, records + i);
         unlock(sums, base + clusters[i]);
     }
 }
@@ -265,6 +266,49 @@ km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_row
     KM_TRY(km_for_blocks(workers, rows->n, ROWS_PER_TASK, rows->n * (10 + km_values_per_row(rows)),
                          add_block, &self));
     return km_cluster_sums_merge_threads(team, sums);
+}
+
+/* One bin of this many features takes 16 KB, so a few clusters' sums stay near the core. */
+enum { FEATURES_PER_TASK = 2048 };
+
+typedef struct {
+    const km_cluster_sums *sums;
+    const km_rows *rows;
+    km_reader *readers;
+    int32_t *ids, *from, *to; /* of the rows that move */
+    int count;
+} feature_job;
+
+static void move_features(void *context, km_span features, int thread) {
+    feature_job *self = context;
+    km_rows range = km_feature_range(self->rows, features.first, features.count);
+    km_reader reader = self->readers[thread];
+    reader.rows = &range;
+    km_cluster_sums sums = *self->sums;
+    sums.locks = NULL;
+    sums.first_feature = features.first;
+    km_cluster_sums_move_rows(&sums, 0, &reader, 0, self->ids, self->from, self->to, self->count);
+}
+
+km_status km_cluster_sums_move_by_features(km_cluster_sums *sums, km_team *team,
+                                           const km_rows *rows, const int32_t *from,
+                                           const int32_t *to) {
+    KM_SCOPED km_pool pool = {0};
+    km_rows widest = km_feature_range(rows, 0, km_min(rows->d, FEATURES_PER_TASK));
+    feature_job self = {.sums = sums, .rows = rows};
+    self.readers = km_readers_for(&widest, team->threads, &pool);
+    KM_ALLOC(&pool, self.ids, rows->n);
+    KM_ALLOC(&pool, self.from, rows->n);
+    KM_ALLOC(&pool, self.to, rows->n);
+    KM_TRY(km_pool_status(&pool));
+    for (int32_t row = 0; row < rows->n; row++) {
+        self.ids[self.count] = row;
+        self.from[self.count] = from[row];
+        self.to[self.count] = to[row];
+        self.count += from[row] != to[row];
+    }
+    return km_for_blocks(team, rows->d, FEATURES_PER_TASK, (double)self.count * rows->d,
+                         move_features, &self);
 }
 
 bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other) {

@@ -39,6 +39,7 @@ typedef struct {
     int k, n_copies;
     double *records;    /* [copy][k][layout.size] */
     atomic_bool *locks; /* [copy][k], if threads share copies */
+    int64_t first_feature; /* of the rows that are being moved, if they are a range of features */
     bool *stale;        /* [k]: whether the sum changed since its mean was last taken */
 } km_cluster_sums;
 
@@ -52,6 +53,13 @@ void km_cluster_sums_clear(km_cluster_sums *sums);
    weights if and only if it does. */
 km_status km_cluster_sums_add(km_cluster_sums *sums, km_team *team, const km_rows *rows,
                               const int32_t *from, const int32_t *to);
+
+/* Does the same for the dense rows whose two labels differ, and leaves the pass to be ended by
+   km_cluster_sums_merge_threads. Each task takes some features of every row, so wide sums stay in
+   cache, and threads need neither copies nor locks. */
+km_status km_cluster_sums_move_by_features(km_cluster_sums *sums, km_team *team,
+                                           const km_rows *rows, const int32_t *from,
+                                           const int32_t *to);
 
 /* Adds the totals of `other`. Returns false, and adds nothing, if its k or its layout differs. */
 bool km_cluster_sums_merge(km_cluster_sums *sums, const km_cluster_sums *other);

@@ -83,7 +83,8 @@ static km_status run(km_team *team, job self, int k) {
     KM_SCOPED km_pool pool = {0};
     const km_rows *rows = self.rows;
     double cycles = 6 + (self.centers ? km_distance_cycles(rows) : 0);
-    int block_rows = km_block_rows(team, rows->n, cycles, 4096);
+    bool is_wide = self.centers && km_values_per_row(rows) >= KM_WIDE_FEATURES;
+    int block_rows = is_wide ? 1 : km_block_rows(team, rows->n, cycles, 4096);
     KM_ALLOC_ZEROS(&pool, self.workers, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++) {
         worker *own = &self.workers[t];

@@ -2,6 +2,17 @@
 
 enum { CENTERS_PER_TASK = 4 };
 
+static km_assigner *new_strategy(km_clustering *self, const km_team *team) {
+    km_pool *pool = &self->pool;
+    km_dataset *data = self->data;
+    if (self->options.algorithm == KM_FILTERING)
+        return km_filtering_strategy(pool, team, &data->tree, &self->centers, &self->sums);
+    if (self->options.algorithm == KM_UNSCREENED)
+        return km_unscreened_strategy(pool, team, &data->rows, &self->centers, &self->sums);
+    return km_bounds_strategy(pool, team, &data->screen_data, &self->centers, &self->sums,
+                              self->options.algorithm, self->options.group_size);
+}
+
 km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *data,
                              km_clustering_options options) {
     km_pool *pool = &self->pool;
@@ -9,12 +20,9 @@ km_status km_clustering_init(km_clustering *self, km_team *team, km_dataset *dat
     self->data = data;
     self->options = options;
     km_centers_init(&self->centers, pool, k, &data->rows);
-    km_cluster_sums_init(&self->sums, pool, &data->layout, k, team->threads);
-    self->strategy =
-        options.algorithm == KM_FILTERING
-            ? km_filtering_strategy(pool, team, &data->tree, &self->centers, &self->sums)
-            : km_bounds_strategy(pool, team, &data->screen_data, &self->centers, &self->sums,
-                                 options.algorithm, options.group_size);
+    km_cluster_sums_init(&self->sums, pool, &data->layout, k,
+                         options.algorithm == KM_UNSCREENED ? 1 : team->threads);
+    self->strategy = new_strategy(self, team);
     self->reader = km_readers_for(&data->rows, 1, pool);
     km_center_shift_init(&self->shift_state, pool, &self->centers);
     KM_ALLOC(pool, self->means, team->threads * data->layout.stride);
@@ -94,8 +102,8 @@ km_status km_clustering_update(km_clustering *self, km_team *team, const km_relo
                                int64_t n_relocations, double *shift, bool *any_moved) {
     KM_TRY(relocate(self, team, relocations, n_relocations, APPLY));
     int k = self->centers.k;
-    KM_TRY(km_for_each(team, k, CENTERS_PER_TASK, k * (40 + 1.5 * self->centers.d), update_centers,
-                       self));
+    int per_task = self->centers.d < KM_WIDE_FEATURES ? CENTERS_PER_TASK : 1;
+    KM_TRY(km_for_each(team, k, per_task, k * (40 + 1.5 * self->centers.d), update_centers, self));
     *shift = km_total_shift(&self->shift_state, any_moved);
     return relocate(self, team, relocations, n_relocations, UNDO);
 }

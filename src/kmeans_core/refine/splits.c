@@ -11,7 +11,7 @@ struct km_splitter {
     const km_coreset_row *sample;
     int count;
     const double *center;
-    double *values;        /* [count][d], the sample less the centre; NULL if sparse */
+    double *values;        /* [count][d], the sample less the centre; NULL if sparse or wide */
     km_centers axis_point; /* a point on the axis */
     double *halves;        /* [2][d], as offsets from the centre */
     double projections[KM_MAX_CORESET_ROWS], factors[KM_MAX_CORESET_ROWS];
@@ -37,6 +37,10 @@ static void sum_offsets(km_splitter *local, double *restrict out) {
         if (local->values) {
             const double *restrict x = local->values + i * d;
             for (int64_t j = 0; j < d; j++) out[j] += factor * x[j];
+        } else if (!km_is_sparse(local->reader.rows)) {
+            double *restrict x = local->axis_point.values; /* `project` sets it afresh */
+            km_copy_row(&local->reader, local->sample[i].row, x);
+            for (int64_t j = 0; j < d; j++) out[j] += factor * (x[j] - local->center[j]);
         } else {
             km_sparse_row x = km_fetch_sparse(&local->reader, local->sample[i].row);
             for (int64_t e = 0; e < x.count; e++) out[x.column[e]] += factor * x.value[e];
@@ -64,10 +68,8 @@ static bool project(km_splitter *local, double *axis, double radius) {
                      0, NULL, ZERO_LABELS, local->count, local->projections);
     } else {
         km_move_center(&local->axis_point, 0, axis);
-        for (int i = 0; i < local->count; i++) {
-            km_sparse_row x = km_fetch_sparse(&local->reader, local->sample[i].row);
-            local->projections[i] = km_sparse_distance(x, &local->axis_point, 0);
-        }
+        for (int i = 0; i < local->count; i++)
+            km_distances(&local->reader, &local->axis_point, local->sample[i].row, NULL, &(int32_t){0}, 1, &local->projections[i]);
     }
     for (int i = 0; i < local->count; i++)
         local->projections[i] =
@@ -184,7 +186,7 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         km_splitter *local = &self->splitters[t];
         local->reader = km_reader_for(rows, pool);
-        if (!km_is_sparse(rows)) KM_ALLOC(pool, local->values, self->capacity * d);
+        if (!km_is_sparse(rows) && d < KM_WIDE_FEATURES) KM_ALLOC(pool, local->values, self->capacity * d);
         km_centers_init(&local->axis_point, pool, 1, rows);
         KM_ALLOC(pool, local->halves, 2 * d);
     }

@@ -16,6 +16,9 @@ enum {
 
 enum { PADDING_BYTES = 64 };
 
+/* The last row in memory cannot be read in place. Shorter rows are copied with their whole tile. */
+enum { MIN_FEATURES_STAGED_SINGLY = 256 };
+
 static int64_t staged_row_bytes(const km_rows *rows) {
     int64_t bytes = rows->d * km_value_bytes(rows);
     return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
@@ -190,6 +193,8 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         } else {
             for (int r = 0; r < count; r++) batch->row[r] = base + ids[r] * stride;
         }
+    } else if (rows->in_place_begin < rows->in_place_end && rows->d >= MIN_FEATURES_STAGED_SINGLY) {
+        fetch_view(reader, first, ids, n_listed, batch);
     } else {
         stage(reader, first, ids, n_listed, batch);
     }

@@ -4,6 +4,16 @@
 #include "base/pool.h"
 #include "simd/batch.h"
 
+/* From this many features, a tile of rows is far beyond a second-level cache, and one row is work
+   enough for a task. */
+enum { KM_WIDE_FEATURES = 1 << 15 };
+
+/* Tells whether exact distances from n dense rows to k centres cost less than a screen, whose tiles
+   would be mostly padding, and out of cache. */
+static inline bool km_is_too_wide_to_screen(int64_t n, int64_t d, int64_t k) {
+    return d >= KM_WIDE_FEATURES && (k <= 4 || n * k <= KM_TILE * KM_TILE);
+}
+
 typedef struct {
     int64_t n, d;
     const char *values;
@@ -44,6 +54,14 @@ static inline bool km_is_sparse(const km_rows *rows) { return rows->starts != NU
 /* Narrows a view to some of the stored rows, in any order. Returns false if one is not among
    `n_stored`. */
 bool km_select_rows(km_rows *rows, int64_t n_stored, const int64_t *row_indices, int64_t count);
+
+/* Returns a view of `count` consecutive features of dense rows. */
+static inline km_rows km_feature_range(const km_rows *rows, int64_t first, int64_t count) {
+    km_rows range = *rows;
+    range.values += first * rows->column_stride;
+    range.d = count;
+    return range;
+}
 
 /* Scaled rows are rounded to floats if they are stored as float32 or float16. */
 void km_scale_rows(km_rows *rows, const double *scales);

@@ -112,7 +112,8 @@ static km_status measure_rows(km_team *team, km_rows rows, const double *origin,
     km_pool pool = {0};
     double cycles = 4 + 0.5 * km_values_per_row(&rows), *zeros;
     job self = {.rows = &rows, .origin = origin};
-    self.block_rows = km_block_rows(team, rows.n, cycles, 4096);
+    bool is_wide = km_values_per_row(&rows) >= KM_WIDE_FEATURES;
+    self.block_rows = is_wide ? 1 : km_block_rows(team, rows.n, cycles, 4096);
     if (!origin)
         self.origin =
             KM_ALLOC_ZEROS(&pool, zeros, km_is_sparse(&rows) ? rows.max_row_entries : rows.d);

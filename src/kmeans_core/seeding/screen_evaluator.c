@@ -32,6 +32,7 @@ typedef struct {
     float *radius;      /* [n], an upper bound on the distance to the row's centre, in the frame */
     float *safe_radius; /* [n_chosen]; no candidate is nearest to a row within this radius */
     bool has_safe_radii;
+    bool is_screened; /* if not, any candidate may be nearest to a row beyond its safe radius */
     /* Each block lists, from its own first index, the rows to which a candidate may be nearest. */
     uint16_t *hit_row;
     uint32_t *hit_mask;
@@ -87,7 +88,11 @@ static void screen_block(void *context, int64_t task, int thread) {
         radius, self->has_safe_radii ? self->safe_radius : NULL, self->state->nearest + span.first,
         span.count, local->ids);
     bool use_int8 = local->int8_policy.use_int8;
-    for (int at = 0; at < n_listed; at += KM_TILE) {
+    for (; !self->is_screened && n_hits < n_listed; n_hits++) {
+        self->hit_row[span.first + n_hits] = (uint16_t)local->ids[n_hits];
+        self->hit_mask[span.first + n_hits] = km_low_bits(k);
+    }
+    for (int at = 0; self->is_screened && at < n_listed; at += KM_TILE) {
         const int32_t *ids = local->ids + at;
         int count = (int)km_min(KM_TILE, n_listed - at);
         const km_tile *tile =
@@ -197,7 +202,7 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
         KM_TRY(km_for_blocks(team, state->n_chosen, CENTERS_PER_TASK, safe_cycles, find_safe_radii,
                              self));
     self->screen.needs_full_refresh = true;
-    KM_TRY(km_screen_refresh(team, &self->screen));
+    if (self->is_screened) KM_TRY(km_screen_refresh(team, &self->screen));
 
     for (worker *local = self->workers; local < self->workers + self->threads; local++) {
         for (int c = 0; c < k; c++)
@@ -213,7 +218,7 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
 static km_status select_best(km_candidate_evaluator *evaluator, km_team *team, int first, int count,
                              int *best) {
     screen_evaluator *self = (screen_evaluator *)evaluator;
-    uint32_t shortlist = make_shortlist(self, first, count);
+    uint32_t shortlist = self->is_screened ? make_shortlist(self, first, count) : km_low_bits(count) << first;
     for (int t = 0; t < self->threads; t++)
         memset(self->workers[t].units, 0, sizeof self->workers[t].units);
     if (shortlist & (shortlist - 1)) KM_TRY(verify(self, team, shortlist, COUNT_GAIN));
@@ -252,7 +257,10 @@ km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *st
     self->block_rows =
         km_block_rows(team, n, km_load_cycles(screen_data, screen_data->may_use_int8), 2048);
     self->n_blocks = km_ceil_div(n, self->block_rows);
-    km_screen_init(&self->screen, pool, screen_data, &state->candidates);
+    const km_rows *rows = screen_data->rows;
+    self->is_screened = km_is_sparse(rows) || !km_is_too_wide_to_screen(n, rows->d, state->candidates.k);
+    self->screen.screen_data = screen_data;
+    if (self->is_screened) km_screen_init(&self->screen, pool, screen_data, &state->candidates);
     KM_ALLOC(pool, self->radius, n);
     KM_ALLOC(pool, self->safe_radius, state->chosen.k);
     KM_ALLOC(pool, self->hit_row, n);
@@ -262,7 +270,11 @@ km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *st
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         worker *local = &self->workers[t];
         local->int8_policy = km_int8_policy_for(screen_data);
-        km_tile_loader_init(&local->loader, pool, screen_data);
+        if (self->is_screened) {
+            km_tile_loader_init(&local->loader, pool, screen_data);
+        } else {
+            local->loader.reader = km_reader_for(rows, pool);
+        }
         KM_ALLOC(pool, local->ids, self->block_rows);
         KM_ALLOC_ZEROS(pool, local->candidates, 1);
     }
