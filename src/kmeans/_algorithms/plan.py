@@ -128,7 +128,9 @@ def _fastest_plan(shape: ProblemShape) -> Plan:
     """Choose the fastest plan that stays within the memory budget."""
     if _tree_is_faster(shape) and shape.within_budget(shape.tree_bytes()):
         return Plan(Algorithm.FILTERING)
-    if not shape.is_sparse and native.is_too_wide_to_screen(shape.n_rows, shape.n_features, shape.k):
+    if not shape.is_sparse and native.is_too_wide_to_screen(
+        shape.n_rows, shape.n_features, shape.k
+    ):
         return Plan(Algorithm.UNSCREENED)
     caches_int8 = shape.int8_is_faster(is_cached=True) and shape.within_budget(shape.int8_bytes())
     reserved = shape.int8_bytes() if caches_int8 else 0

@@ -4,7 +4,14 @@
 #include "screen/screen_data.h"
 #include "tree/tree.h"
 
-typedef enum { KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING, KM_UNSCREENED } km_algorithm;
+typedef enum {
+    KM_LLOYD,
+    KM_HAMERLY,
+    KM_ELKAN,
+    KM_YINYANG,
+    KM_FILTERING,
+    KM_UNSCREENED
+} km_algorithm;
 
 typedef struct {
     int64_t moved;      /* rows of positive weight whose label changed */
@@ -29,7 +36,8 @@ static inline void km_add_assign_stats(km_assign_stats *total, km_assign_stats p
     total->node_pairs += part.node_pairs;
 }
 
-/* `algorithm` is neither KM_FILTERING nor KM_UNSCREENED. Only KM_YINYANG reads `group_size`, a power of two. */
+/* `algorithm` is neither KM_FILTERING nor KM_UNSCREENED. Only KM_YINYANG reads `group_size`, a
+ * power of two. */
 km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
                                 const km_centers *centers, km_cluster_sums *sums,
                                 km_algorithm algorithm, int group_size);

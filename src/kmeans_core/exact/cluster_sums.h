@@ -37,10 +37,10 @@ void km_sum_node_columns(const km_sum_layout *layout, const km_rows *rows, int64
 typedef struct {
     km_sum_layout layout;
     int k, n_copies;
-    double *records;    /* [copy][k][layout.size] */
-    atomic_bool *locks; /* [copy][k], if threads share copies */
+    double *records;       /* [copy][k][layout.size] */
+    atomic_bool *locks;    /* [copy][k], if threads share copies */
     int64_t first_feature; /* of the rows that are being moved, if they are a range of features */
-    bool *stale;        /* [k]: whether the sum changed since its mean was last taken */
+    bool *stale;           /* [k]: whether the sum changed since its mean was last taken */
 } km_cluster_sums;
 
 /* The sums start at zero. `threads` is the number of threads that may move rows at once. */

@@ -12,6 +12,8 @@ struct km_splitter {
     int count;
     const double *center;
     double *values;        /* [count][d], the sample less the centre; NULL if sparse or wide */
+    double *gram;          /* [count][count], products of those offsets, for wide rows; else NULL */
+    double *wide_row;      /* [d], for wide rows */
     km_centers axis_point; /* a point on the axis */
     double *halves;        /* [2][d], as offsets from the centre */
     double projections[KM_MAX_CORESET_ROWS], factors[KM_MAX_CORESET_ROWS];
@@ -28,7 +30,7 @@ static void group_by_cluster(km_splits *self, const km_coresets *drawn) {
 
 /* Sets `out`, [d], to the sum of factors[i] * (row i - centre). */
 static void sum_offsets(km_splitter *local, double *restrict out) {
-    int64_t d = local->axis_point.d;
+    int64_t d = local->reader.rows->d;
     double total = 0;
     memset(out, 0, d * sizeof *out);
     for (int i = 0; i < local->count; i++) {
@@ -37,8 +39,8 @@ static void sum_offsets(km_splitter *local, double *restrict out) {
         if (local->values) {
             const double *restrict x = local->values + i * d;
             for (int64_t j = 0; j < d; j++) out[j] += factor * x[j];
-        } else if (!km_is_sparse(local->reader.rows)) {
-            double *restrict x = local->axis_point.values; /* `project` sets it afresh */
+        } else if (local->gram) {
+            double *restrict x = local->wide_row;
             km_copy_row(&local->reader, local->sample[i].row, x);
             for (int64_t j = 0; j < d; j++) out[j] += factor * (x[j] - local->center[j]);
         } else {
@@ -53,7 +55,7 @@ static void sum_offsets(km_splitter *local, double *restrict out) {
 /* Projects the rows onto `axis`, in units of `radius`, by the law of cosines from their distances
    to the centre and to a point on the axis. Returns false if the axis is zero. */
 static bool project(km_splitter *local, double *axis, double radius) {
-    int64_t d = local->axis_point.d;
+    int64_t d = local->reader.rows->d;
     double norm[2];
     km_simd->sums->extended_norm(axis, d, false, norm);
     double length = sqrt(norm[0]);
@@ -68,13 +70,46 @@ static bool project(km_splitter *local, double *axis, double radius) {
                      0, NULL, ZERO_LABELS, local->count, local->projections);
     } else {
         km_move_center(&local->axis_point, 0, axis);
-        for (int i = 0; i < local->count; i++)
-            km_distances(&local->reader, &local->axis_point, local->sample[i].row, NULL, &(int32_t){0}, 1, &local->projections[i]);
+        for (int i = 0; i < local->count; i++) {
+            km_sparse_row x = km_fetch_sparse(&local->reader, local->sample[i].row);
+            local->projections[i] = km_sparse_distance(x, &local->axis_point, 0);
+        }
     }
     for (int i = 0; i < local->count; i++)
         local->projections[i] =
             0.5 * ((local->sample[i].squared - local->projections[i]) / (radius * radius) + 1);
     return true;
+}
+
+/* Fills `gram`, in units of `inertia`, by the law of cosines. Wide rows are then read once, where
+   the search for an axis would read them at every step. */
+static void measure_gram(km_splitter *local, double inertia) {
+    const km_coreset_row *sample = local->sample;
+    km_centers other = {.k = 1, .d = local->reader.rows->d, .values = local->wide_row};
+    for (int i = 0, count = local->count; i < count && !km_task_is_cancelled(); i++) {
+        if (i > 0) km_copy_row(&local->reader, sample[i].row, other.values);
+        for (int j = 0; j <= i; j++) {
+            double squared = 0;
+            if (j < i)
+                km_distances(&local->reader, &other, sample[j].row, NULL, &(int32_t){0}, 1,
+                             &squared);
+            local->gram[i * count + j] = local->gram[j * count + i] =
+                0.5 * (sample[i].squared + sample[j].squared - squared) / inertia;
+        }
+    }
+}
+
+/* Does what `sum_offsets` and `project` do, from `gram`. Returns the axis's squared length. */
+static double project_by_gram(km_splitter *local, double *projections) {
+    double squared = 0;
+    for (int i = 0; i < local->count; i++) {
+        projections[i] = 0;
+        for (int j = 0; j < local->count; j++)
+            projections[i] += local->gram[i * local->count + j] * local->factors[j];
+        squared += local->factors[i] * projections[i];
+    }
+    for (int i = 0; squared > 0 && i < local->count; i++) projections[i] /= sqrt(squared);
+    return squared;
 }
 
 static bool find_axis(km_splitter *local, double radius) {
@@ -83,9 +118,13 @@ static bool find_axis(km_splitter *local, double radius) {
         farthest = local->sample[i].squared > local->sample[farthest].squared ? i : farthest;
     for (int i = 0; i < local->count; i++) local->factors[i] = i == farthest;
     /* In more dimensions, the first guess has a smaller component along the principal axis. */
-    for (int steps = 2 + km_exponent((double)local->axis_point.d); steps > 0; steps--) {
-        sum_offsets(local, local->halves);
-        if (!project(local, local->halves, radius)) return false;
+    for (int steps = 2 + km_exponent((double)local->reader.rows->d); steps > 0; steps--) {
+        if (local->gram) {
+            if (!(project_by_gram(local, local->projections) > 0)) return false;
+        } else {
+            sum_offsets(local, local->halves);
+            if (!project(local, local->halves, radius)) return false;
+        }
         for (int i = 0; i < local->count; i++)
             local->factors[i] = local->sample[i].weight * local->projections[i];
     }
@@ -131,8 +170,9 @@ static bool choose_sides(km_splitter *local, bool is_fixed) {
     return cut > 0;
 }
 
-/* Sets `halves`, and returns the fraction of the cluster's inertia that the split would remove. */
-static double split(const km_splits *self, km_splitter *local, int cluster) {
+/* Sets `halves`, [2][d], and returns the fraction of the cluster's inertia that the split would
+ * remove. For wide rows `halves` may be NULL. */
+static double split(const km_splits *self, km_splitter *local, int cluster, double *halves) {
     int64_t d = self->centers.d;
     bool is_fixed = cluster < self->n_fixed;
     local->sample = self->samples + (int64_t)cluster * self->capacity;
@@ -146,29 +186,34 @@ static double split(const km_splits *self, km_splitter *local, int cluster) {
         km_copy_row(&local->reader, local->sample[i].row, x);
         for (int64_t j = 0; j < d; j++) x[j] -= local->center[j];
     }
+    if (local->gram && inertia > 0) measure_gram(local, inertia);
     bool is_splittable =
         inertia > 0 && find_axis(local, sqrt(inertia)) && choose_sides(local, is_fixed);
     /* If the rows coincide, they can still leave a fixed centre together. */
     for (int i = 0; !is_splittable && i < local->count; i++) local->projections[i] = is_fixed;
     for (int i = 0; i < local->count; i++)
         weights[(int)local->projections[i]] += local->sample[i].weight;
+    double difference[KM_MAX_CORESET_ROWS] = {0}; /* the factors of one half less the other */
     for (int side = 0; side < 2; side++) {
         bool moves = weights[side] > 0 && (side || !is_fixed);
         for (int i = 0; i < local->count; i++) {
             bool is_on_side = local->projections[i] == side;
             local->factors[i] = moves && is_on_side ? local->sample[i].weight / weights[side] : 0;
+            difference[i] += side ? local->factors[i] : -local->factors[i];
         }
-        sum_offsets(local, local->halves + side * d);
+        if (halves) sum_offsets(local, halves + side * d);
     }
     double weight = is_fixed ? weights[1] : weights[0] * weights[1] / (weights[0] + weights[1]);
     if (!(weight > 0 && inertia > 0)) return 0;
-    return weight * km_squared_distance(local->halves, local->halves + d, d) / inertia;
+    if (!local->gram) return weight * km_squared_distance(halves, halves + d, d) / inertia;
+    memcpy(local->factors, difference, sizeof difference);
+    return weight * fmax(0, project_by_gram(local, difference));
 }
 
 static void estimate_gain(void *context, int64_t cluster, int thread) {
     km_splits *self = context;
-    self->gains[cluster] =
-        self->inertia[cluster] * split(self, &self->splitters[thread], (int)cluster);
+    km_splitter *local = &self->splitters[thread];
+    self->gains[cluster] = self->inertia[cluster] * split(self, local, (int)cluster, local->halves);
 }
 
 km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, const km_rows *points,
@@ -186,7 +231,12 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         km_splitter *local = &self->splitters[t];
         local->reader = km_reader_for(rows, pool);
-        if (!km_is_sparse(rows) && d < KM_WIDE_FEATURES) KM_ALLOC(pool, local->values, self->capacity * d);
+        if (!km_is_sparse(rows) && d >= KM_WIDE_FEATURES) {
+            KM_ALLOC_ZEROS(pool, local->gram, self->capacity * self->capacity);
+            KM_ALLOC(pool, local->wide_row, d);
+            continue;
+        }
+        if (!km_is_sparse(rows)) KM_ALLOC(pool, local->values, self->capacity * d);
         km_centers_init(&local->axis_point, pool, 1, rows);
         KM_ALLOC(pool, local->halves, 2 * d);
     }
@@ -198,7 +248,11 @@ km_status km_find_splits(km_splits *self, km_team *team, const km_rows *rows, co
 
 void km_split_centers(km_splits *self, int cluster, double *halves) {
     int64_t d = self->centers.d;
-    split(self, self->splitters, cluster);
-    for (int64_t j = 0; j < 2 * d; j++)
-        halves[j] = self->splitters->halves[j] + self->splitters->center[j % d];
+    km_splitter *local = self->splitters;
+    double *offsets = local->gram ? halves : local->halves; /* only the second allows overreads */
+    split(self, local, cluster, offsets);
+    for (int64_t j = 0; j < d; j++) {
+        halves[j] = offsets[j] + local->center[j];
+        halves[d + j] = offsets[d + j] + local->center[j];
+    }
 }

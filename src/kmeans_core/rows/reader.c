@@ -158,13 +158,13 @@ static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int
                        km_batch *batch) {
     const km_rows *rows = reader->rows;
     bool is_consecutive = ids == km_consecutive;
-    for (int r = 0; r < batch->count; r++) {
+    for (int r = 0, n_staged = 0; r < batch->count; r++) {
         int64_t stored = km_stored_row(rows, first + ids[r]);
         const char *from = rows->values + stored * rows->row_stride;
         batch->row[r] = from;
         if (is_consecutive && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
         if (stored >= rows->in_place_begin && stored < rows->in_place_end) continue;
-        char *to = reader->staging + r * staged_row_bytes(rows);
+        char *to = reader->staging + n_staged++ * staged_row_bytes(rows);
         read_values(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
         batch->row[r] = to;
     }

@@ -23,9 +23,11 @@ static int64_t scale_exponent(const km_rows *points, const double *origin, doubl
 km_status km_fit_frame(km_frame *frame, km_pool *pool, km_team *team, const km_rows *points,
                        const km_rows *rows, int min_rows_to_average, km_value_range *range) {
     double *origin = km_pool_alloc(pool, rows->d, sizeof *origin);
-    double *scratch = km_pool_alloc(pool, rows->d, sizeof *scratch);
+    KM_SCOPED km_pool temporary = {0};
+    double *scratch = km_pool_alloc(&temporary, rows->d, sizeof *scratch);
     float *origin_float32 = km_pool_alloc(pool, rows->d, sizeof *origin_float32);
     KM_TRY(km_pool_status(pool));
+    KM_TRY(km_pool_status(&temporary));
     /* Sparse rows keep the origin at zero, since a shift would make them dense. */
     KM_TRY(km_robust_center(km_is_sparse(rows) ? rows : points, min_rows_to_average, origin));
     for (int64_t j = 0; j < rows->d; j++) {

@@ -218,7 +218,8 @@ static km_status prepare(km_candidate_evaluator *evaluator, km_team *team) {
 static km_status select_best(km_candidate_evaluator *evaluator, km_team *team, int first, int count,
                              int *best) {
     screen_evaluator *self = (screen_evaluator *)evaluator;
-    uint32_t shortlist = self->is_screened ? make_shortlist(self, first, count) : km_low_bits(count) << first;
+    uint32_t shortlist =
+        self->is_screened ? make_shortlist(self, first, count) : km_low_bits(count) << first;
     for (int t = 0; t < self->threads; t++)
         memset(self->workers[t].units, 0, sizeof self->workers[t].units);
     if (shortlist & (shortlist - 1)) KM_TRY(verify(self, team, shortlist, COUNT_GAIN));
@@ -258,7 +259,8 @@ km_status km_screen_evaluator(km_pool *pool, km_team *team, km_seeding_state *st
         km_block_rows(team, n, km_load_cycles(screen_data, screen_data->may_use_int8), 2048);
     self->n_blocks = km_ceil_div(n, self->block_rows);
     const km_rows *rows = screen_data->rows;
-    self->is_screened = km_is_sparse(rows) || !km_is_too_wide_to_screen(n, rows->d, state->candidates.k);
+    self->is_screened =
+        km_is_sparse(rows) || !km_is_too_wide_to_screen(n, rows->d, state->candidates.k);
     self->screen.screen_data = screen_data;
     if (self->is_screened) km_screen_init(&self->screen, pool, screen_data, &state->candidates);
     KM_ALLOC(pool, self->radius, n);

@@ -100,6 +100,7 @@ def _try_swaps(search: LocalSearch, swaps: list[MergeAndSplit]) -> bool:
     for merge, split in swaps:
         apply_merge(merge, centers, search.best.weights, search.n_fixed)
         centers[[split, merge.removed]] = search.splits().split_centers(split)
+    centers = centers.astype(search.data.center_dtype, copy=False)  # This frees the wider copy.
     return search.try_centers(centers)
 
 
