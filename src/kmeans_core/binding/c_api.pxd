@@ -113,6 +113,9 @@ cdef extern from "exact/cluster_sums.h" nogil:
 cdef extern from "metric/unit_scales.h" nogil:
     km_status km_unit_scales(km_team *, const km_rows *, double *scales)
 
+cdef extern from "metric/pairwise.h" nogil:
+    int64_t km_product_distance_count()
+
 cdef extern from "metric/silhouette.h" nogil:
     km_status km_silhouette_distances(km_team *, const km_rows *, km_metric, const int32_t *labels,
                             const double *cluster_weights, double *within, double *between)

@@ -146,6 +146,11 @@ cdef new_neighbors(c.km_search *search, int64_t n_rows, int n, int64_t k, c.km_s
     return Neighbors(distances, indices)
 
 
+def product_distance_count():
+    """Return how many distances this process has settled by dot products."""
+    return c.km_product_distance_count()
+
+
 def unit_scales(Rows rows not None, int n_threads):
     """Return the factor that scales each row to length 1, or 0 for a row of zeros."""
     scales, team = new_vector(rows.rows.n, cnp.NPY_FLOAT64), make_team(n_threads)

@@ -1,6 +1,23 @@
 #include "metric/pairwise.h"
 
+#include <stdatomic.h>
+
 #include "simd/sums.h"
+
+/* Products repay their setup from about MIN_PRODUCT_FEATURES, and the kernel takes up to 8 rows at
+   once. Beyond MAX_PRODUCT_FEATURES, a call could hold up Ctrl-C for 10 ms. Where products settle
+   too little, as far from the origin, a pause keeps the waste to a few percent. */
+enum {
+    MIN_PRODUCT_FEATURES = 48,
+    MAX_PRODUCT_FEATURES = 1 << 14,
+    MIN_PRODUCT_ROWS = 8,
+    MIN_PRODUCT_TARGETS = 17,
+    PAUSE_TILES = 32,
+};
+
+static _Atomic int64_t product_distance_count;
+
+int64_t km_product_distance_count(void) { return product_distance_count; }
 
 /* These sizes follow the layout of km_feature_offset. */
 static int64_t tile_stride(int64_t d) { return km_ceil_div(d, 16) * KM_TILE; }
@@ -15,6 +32,19 @@ static bool is_zero(const km_rows *rows, int64_t row) {
     return rows->scales && rows->scales[km_stored_row(rows, row)] == 0;
 }
 
+static bool suits_products(const km_rows *rows, km_metric metric) {
+    return (metric.kind == KM_EUCLIDEAN || metric.kind == KM_SQUARED_EUCLIDEAN) &&
+           !km_is_sparse(rows) && rows->d >= MIN_PRODUCT_FEATURES &&
+           rows->d <= MAX_PRODUCT_FEATURES;
+}
+
+static void set_terms(km_tile_terms *tile, int lane, const double *point, int64_t d) {
+    km_product_terms terms = km_simd->metric->product_terms(point, d);
+    tile->offset[lane] = terms.offset;
+    tile->margin[lane] = terms.margin;
+    tile->is_integer[lane] = terms.is_integer;
+}
+
 void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count) {
     *targets = (km_center_tiles){.metric = metric, .d = rows->d, .count = count};
@@ -25,6 +55,8 @@ void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *row
     int64_t n_tiles = km_ceil_div(count, KM_TILE);
     KM_ALLOC_ZEROS(pool, targets->tiles, n_tiles * tile_size(rows->d));
     if (stays_sparse(rows, metric)) KM_ALLOC_ZEROS(pool, targets->norms, n_tiles);
+    if (suits_products(rows, metric) && count >= MIN_PRODUCT_TARGETS)
+        KM_ALLOC_ZEROS(pool, targets->terms, n_tiles);
     if (metric.kind == KM_COSINE) KM_ALLOC_ZEROS(pool, targets->is_zero, count);
     KM_ALLOC(pool, targets->source_rows, count);
     for (int j = 0; targets->source_rows && j < count; j++) targets->source_rows[j] = -1;
@@ -94,6 +126,8 @@ void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *works
         lane[km_feature_offset(stride, point.column ? point.column[e] : e)] = point.value[e];
     workspace->not_finite |= !all_in_range(point.value, point.count);
     if (targets->is_zero) targets->is_zero[j] = is_zero(rows, row);
+    if (targets->terms)
+        set_terms(&targets->terms[j / KM_TILE], j % KM_TILE, point.value, targets->d);
     if (!targets->norms) return;
     km_tile_norms *norms = &targets->norms[j / KM_TILE];
     double norm[2];
@@ -101,6 +135,41 @@ void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *works
         point.value, point.count, targets->metric.kind == KM_MANHATTAN, norm);
     norms->high[j % KM_TILE] = norm[0];
     norms->low[j % KM_TILE] = norm[1];
+}
+
+/* Reads the first tile of the dense rows first + ids[0..n_listed) into the workspace's points. */
+static void read_points(km_distance_workspace *workspace, int64_t first, const int32_t *ids,
+                        int64_t n_listed) {
+    km_batch batch;
+    km_fetch(&workspace->reader, first, ids, n_listed, &batch);
+    workspace->not_finite |=
+        !km_simd->widen_rows(&batch, workspace->reader.rows->d, workspace->points);
+}
+
+/* Dense rows go a tile at a time, so that each cache line of the targets is written only once. */
+void km_set_targets(km_center_tiles *targets, km_distance_workspace *workspace, km_span span) {
+    const km_rows *rows = workspace->reader.rows;
+    targets->count = span.count;
+    if (targets->columns || km_is_sparse(rows)) {
+        for (int j = 0; j < span.count; j++) km_set_target(targets, j, workspace, span.first + j);
+        return;
+    }
+    int64_t d = targets->d, stride = tile_stride(d);
+    const double *points = workspace->points;
+    for (int first = 0; first < span.count && !is_cancelled(targets); first += KM_TILE) {
+        int count = (int)km_min(KM_TILE, span.count - first);
+        read_points(workspace, span.first + first, km_consecutive, count);
+        double *tile = targets->tiles + first / KM_TILE * tile_size(d);
+        for (int64_t j = 0; j < d; j++) {
+            double *feature = tile + km_feature_offset(stride, j);
+            for (int r = 0; r < KM_TILE; r++) feature[r] = points[r * d + j];
+        }
+        for (int r = 0; r < count; r++) {
+            if (targets->is_zero)
+                targets->is_zero[first + r] = is_zero(rows, span.first + first + r);
+            if (targets->terms) set_terms(&targets->terms[first / KM_TILE], r, points + r * d, d);
+        }
+    }
 }
 
 typedef struct {
@@ -149,6 +218,46 @@ static void dense_distances(const double *points, int n_points, const km_center_
             }
         }
     }
+}
+
+/* Gives the same bits as dense_distances, from products wherever they settle a row's distances to a
+   tile of targets. */
+static void distances_by_products(km_distance_workspace *workspace, int n_points,
+                                  const km_center_tiles *targets, int begin, int end,
+                                  km_output_matrix out) {
+    const double *points = workspace->points;
+    int64_t d = targets->d, n_settled = 0;
+    bool is_rounded = !out.is_float64 && targets->metric.kind == KM_EUCLIDEAN, has_terms = false;
+    km_tile_terms terms;
+    for (int j = begin; j < end; j += KM_TILE) {
+        int count = (int)km_min(KM_TILE, end - j);
+        const km_tile_terms *tile_terms = &targets->terms[j / KM_TILE];
+        km_output_matrix part = km_output_at(out, 0, j - begin);
+        bool is_paused = workspace->direct_tiles > 0;
+        workspace->direct_tiles -= is_paused;
+        if (is_paused || is_cancelled(targets) ||
+            !(is_rounded || km_all_integers(tile_terms, count))) {
+            dense_distances(points, n_points, targets, j, j + count, part);
+            continue;
+        }
+        for (int r = 0; !has_terms && r < n_points; r++) set_terms(&terms, r, points + r * d, d);
+        has_terms = true;
+        uint32_t unsettled = UINT32_MAX >> (KM_TILE - n_points);
+        km_columns tile = km_target_tile(targets, j);
+        if (is_rounded || km_all_integers(&terms, n_points))
+            unsettled = km_simd->metric->product_distances(&tile, tile_terms, count, points, &terms,
+                                                           n_points, targets->metric.kind, part);
+        int n_redone = 0;
+        for (int r = 0; r < n_points; r += 2) {
+            if (!(unsettled >> r & 3)) continue;
+            int n = (int)km_min(2, n_points - r);
+            dense_distances(points + r * d, n, targets, j, j + count, km_output_at(part, r, 0));
+            n_redone += n;
+        }
+        if (2 * n_redone > n_points) workspace->direct_tiles = PAUSE_TILES;
+        n_settled += (n_points - n_redone) * count;
+    }
+    if (n_settled) product_distance_count += n_settled;
 }
 
 static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
@@ -200,10 +309,12 @@ int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int
             sparse_row_distances(workspace, first + ids[r], targets, begin, end,
                                  km_output_at(out, r, 0));
     } else {
-        km_batch batch;
-        km_fetch(&workspace->reader, first, ids, n_listed, &batch);
-        workspace->not_finite |= !km_simd->widen_rows(&batch, rows->d, workspace->points);
-        dense_distances(workspace->points, count, targets, begin, end, out);
+        read_points(workspace, first, ids, n_listed);
+        if (targets->terms && count >= MIN_PRODUCT_ROWS && end - begin >= MIN_PRODUCT_TARGETS) {
+            distances_by_products(workspace, count, targets, begin, end, out);
+        } else {
+            dense_distances(workspace->points, count, targets, begin, end, out);
+        }
     }
     for (int r = 0; targets->is_zero && r < count; r++)
         apply_cosine_zero_rule(is_zero(rows, first + ids[r]), targets->is_zero + begin, end - begin,

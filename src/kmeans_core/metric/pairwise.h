@@ -12,6 +12,7 @@ typedef struct {
     int count;            /* the number in use, which the caller may lower */
     double *tiles;        /* the coordinates, KM_TILE targets to a tile */
     km_tile_norms *norms; /* one for each tile, if the rows are sparse */
+    km_tile_terms *terms; /* one for each tile, if distances may come from products */
     int64_t *source_rows; /* the sparse row that each target was made from, or -1 */
     bool *is_zero;        /* [count], for the cosine metric only */
     int32_t *columns;     /* [count], the only array for a precomputed matrix */
@@ -45,7 +46,8 @@ static inline void km_write_output(km_output_matrix out, const double *values, i
 /* One thread's reader and buffers. */
 typedef struct {
     km_reader reader;
-    double *points; /* [KM_TILE][d], the dense rows of the latest tile */
+    double *points;   /* [KM_TILE][d], the dense rows of the latest tile */
+    int direct_tiles; /* tiles of targets to measure directly before products are tried again */
     bool not_finite;
 } km_distance_workspace;
 
@@ -58,6 +60,12 @@ km_status km_distance_workspaces_status(const km_distance_workspace *workspaces,
 /* Sets target j to one of the workspace's rows, or for a precomputed matrix to the column with that
    index. The sparse rows of one set of targets must all come from the same matrix. */
 void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *workspace, int64_t row);
+
+/* Makes the targets those of the workspace's rows that are in `span`. */
+void km_set_targets(km_center_tiles *targets, km_distance_workspace *workspace, km_span span);
+
+/* Returns how many distances this process has settled by products. Tests use it to see them run. */
+int64_t km_product_distance_count(void);
 
 /* Computes the distances from the first KM_TILE of the rows first + ids[0..n_listed) to the targets
    begin..end-1, and returns the number of rows. `begin` must be a multiple of KM_TILE, and

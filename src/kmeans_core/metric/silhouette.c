@@ -79,9 +79,7 @@ static void process_block_pair(void *context, int64_t block, int thread) {
     km_span targets = km_block(other, self->block_rows, self->rows->n);
     km_distance_workspace *workspace = &self->workspaces[thread];
     double *distances = self->distances + (int64_t)thread * KM_TILE * self->block_rows;
-    self->targets[thread].count = targets.count;
-    for (int j = 0; j < targets.count; j++)
-        km_set_target(&self->targets[thread], j, workspace, targets.first + j);
+    km_set_targets(&self->targets[thread], workspace, targets);
     for (int at = (rows.count - 1) / KM_TILE * KM_TILE; at >= 0; at -= KM_TILE) {
         km_span tile = {.first = rows.first + at, .count = (int)km_min(KM_TILE, rows.count - at)};
         km_tile_to_all_targets(workspace, tile.first, tile.first + tile.count,

@@ -1,6 +1,7 @@
 /* One SIMD level's table of kernels. The build compiles this once for each KM_LEVEL. */
 #include "simd/exact_kernels.h"
 #include "simd/metric_kernels.h"
+#include "simd/metric_product_kernels.h"
 #include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
 #include "simd/tree_kernels.h"
@@ -16,6 +17,8 @@
 
 static const km_metric_kernels METRIC_KERNELS = {
     .tile_distances = tile_distances,
+    .product_terms = product_terms,
+    .product_distances = product_distances,
     .sparse_distances = sparse_distances,
     .argmin = argmin,
     .add_scaled = add_scaled,

@@ -1,4 +1,4 @@
-/* The metrics, and the table of the kernels in metric_kernels.h. */
+/* The metrics, and the table of the kernels in metric_kernels.h and metric_product_kernels.h. */
 #pragma once
 
 #include "simd/kernels.h"
@@ -39,9 +39,30 @@ typedef struct {
     int64_t nonzeros[KM_TILE];
 } km_tile_norms;
 
+/* What a distance by products needs of one point, besides its values. */
+typedef struct {
+    double offset;   /* the point's own part of the squared distance */
+    double margin;   /* its part of the error bound */
+    bool is_integer; /* whether its values are integers small enough that no product rounds */
+} km_product_terms;
+
+/* The same for a tile of points. */
+typedef struct {
+    double offset[KM_TILE], margin[KM_TILE];
+    bool is_integer[KM_TILE];
+} km_tile_terms;
+
+KM_INLINE bool km_all_integers(const km_tile_terms *terms, int count) {
+    return !memchr(terms->is_integer, false, count);
+}
+
 typedef struct km_metric_kernels {
     void (*tile_distances)(const km_columns *tile, int count, const double *points, int n_points,
                            km_metric metric, km_output_matrix out);
+    km_product_terms (*product_terms)(const double *point, int64_t d);
+    uint32_t (*product_distances)(const km_columns *tile, const km_tile_terms *tile_terms,
+                                  int count, const double *points, const km_tile_terms *point_terms,
+                                  int n_points, km_metric_kind kind, km_output_matrix out);
     void (*sparse_distances)(const km_columns *tile, const km_tile_norms *norms, int count,
                              const int32_t *columns, const double *values, int64_t n_entries,
                              km_metric metric, km_output_matrix out);

@@ -119,6 +119,17 @@ KM_INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) { return sum + a * 
 KM_INLINE vfloat sub_product(vfloat sum, vfloat a, vfloat b) { return sum - a * b; }
 #endif
 
+/* This too may round once or twice, so its results must be exact or have an error bound. */
+KM_INLINE vdouble add_double_product(vdouble sum, vdouble a, vdouble b) {
+#if defined(X86) && VECTOR_BYTES > 16
+    return X86(fmadd_pd)(a, b, sum);
+#elif defined(NEON)
+    return vfmaq_f64(sum, a, b);
+#else
+    return sum + a * b;
+#endif
+}
+
 /* Returns exactly a - b. Where adders and multipliers are separate, it evens out their load. */
 KM_INLINE vdouble subtract_on_multiplier(vdouble a, vdouble b) {
 #if defined(X86) && VECTOR_BYTES > 16
