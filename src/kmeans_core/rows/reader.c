@@ -16,6 +16,9 @@ enum {
 
 enum { PADDING_BYTES = 64 };
 
+/* The last row in memory cannot be read in place. Shorter rows are copied with their whole tile. */
+enum { MIN_FEATURES_STAGED_SINGLY = 256 };
+
 static int64_t staged_row_bytes(const km_rows *rows) {
     int64_t bytes = rows->d * km_value_bytes(rows);
     return bytes % 256 ? bytes : bytes + 64; /* a power of two would crowd into few cache sets */
@@ -155,13 +158,13 @@ static void fetch_view(km_reader *reader, int64_t first, const int32_t *ids, int
                        km_batch *batch) {
     const km_rows *rows = reader->rows;
     bool is_consecutive = ids == km_consecutive;
-    for (int r = 0; r < batch->count; r++) {
+    for (int r = 0, n_staged = 0; r < batch->count; r++) {
         int64_t stored = km_stored_row(rows, first + ids[r]);
         const char *from = rows->values + stored * rows->row_stride;
         batch->row[r] = from;
         if (is_consecutive && KM_TILE + r < n_listed) km_prefetch_row(rows, first + KM_TILE + r);
         if (stored >= rows->in_place_begin && stored < rows->in_place_end) continue;
-        char *to = reader->staging + r * staged_row_bytes(rows);
+        char *to = reader->staging + n_staged++ * staged_row_bytes(rows);
         read_values(rows, stored, from, rows->column_stride, rows->d, to, rows->is_float64);
         batch->row[r] = to;
     }
@@ -190,6 +193,8 @@ void km_fetch(km_reader *reader, int64_t first, const int32_t *ids, int64_t n_li
         } else {
             for (int r = 0; r < count; r++) batch->row[r] = base + ids[r] * stride;
         }
+    } else if (rows->in_place_begin < rows->in_place_end && rows->d >= MIN_FEATURES_STAGED_SINGLY) {
+        fetch_view(reader, first, ids, n_listed, batch);
     } else {
         stage(reader, first, ids, n_listed, batch);
     }
