@@ -21,7 +21,7 @@ LAYERS = [
     {"_estimators"},
     {"_analysis"},
     {"metrics"},
-    {"_model_selection", "plot", "image", "dask"},
+    {"_model_selection", "plot", "image", "dask", "onnx"},
     {"__init__", "_api"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}

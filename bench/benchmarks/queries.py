@@ -1,5 +1,7 @@
 """Using a fitted model."""
 
+import kmeans
+
 from . import data, jobs
 
 
@@ -30,3 +32,23 @@ class OneRow:
 
     def time_predict(self, implementation: str) -> None:
         self.call()
+
+
+class SmallBatches:
+    param_names = ("kind", "n_rows")
+    params = (["estimator", "codebook"], [1, 16, 512])
+
+    def setup(self, kind: str, n_rows: int) -> None:
+        X = data.clustered(5000, 384, 256)
+        model = kmeans.KMeans.from_centers(X[-4096:])
+        self.model, self.rows = model.codebook() if kind == "codebook" else model, X[:n_rows]
+
+    def time_predict(self, *params: object) -> None:
+        self.model.predict(self.rows)
+
+    def time_nearest_centers(self, *params: object) -> None:
+        self.model.nearest_centers(self.rows, 32)
+
+
+def timeraw_first_prediction() -> str:
+    return "from kmeans import Codebook; Codebook([[0.0], [1.0]]).predict([[0.2]])"

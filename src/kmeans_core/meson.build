@@ -64,6 +64,7 @@ core = static_library(
     'assign/groups.c',
     'assign/scan.c',
     'assign/unscreened.c',
+    'base/compare.c',
     'base/host.c',
     'base/openmp.c',
     'base/pool.c',

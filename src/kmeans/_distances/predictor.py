@@ -19,6 +19,7 @@ from .._data.view import (
     result_dtype,
 )
 from .._validation.parameters import as_count
+from .kept_index import MIN_VALUES, index_for
 from .metric import EUCLIDEAN, Metric, row_blocks
 
 
@@ -28,13 +29,15 @@ class Predictor:
 
     `centers` is an array or a `DataView` of shape (k, n_features). It is not copied, and must not
     change while the predictor is in use. With `prepared`, the centres and the rows of every query
-    have been through `Metric.prepare` already.
+    have been through `Metric.prepare` already. With `keeps_index`, `centers` is an array that will
+    be searched again by other predictors, as a model's is.
     """
 
     centers: Any
     n_threads: int
     metric: Metric = EUCLIDEAN
     prepared: bool = field(default=False, kw_only=True)
+    keeps_index: bool = field(default=False, kw_only=True)
 
     @classmethod
     def precomputed(
@@ -61,6 +64,11 @@ class Predictor:
         centers = self.centers if is_array else self._targets.rows
         return native.CenterIndex(centers, self.metric.spec, copy=False)
 
+    def _search_index(self, view: DataView) -> native.CenterIndex:
+        if self.keeps_index and self.metric.is_kmeans_objective and self.centers.size >= MIN_VALUES:
+            return index_for(self.centers, self.metric.spec, view.shape[0], self.n_threads)
+        return self._index
+
     def _prepare(self, view: DataView) -> DataView:
         return view if self.prepared else self.metric.prepare(view, self.n_threads)
 
@@ -72,7 +80,7 @@ class Predictor:
     def labels(self, view: DataView) -> NDArray[np.int32]:
         """Return each row's nearest centre, of shape (n_rows,)."""
         if self.metric == EUCLIDEAN:
-            return self._index.labels(view.rows, self.n_threads)
+            return self._search_index(view).labels(view.rows, self.n_threads)
         return self.search(view).indices.ravel()
 
     def array_labels(self, X: NDArray[Any]) -> NDArray[np.int32]:
@@ -88,7 +96,8 @@ class Predictor:
         view = self._prepare(view)
         if self.metric.is_precomputed_or_callable:
             return self._search_blocks(view, n)
-        found = self._index.search(
+        index = self._search_index(view)
+        found = index.search(
             view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective
         )
         distances, indices = found
@@ -100,7 +109,7 @@ class Predictor:
             distances /= 2
             if len(zeros := np.flatnonzero(view.scales == 0)):
                 zero_row = view.select(zeros[:1], None).rows
-                distances[zeros], indices[zeros] = self._index.search(zero_row, n, self.n_threads)
+                distances[zeros], indices[zeros] = index.search(zero_row, n, self.n_threads)
         return found
 
     def nearest_centers(self, view: DataView, n: int) -> tuple[FloatArray, NDArray[np.int32]]:
@@ -122,7 +131,8 @@ class Predictor:
     def costs(self, view: DataView) -> native.Costs:
         """Return the rows' weighted distances by cluster, which are squared for `EUCLIDEAN`."""
         if self.metric == EUCLIDEAN:
-            return self._index.costs(view.rows, self.labels(view), self.n_threads)
+            index = self._search_index(view)
+            return index.costs(view.rows, index.labels(view.rows, self.n_threads), self.n_threads)
         distances, labels = self.search(view)
         rows = (
             unit_rows(view, self.n_threads).rows if self.metric.is_kmeans_objective else view.rows
@@ -158,6 +168,8 @@ def predict_array(
 
     This builds no view and no predictor, which would take longer than labelling one row.
     """
+    if index is None and centers.size >= MIN_VALUES:
+        index = index_for(centers, EUCLIDEAN.spec, len(X), n_threads)
     try:
         return (index or native.CenterIndex(centers, copy=False)).labels(X, n_threads)
     except native.NotFiniteError:

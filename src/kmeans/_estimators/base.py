@@ -165,8 +165,9 @@ class CenterEstimator(
         return as_centers(centers, "cluster_centers_")
 
     def _predictor(self) -> Predictor:
-        """Make a predictor. None is kept, because the centres may be edited in place."""
-        return Predictor(self._float_centers(), as_n_threads(self.n_threads), self._metric)
+        """Make a predictor for one query, because the centres may be edited in place."""
+        centers, n_threads = self._float_centers(), as_n_threads(self.n_threads)
+        return Predictor(centers, n_threads, self._metric, keeps_index=True)
 
     @in_default_mode
     def _query(

@@ -43,6 +43,20 @@ def are_compatible_arrays(X, centers):
             and (<cnp.ndarray>X).shape[1] == (<cnp.ndarray>centers).shape[1])
 
 
+def are_identical(cnp.ndarray first not None, cnp.ndarray second not None, int n_threads):
+    """Tell whether these are contiguous arrays with the same dtype, layout and bytes."""
+    if not (cnp.PyArray_SAMESHAPE(first, second) and first.dtype == second.dtype
+            and (cnp.PyArray_IS_C_CONTIGUOUS(first) and cnp.PyArray_IS_C_CONTIGUOUS(second)
+                 or cnp.PyArray_IS_F_CONTIGUOUS(first) and cnp.PyArray_IS_F_CONTIGUOUS(second))):
+        return False
+    cdef c.cbool are_equal = False
+    cdef int64_t n_bytes = cnp.PyArray_NBYTES(first)
+    team = make_team(n_threads)
+    with nogil:
+        check(c.km_compare_bytes(&team, first.data, second.data, n_bytes, &are_equal))
+    return are_equal
+
+
 cdef c.km_rows as_rows(object matrix, int64_t n_features=0) except *:
     """View a `Rows` or a dense array, which must have `n_features` columns unless that is 0."""
     cdef c.km_rows rows

@@ -11,6 +11,9 @@ cdef extern from "base/team.h" nogil:
         int (*interrupted)() noexcept nogil
         double next_poll
 
+cdef extern from "base/compare.h" nogil:
+    km_status km_compare_bytes(km_team *, const char *, const char *, int64_t, cbool *are_equal)
+
 cdef extern from "base/openmp.h" nogil:
     int km_openmp_threads()
     bint km_has_openmp()
