@@ -22,7 +22,7 @@ PAGES = {
 }
 PUBLIC = {
     f"{module.__name__}.{name}".removeprefix("kmeans."): getattr(module, name)
-    for module in (kmeans, kmeans.dask, kmeans.image, kmeans.metrics, kmeans.plot)
+    for module in (kmeans, kmeans.dask, kmeans.image, kmeans.metrics, kmeans.onnx, kmeans.plot)
     for name in module.__all__
     if callable(getattr(module, name))
 }

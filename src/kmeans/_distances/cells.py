@@ -1,7 +1,7 @@
 """The search of an inverted file: a row is compared with the centres of its nearest cells."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +84,7 @@ class Cells(NamedTuple):
     def _groups(self, probes: NDArray[np.int32]) -> Iterator[NDArray[np.int64]]:
         """Yield the cells that need preparing, in order. A few rows need only a few."""
         n_cells = len(self.cell_centers)
+        cells: NDArray[Any]
         cells = np.unique(probes) if probes.size < 8 * n_cells else np.arange(n_cells)
         values = np.diff(self.starts)[cells].cumsum() * self.centers.shape[1]
         yield from np.split(cells, 1 + np.flatnonzero(np.diff(values // _VALUES_PER_GROUP)))

@@ -97,9 +97,7 @@ class Predictor:
         if self.metric.is_precomputed_or_callable:
             return self._search_blocks(view, n)
         index = self._search_index(view)
-        found = index.search(
-            view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective
-        )
+        found = index.search(view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective)
         distances, indices = found
         if self.metric == EUCLIDEAN:
             np.sqrt(distances, out=distances)
