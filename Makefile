@@ -8,7 +8,7 @@ TEST_ARGS ?=
 # By default, conda-forge's latest release, which micromamba fetches.
 NEWEST_PYTHON ?= $(CURDIR)/build/newest/python/bin/python
 SANITIZE_TESTS ?= $(patsubst %,tests/test_%.py,exactness numbers degenerate inputs seeding kmeans1d \
-    estimators variants medoids minibatch bisecting metrics)
+    estimators variants medoids minibatch bisecting metrics divisive hierarchical)
 OLDEST_TESTS ?= $(patsubst %,tests/test_%.py,inputs fitting kmeans1d sklearn_suite \
     estimators choose dask drop_in pickles)
 CLANG_TESTS ?= $(patsubst %,tests/test_%.py,guest process exactness numbers)

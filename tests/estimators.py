@@ -7,6 +7,7 @@ import kmeans
 VARIANTS = [
     kmeans.MiniBatchKMeans,
     kmeans.BisectingKMeans,
+    kmeans.HierarchicalKMeans,
     kmeans.SphericalKMeans,
     kmeans.KMedians,
     kmeans.KMedoids,

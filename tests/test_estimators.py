@@ -239,7 +239,7 @@ def test_a_pickled_model_predicts_as_the_original(cls):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 
 
-@variants_except(kmeans.BisectingKMeans)
+@variants_except(kmeans.BisectingKMeans, kmeans.HierarchicalKMeans)
 def test_saved_centres_predict_as_the_model_did(cls):
     X = samples.blobs(np.random.default_rng(9), 900, 4, 5).astype("f4")
     model = make(cls, 5, 900).fit(X)

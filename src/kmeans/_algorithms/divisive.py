@@ -32,8 +32,8 @@ class Effort(NamedTuple):
     growth: float = 1.5  # of the clusters in a round; 2 would split each, whatever it gains
     overshoot: float = 1.5  # the most clusters, over k
     max_scanned: float = math.inf  # the most centres that an ordinary scan may take
-    ends_with_scan: bool = False
-    final_passes: int = 4
+    ends_with_scan: bool = False  # even if every row of the sample has joined already
+    final_passes: int = 4  # after the last swaps
     min_swap_gain: float = 0  # the share of the inertia that a round of swaps must gain
     min_true_size: int = 16  # clusters with fewer rows on average only divide the space
 
@@ -52,26 +52,40 @@ _MIN_FEATURES, _MAX_FEATURES = 5, 65_536
 _MIN_CLUSTERS, _MIN_WORK = 16, 2e8
 _MIN_ROWS_PER_CLUSTER = 4
 
-_ROWS_PER_EARLY_CLUSTER = 32  # While scans are cheap, rows join as the clusters need them.
-_MAX_EARLY_CLUSTERS = 512
+# The sample may always take this much memory, and otherwise a little less than X as float16.
+_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_PER_VALUE = 256 * MEBIBYTE, 1.7
+_FRAME_ROWS = 63  # Their median is near enough to that of all the rows.
+
+# Growth. While there are few clusters, scans are cheap, and rows join as the clusters need them.
+_ROWS_PER_EARLY_CLUSTER, _MAX_EARLY_CLUSTERS = 32, 512
+# The rest of a larger sample joins only once there are k clusters.
 _ROWS_PER_SEARCHED_CLUSTER, _MIN_SEARCHED_ROWS = 256, 1 << 15
 _BATCHES_PER_PASS, _MIN_BATCH = 16, 512  # More batches than this no longer lower the inertia.
-_SPARE_SLOTS = 0.25  # The share of k that one round of swaps may move.
-_MAX_SWAP_ROUNDS = 30
-_MIN_SWAP_GAIN = 0.25  # Of a mean cluster's inertia. A missed cluster gains 1 or more.
-_SPLITS_PER_SWAP, _MAX_FAILURES = 3, 3
-_FEW_SWAPS, _MARGINAL_GAIN = 16, 0.15
-_MIN_PROMISE = 0.02  # The share of the inertia that swaps among tiny clusters must promise.
-_REDUNDANT_COST = 0.25  # Of the median. Half of a true cluster costs under a tenth of a whole one.
-_MAX_SPREAD = 8  # The clusters over which a missed one may be spread.
+_EXCESS_AFTER_REMOVALS = 0.6, 0.25, 0  # the share of the overshoot that each step leaves
+_MAX_ROUNDS = 30  # of swaps, or of removals
+
+# Swaps. A centre is misplaced if a split elsewhere gains more than its removal costs, by this share
+# of a mean cluster's inertia. A missed cluster gains 1 or more.
+_MIN_SWAP_GAIN = 0.25
+# It is also misplaced if its removal costs less than this share of the median, and than a split
+# would gain if a missed cluster were spread over this many. Half of a true cluster costs under a
+# tenth of a whole one.
+_REDUNDANT_COST, _MAX_SPREAD = 0.25, 8
+_MIN_PROMISE = 0.02  # the share of the inertia that swaps among tiny clusters must promise
+_SPARE_SLOTS = 0.25  # the share of k that one round may split
+_SPLITS_PER_SWAP = 3
+# The search ends after this many rounds that gain nothing, or after one of more than a few swaps
+# that each gain less than this share of a mean cluster's inertia.
+_MAX_FAILURES, _FEW_SWAPS, _MARGINAL_GAIN = 3, 16, 0.15
 # If this share of the centres is misplaced, lists alone will not mend it, and a scan is worth the
 # 100 passes that it can cost.
 _URGENT_SHARE, _MAX_URGENT_SCAN = 0.03, 16_384
 
-# Rounding noise of this share of the inertia costs about its square.
+# Precision. Rounding noise of this share of the inertia costs about its square.
 _MAX_NOISE = 0.05
 # Sums are float32, and must not be spoilt when a far row, or a heavy one, leaves them.
 _MAX_STEP, _MIN_WEIGHT = 2.0**14, 2.0**-12
+_MIN_OFFSET = 2.0**-1000  # The inverse of a smaller one could overflow.
 
 
 class DivisiveResult(NamedTuple):
@@ -122,17 +136,23 @@ def divisive_centers(
     return DivisiveResult(centers, shares, mean_cost, is_complete, n_rows, n_batches, n_visits)
 
 
-def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
-    """Draw the rows to cluster. They take less memory than X would as float16, or else 256 MB."""
+def sample_size(data: FitData, k: int, effort: Effort) -> int:
+    """Return the most rows that a search takes in."""
     n, d = data.n_positive_weight, data.n_features
-    spare = max(256 * MEBIBYTE, 1.7 * n * d) - native.approximate_bytes(0, d, k)
-    affordable = max(4 * k, int(spare / native.approximate_bytes(1, d, 0)))
-    size = min(max(effort.rows_per_cluster * k, _MIN_SEARCHED_ROWS), affordable)
-    sample = data.sample_by_weight(size, rng)
+    budget = max(_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_PER_VALUE * n * d)
+    spare = budget - native.approximate_bytes(0, d, k)
+    affordable = max(_MIN_ROWS_PER_CLUSTER * k, int(spare / native.approximate_bytes(1, d, 0)))
+    return min(max(effort.rows_per_cluster * k, _MIN_SEARCHED_ROWS), affordable)
+
+
+def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataView:
+    """Draw the rows to cluster. If they have weights, the mean weight is about 1."""
+    sample = data.sample_to_cluster(sample_size(data, k, effort), rng)
     if sample.weights is None:
         return sample
     weights = sample.weights / sample.weights.max()
-    return sample.with_weights(np.maximum(weights / (math.fsum(weights) / n), _MIN_WEIGHT))
+    mean = math.fsum(weights) / len(weights)
+    return sample.with_weights(np.maximum(weights / mean, _MIN_WEIGHT))
 
 
 def _fit_frame(rows: FloatArray) -> tuple[Float64Array, float]:
@@ -140,7 +160,7 @@ def _fit_frame(rows: FloatArray) -> tuple[Float64Array, float]:
     middle = len(rows) // 2
     origin = np.sort(rows, axis=0)[middle].astype(np.float64)
     offsets = np.sort(np.abs(rows - origin).max(axis=1))
-    offsets = offsets[offsets > 0]
+    offsets = offsets[offsets > _MIN_OFFSET]
     if not len(offsets):
         raise _TooCoarseError
     return origin, 0.5 ** math.frexp(offsets[len(offsets) // 2])[1]
@@ -152,6 +172,8 @@ def _first(slots: NDArray[np.int32], keys: Float64Array, count: int) -> NDArray[
 
 
 class _Search:
+    """The schedule of splits, passes and removals. It may raise `_TooCoarseError` at any step."""
+
     def __init__(
         self, data: FitData, k: int, effort: Effort, rng: RandomSource, on_pass: PassObserver | None
     ) -> None:
@@ -159,7 +181,7 @@ class _Search:
         sample = _sample(data, k, effort, rng)
         self.n_rows, self._n_features = sample.shape
         positions = np.random.default_rng(new_seed(rng)).permutation(self.n_rows)
-        self.frame = _fit_frame(sample.take(positions[:63]))
+        self.frame = _fit_frame(sample.take(positions[:_FRAME_ROWS]))
         self._capacity = int(k * max(effort.overshoot, 1 + _SPARE_SLOTS))
         self._n_active = min(self.n_rows, 2 * _ROWS_PER_EARLY_CLUSTER)
         self.n_batches = self.n_visits = 0
@@ -192,11 +214,11 @@ class _Search:
             self._grow(n_scanned)
             self._pass(scan=True)
         # Clusters of one or two rows would leave nothing to choose between.
-        n_grown = max(k, min(int(k * effort.overshoot), n_searched // 4))
+        n_grown = max(k, min(int(k * effort.overshoot), n_searched // _MIN_ROWS_PER_CLUSTER))
         self._grow(n_grown)
         if n_grown > k:
             self._pass()
-            for share in 0.6, 0.25, 0:
+            for share in _EXCESS_AFTER_REMOVALS:
                 self._shrink(k + int(share * (n_grown - k)))
         self._swap()
         if effort.ends_with_scan or n_searched < self.n_rows:
@@ -253,7 +275,7 @@ class _Search:
                 raise _TooCoarseError
 
     def _shrink(self, n_clusters: int) -> None:
-        for _ in range(_MAX_SWAP_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             slots, excess = self.slots(), self._n_clusters - n_clusters
             if excess <= 0:
                 return
@@ -264,8 +286,9 @@ class _Search:
     def _swap(self) -> None:
         """Move centres from true clusters that have two to those that have none, while it pays."""
         k, effort, n_failures = self._k, self._effort, 0
-        for n_rounds in range(_MAX_SWAP_ROUNDS):
-            inertia = self.inertia
+        for n_rounds in range(_MAX_ROUNDS):
+            if not (inertia := self.inertia):
+                return
             # The first round looks at few clusters, since it is usually the last.
             splits = self._best_splits(int(_SPARE_SLOTS * k) // (1 if n_rounds else 4))
             if not (count := self._count_swaps(splits)):
@@ -299,11 +322,14 @@ class _Search:
         return int((pays | is_redundant).sum())
 
     def _check_noise(self) -> None:
-        """Raise if the rounding of the centres is a notable share of the inertia."""
+        """Raise if the rounding of the rows and centres is a notable share of the inertia."""
         clusters = self.clusters
         steps = self.state.center_steps.astype(np.float64)
         noise = clusters["weight"] * steps * steps * (self._n_features / 12)
         has_spread = clusters["size"] > 1
-        inertia = clusters["inertia"][has_spread]
-        if math.fsum(np.minimum(noise[has_spread], inertia)) >= _MAX_NOISE * math.fsum(inertia):
+        noise, inertia = noise[has_spread], clusters["inertia"][has_spread]
+        # A cluster's inertia includes its noise, unless its rows were rounded to one point. Their
+        # steps are half as long as the centre's, and so may hide a quarter as much.
+        noise = np.maximum(np.minimum(noise, inertia), noise / 4)
+        if math.fsum(noise) >= _MAX_NOISE * math.fsum(inertia):
             raise _TooCoarseError

@@ -16,7 +16,7 @@ from .._validation.parameters import RandomSource
 from .lloyd import Clustering
 from .plan import PLAIN_LLOYD, Plan, ProblemShape, choose_plan
 from .result import FitResult
-from .sampling import D2Sampler, D2SamplerLike
+from .sampling import D2Sampler, D2SamplerLike, priority_keys, smallest_keys
 
 
 class FitDataLike(Protocol):
@@ -162,6 +162,22 @@ class FitData:
         if self.n_positive_weight <= size:
             return self.view.drop_zero_weights()
         return self.view.select(self.draw_stratified_rows(rng.random(size)), None)
+
+    def sample_to_cluster(self, size: int, rng: RandomSource) -> DataView:
+        """Call `sample_by_weight`, unless copies of heavy rows would be most of the sample.
+
+        It is then a priority sample, whose weights also account for the rows left out.
+        """
+        if self.view.weights is not None and self.n_positive_weight > size:
+            rows = np.flatnonzero(self.positive_weight_index)
+            weights = self.view.weights[rows] / self.view.weights.max()
+            total = weights.cumsum()[-1]
+            if math.fsum(weights[weights > 2 * total / size]) > total / 2:
+                keys = priority_keys(rng.random(len(rows)), weights)
+                kept = smallest_keys(keys, size)
+                weights = np.maximum(weights[kept], 1 / keys[kept].max())
+                return self.view.select(rows[kept], weights)
+        return self.sample_by_weight(size, rng)
 
     def extend_kmeans_plusplus(
         self, given: FloatArray, uniforms: Float64Array

@@ -12,10 +12,11 @@ from .._data.view import DataView, Float64Array, FloatArray, as_data_view
 from .._distances.cells import Cells
 from .._distances.metric import normalize_centers
 from .._validation.parameters import RandomSource
-from .divisive import HIERARCHICAL, PassObserver, divisive_centers
+from .divisive import HIERARCHICAL, PassObserver, divisive_centers, sample_size
 from .fit_data import FitData
 from .lloyd import StoppingCriteria, fit_lloyd
 from .plan import has_tree
+from .refine.missed import cover_missed_clusters
 from .result import FitResult
 from .seeding.direct import kmeans_plusplus
 
@@ -30,6 +31,7 @@ _MAX_EXCESS, _N_TRIAL_ROWS = 0.006, 2048
 _PILOT_SHARE, _MIN_PILOT_ROWS, _MIN_PROBES = 1 / 16, 1 << 13, 3
 
 _MAX_RELOCATION_ROUNDS = 3
+_DRAWS_PER_EMPTY_CLUSTER = 16  # Some of them may be copies of one row.
 
 
 class Hierarchy(NamedTuple):
@@ -43,7 +45,25 @@ def fit_hierarchical(
     data: FitData, k: int, n_probe: int | None, rng: RandomSource, on_pass: PassObserver | None
 ) -> FitResult:
     """Find k centres, group them, and label every row. `n_probe=None` is chosen from the rows."""
-    centers = _find_centers(data, k, rng, on_pass)
+    result, squared = _label_rows(data, _find_centers(data, k, rng, on_pass), n_probe, rng)
+    for _ in range(_MAX_RELOCATION_ROUNDS):
+        if result.weights.all() or not result.costs.total:
+            break
+        centers = _reseed_empty_clusters(data, result, squared, rng)
+        result, squared = _label_rows(data, centers, n_probe, rng)
+    if data.n_positive_weight <= sample_size(data, k, HIERARCHICAL):
+        return result
+    if (moved := cover_missed_clusters(data, result, squared)) is None:
+        return result
+    covering = _label_rows(data, moved, n_probe, rng)[0]
+    return covering if covering.costs.total < result.costs.total else result
+
+
+def _label_rows(
+    data: FitData, centers: FloatArray, n_probe: int | None, rng: RandomSource
+) -> tuple[FitResult, Float64Array]:
+    """Group the centres and search their cells. Also return each row's squared distance."""
+    k = len(centers)
     if data.spherical:
         centers = _directions(centers, data, rng)
     cells = group_centers(centers, rng, data.n_threads)
@@ -66,7 +86,8 @@ def fit_hierarchical(
             squared[rows], labels[rows] = cells.search(
                 data.view.subset(rows), n_probe, data.n_threads
             )
-    return FitResult(cells.centers, costs, weights, costs.total, details=Hierarchy(cells, n_probe))
+    details = Hierarchy(cells, n_probe)
+    return FitResult(cells.centers, costs, weights, costs.total, details=details), squared
 
 
 def _relocate_empty_clusters(
@@ -84,6 +105,20 @@ def _relocate_empty_clusters(
     if moved:
         cells.centers[moved] = data.take(np.array(rows))
     return np.array(moved, np.int64)
+
+
+def _reseed_empty_clusters(
+    data: FitData, result: FitResult, squared: Float64Array, rng: RandomSource
+) -> FloatArray:
+    """Return the centres, with those that no row of their cell could fill seeded among all rows."""
+    centers, empty = result.centers.copy(), np.flatnonzero(result.weights == 0)
+    drawn = data.draw_rows(rng.random(_DRAWS_PER_EMPTY_CLUSTER * len(empty)), squared)
+    drawn = np.sort(drawn[drawn >= 0])
+    if len(drawn):
+        candidates = FitData(data.view.select(drawn, None), data.n_threads)
+        rows = candidates.extend_maximin(centers[result.weights > 0], min(len(empty), len(drawn)))
+        centers[empty[: len(rows)]] = candidates.take(rows)
+    return centers
 
 
 def group_centers(centers: FloatArray, rng: RandomSource, n_threads: int) -> Cells:
@@ -116,7 +151,7 @@ def _find_centers(
 
 
 def _fit_flat(data: FitData, k: int, rng: RandomSource) -> FloatArray:
-    sample = data.sample_by_weight(max(_FLAT_ROWS_PER_CLUSTER * k, _MIN_FLAT_ROWS), rng)
+    sample = data.sample_to_cluster(max(_FLAT_ROWS_PER_CLUSTER * k, _MIN_FLAT_ROWS), rng)
     data = data.derive(sample, k)
     start = kmeans_plusplus(data, k, np.empty((0, data.n_features)), rng)
     return fit_lloyd(data.clustering(k, 0), start, _FLAT_CRITERIA).centers

@@ -6,11 +6,9 @@ from ..fit_data import FitData
 from ..lloyd import StoppingCriteria, collect_result, run_lloyd
 from ..refine.local_search import LocalSearch
 from ..refine.merges import cheapest_merges
+from ..refine.missed import OUTLIER_RATIO
 from ..refine.swap import run_swaps
 from ..result import FitResult
-
-# A row may belong to a missed cluster if its squared distance is this many times the mean.
-_OUTLIER_RATIO = 50
 
 # Iterations on all the rows are what a mini-batch fit avoids, so the runs are short.
 _SHORT_RUN, _MAX_RUNS = StoppingCriteria(max_iter=3, tol=1e-2), 20
@@ -18,7 +16,7 @@ _SHORT_RUN, _MAX_RUNS = StoppingCriteria(max_iter=3, tol=1e-2), 20
 
 def _may_miss_a_cluster(result: FitResult, n_threads: int) -> bool:
     costs, weights = result.costs, result.weights
-    has_outlier = costs.farthest > _OUTLIER_RATIO * costs.total / weights.sum()
+    has_outlier = costs.farthest > OUTLIER_RATIO * costs.total / weights.sum()
     if len(weights) < 3 or not has_outlier.any():
         return False
     cheapest = next(cheapest_merges(result.centers, weights, 0, n_threads))
