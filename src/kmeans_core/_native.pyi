@@ -68,7 +68,7 @@ class Neighbors(NamedTuple):
     distances: _Float64
     indices: _Int32
 
-SearchPath = IntEnum("SearchPath", "AUTO DIRECT FLOAT32 INT8")
+SearchPath = IntEnum("SearchPath", "AUTO DIRECT FLOAT32 INT8 TREE")
 
 class CenterIndex:
     last_path: int

@@ -13,6 +13,11 @@ from .._data.values import check_values
 from .._data.view import DataView, Float64Array, FloatArray, as_data_view, raise_for_bad_values
 from .metric import EUCLIDEAN, Metric, row_blocks
 
+# Rows are searched as centres in blocks of this many values, whose index takes about 27 MB.
+_SEARCHED_VALUES = 1 << 21
+
+NearestRows = tuple[Float64Array, NDArray[np.int64]]
+
 
 @dataclass
 class Predictor:
@@ -108,9 +113,49 @@ class Predictor:
         k = self.centers.shape[0]
         return native.sum_costs(rows, labels.ravel(), distances.ravel(), k, self.n_threads)
 
-    def nearest_rows(self, view: DataView, n: int) -> tuple[Float64Array, NDArray[np.int64]]:
-        """Return the distances and indices of each centre's n nearest rows, of shape (k, n)."""
-        view, k = self._prepare(view), self.centers.shape[0]
+    def nearest_rows(self, view: DataView, n: int, own_rows: bool = False) -> NearestRows:
+        """Return the distances and indices of each centre's n nearest rows, of shape (k, n).
+
+        The distances serve only to rank the rows, and may be squared. With `own_rows`, a cluster
+        of fewer than n rows is padded with row -1 at an infinite distance.
+        """
+        if own_rows:
+            return self._nearest_own_rows(view, n)
+        view = self._prepare(view)
+        has_zero_rows = view.scales is not None and not view.scales.all()
+        is_sparse = view.is_sparse or self._targets.is_sparse
+        if self.metric.is_kmeans_objective and not is_sparse and not has_zero_rows:
+            return self._search_rows(view, n)
+        distances, rows = self._measure_rows(view, n)
+        return distances**2 if self.metric == EUCLIDEAN else distances, rows
+
+    def _nearest_own_rows(self, view: DataView, n: int) -> NearestRows:
+        k = self.centers.shape[0]
+        distances, labels = (column.ravel() for column in self.search(view))
+        order = np.lexsort((distances, labels))
+        starts = np.searchsorted(labels[order], np.arange(k + 1))
+        positions = starts[:-1, None] + np.arange(n)
+        is_own, rows = positions < starts[1:, None], order.take(positions, mode="clip")
+        return np.where(is_own, distances[rows], np.inf), np.where(is_own, rows, -1)
+
+    def _search_rows(self, view: DataView, n: int) -> NearestRows:
+        """Search blocks of rows as if they were the centres, and the centres the queries."""
+        (n_rows, d), k = view.shape, self.centers.shape[0]
+        size = max(_SEARCHED_VALUES // max(d, 32), 8 * n)
+        best, best_rows = np.empty((k, 0)), np.empty((k, 0), np.int64)
+        for first in range(0, n_rows, size):
+            block = view.slice_rows(slice(first, min(first + size, n_rows)))
+            squared, rows = native.CenterIndex(block.rows).search(
+                self._targets.rows, min(n, block.shape[0]), self.n_threads
+            )
+            best = np.hstack([best, squared])
+            best_rows = np.hstack([best_rows, rows.astype(np.int64) + first])
+            kept = np.arange(k)[:, None], best.argsort(kind="stable")[:, :n]
+            best, best_rows = best[kept], best_rows[kept]
+        return best, best_rows
+
+    def _measure_rows(self, view: DataView, n: int) -> NearestRows:
+        k = self.centers.shape[0]
         best, best_rows = np.full((k, n), np.inf), np.zeros((k, n), np.int64)
         for rows in row_blocks(view.shape[0], k):
             block = self._distances(view.select(rows, None))

@@ -35,10 +35,12 @@ class _NearestRows(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, centers: FloatArray, n: int, row_offset: int, partition: Partition) -> Self:
+    def of(
+        cls, centers: FloatArray, n: int, own_rows: bool, row_offset: int, partition: Partition
+    ) -> Self:
         view, predictor = partition.view, Predictor(centers, partition.n_threads)
-        distances, rows = predictor.nearest_rows(view, min(n, view.shape[0]))
-        return cls(distances, row_offset + rows, n)
+        distances, rows = predictor.nearest_rows(view, min(n, view.shape[0]), own_rows)
+        return cls(distances, np.where(rows < 0, -1, row_offset + rows), n)
 
     def merge(self, other: Self) -> "_NearestRows":
         distances, rows = np.c_[self.distances, other.distances], np.c_[self.rows, other.rows]
@@ -47,11 +49,17 @@ class _NearestRows(NamedTuple):
 
 
 def nearest_rows(
-    executor: Executor, centers: FloatArray, n: int, columns: list[Any] | None
+    executor: Executor,
+    centers: FloatArray,
+    n: int,
+    columns: list[Any] | None,
+    own_rows: bool = False,
 ) -> NDArray[np.int64]:
     """Return the indices in X of the n rows nearest each centre, of shape (k, n)."""
     ranges = check_partitions(executor, columns)
     if n > (n_rows := max(rows.stop for rows in ranges.values())):
         raise ValueError(f"n={n} should be <= n_samples={n_rows}.")
-    functions = {i: partial(_NearestRows.of, centers, n, rows.start) for i, rows in ranges.items()}
+    functions = {
+        i: partial(_NearestRows.of, centers, n, own_rows, rows.start) for i, rows in ranges.items()
+    }
     return executor.map_reduce(functions).rows

@@ -31,7 +31,7 @@ from .._data.view import (
 from .._distances.metric import EUCLIDEAN, Metric
 from .._distances.predictor import Predictor, predict_array
 from .._float_mode import in_default_mode, methods_in_default_mode
-from .._validation.parameters import as_count, as_n_threads, as_nonnegative
+from .._validation.parameters import as_count, as_flag, as_n_threads, as_nonnegative
 
 Output = TypeVar("Output")
 
@@ -288,24 +288,27 @@ class CenterEstimator(
         """
         return -self._query(Predictor.costs, X, sample_weight).total
 
-    def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
+    def representatives(self, X: Any, n: int = 1, *, own_rows: bool = False) -> NDArray[np.int64]:
         """Find the rows nearest each centre. Ties go to the lowest row.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
         n : int, default=1
+        own_rows : bool, default=False
+            Whether a centre takes only the rows to which it is the nearest centre. If it has
+            fewer than n, the rest of its positions are -1.
 
         Returns
         -------
         rows : ndarray of shape (n_clusters, n)
-            Positions in X, nearest first. A row may be near a centre that is not its own.
+            Positions in X, nearest first. Without `own_rows`, a row may stand for several centres.
         """
 
         def nearest_rows(predictor: Predictor, view: DataView) -> NDArray[np.int64]:
             if as_count("n", n) > view.shape[0]:
                 raise ValueError(f"n={n} should be <= n_samples={view.shape[0]}.")
-            return predictor.nearest_rows(view, n)[1]
+            return predictor.nearest_rows(view, n, as_flag("own_rows", own_rows))[1]
 
         return self._query(nearest_rows, X)
 

@@ -20,7 +20,7 @@ from .._distributed.queries import nearest_rows, total_cost
 from .._estimators import kmeans
 from .._estimators.base import Output
 from .._float_mode import in_default_mode
-from .._validation.parameters import as_count, as_n_threads, raise_invalid
+from .._validation.parameters import as_count, as_flag, as_n_threads, raise_invalid
 from ._blocks import Blocks
 from ._executors import open_executor, threads_per_task
 
@@ -172,10 +172,12 @@ class KMeans(kmeans.KMeans):
             return super().score(X, y, sample_weight)
         return -self._reduce(total_cost, Blocks(X, sample_weight))
 
-    def representatives(self, X: Any, n: int = 1) -> NDArray[np.int64]:
+    def representatives(self, X: Any, n: int = 1, *, own_rows: bool = False) -> NDArray[np.int64]:
         if not is_dask_collection(X):
-            return super().representatives(X, n)
-        return self._reduce(nearest_rows, Blocks(X), n=as_count("n", n))
+            return super().representatives(X, n, own_rows=own_rows)
+        return self._reduce(
+            nearest_rows, Blocks(X), n=as_count("n", n), own_rows=as_flag("own_rows", own_rows)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

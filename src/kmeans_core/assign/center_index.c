@@ -1,14 +1,16 @@
-/* A Euclidean search takes one of three paths. A few rows are measured against every centre
+/* A Euclidean search takes one of four paths. A few rows are measured against every centre
 
    directly. More rows go through the float32 or the 8-bit screen, which rules out a centre only if
    its lower bound exceeds the upper bound of the n-th nearest, and exact distances decide the rest.
    The screen's frame comes from the centres alone. A row too far away for that frame has no bound,
-   and is measured exactly against every centre. */
+   and is measured exactly against every centre. Many centres with few features go in a kd-tree. */
 #include "assign/center_index.h"
 
+#include "assign/ranking.h"
 #include "base/heap.h"
 #include "exact/brute_force.h"
 #include "exact/distance.h"
+#include "tree/nearest.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -20,19 +22,21 @@ typedef struct {
         km_centers exact;
         km_center_tiles targets;
         km_screen screen;
+        km_kdtree tree;
     };
 } prepared;
 
 /* Each form depends on whether rows are sparse, and a screen also on their precision and on whether
    it has 8-bit tiles. The slot is the sum of a form and the flags that apply. */
 enum { FOR_SPARSE = 1, FOR_FLOAT64 = 2, FOR_INT8 = 4 };
-enum { SCREEN = 0, EXACT = 8, TARGETS = 10, N_SLOTS = 12 };
+enum { SCREEN = 0, EXACT = 8, TARGETS = 10, TREE = 12, N_SLOTS = 13 };
 
 struct km_center_index {
     km_pool pool;
     km_rows centers;
     km_metric metric;
     prepared *_Atomic slots[N_SLOTS];
+    atomic_bool is_reused; /* whether it has been searched before, and so is worth preparing */
 };
 
 static void free_prepared(prepared *form) {
@@ -81,10 +85,15 @@ static km_status prepare(km_center_index *index, km_team *team, const km_rows *r
                          prepared *form) {
     const km_rows *centers = &index->centers;
     km_pool *pool = &form->pool;
+    const prepared *exact;
+    if (slot == TREE) {
+        KM_TRY(get_prepared(index, team, rows, EXACT, &exact));
+        km_rows points = km_centers_as_rows(&exact->exact);
+        return km_tree_build(&form->tree, pool, team, &points, NULL);
+    }
     if (slot >= TARGETS)
         return km_center_tiles_from_rows(&form->targets, pool, team, centers, rows, index->metric);
     if (slot >= EXACT) return km_centers_from_rows(&form->exact, pool, team, centers, rows);
-    const prepared *exact;
     KM_TRY(get_prepared(index, team, rows, EXACT, &exact));
     km_frame frame;
     KM_TRY(km_fit_frame(&frame, pool, team, centers, rows, 0, &(km_value_range){0}));
@@ -145,6 +154,65 @@ static km_status search_directly(km_center_index *index, km_team *team, const km
     KM_TRY(km_brute_force_distances(team, &pool, rows, &index->centers, &squared));
     for (int64_t row = 0; row < rows->n; row++) select_nearest(search, row, squared + row * k, k);
     return KM_OK;
+}
+
+typedef struct {
+    const km_search *search;
+    const km_kdtree *tree;
+    km_reader *readers;
+    atomic_bool not_finite;
+} tree_job;
+
+static bool can_use_tree(const km_rows *rows) {
+    return rows->d <= KM_MAX_NEAREST_FEATURES && !km_is_sparse(rows);
+}
+
+/* Estimates the cycles for one row, from timings on uniform points, which are the slowest. */
+static double tree_cycles(const km_rows *rows, int n_nearest) {
+    return (200 + 130.0 * n_nearest) * exp2(0.5 * rows->d);
+}
+
+static void search_tree_block(void *context, km_span block, int thread) {
+    tree_job *self = context;
+    const km_search *search = self->search;
+    for (int64_t row = block.first; row < block.first + block.count; row++) {
+        if (atomic_load(&self->not_finite) || km_task_is_cancelled()) return;
+        double query[KM_MAX_NEAREST_FEATURES], squared;
+        km_heap heap = search->distances ? heap_of(search, row)
+                                         : (km_heap){&squared, search->indices + row, 1};
+        km_copy_row(&self->readers[thread], row, query);
+        clear_heap(heap);
+        km_tree_nearest(self->tree, query, heap);
+        if (!(heap.keys[0] < INFINITY)) atomic_store(&self->not_finite, true);
+        sort_heap(heap);
+    }
+}
+
+static km_status search_by_tree(km_center_index *index, km_team *team, const km_rows *rows,
+                                km_search *search) {
+    KM_SCOPED km_pool pool = {0};
+    const prepared *form;
+    KM_TRY(get_prepared(index, team, rows, TREE, &form));
+    search->path = KM_PATH_TREE;
+    tree_job self = {.search = search, .tree = &form->tree};
+    self.readers = km_readers_for(rows, team->threads, &pool);
+    KM_TRY(km_pool_status(&pool));
+    /* At worst, as when they lie on a sphere about it, a row is measured against every centre. */
+    int block_rows = km_block_rows(team, rows->n, (double)index->centers.n * rows->d, 1024);
+    KM_TRY(km_for_blocks(team, rows->n, block_rows, rows->n * tree_cycles(rows, search->n_nearest),
+                         search_tree_block, &self));
+    return atomic_load(&self.not_finite) ? KM_NOT_FINITE : KM_OK;
+}
+
+static bool is_tree_faster(km_center_index *index, const km_rows *rows, int n_nearest) {
+    static const double BUILD_CYCLES_PER_VALUE = 30;
+    if (!can_use_tree(rows)) return false;
+    double k = (double)index->centers.n;
+    double screening =
+        k * (km_score_cycles(&(km_screen_data){.rows = rows}, false) + (n_nearest > 1 ? 0.25 : 0));
+    double saved = screening - tree_cycles(rows, n_nearest);
+    return saved * rows->n >
+           (atomic_load(&index->is_reused) ? 0 : BUILD_CYCLES_PER_VALUE * k * rows->d);
 }
 
 typedef struct {
@@ -264,6 +332,27 @@ static void search_block(void *context, km_span span, int thread) {
     }
 }
 
+/* These are from timings. Up to FEW_ROWS, preparing the centres for one search does not pay, and
+   tiles of rows are too few to divide among threads. The lowest scores of a tile are kept in lanes
+   up to MAX_RANK_IN_LANES, at a cost that grows as its square. */
+enum { FEW_ROWS = 128, MANY_CENTERS = 128, MAX_RANK_IN_LANES = 4 };
+
+static bool has_few_rows(const km_center_index *index, const km_rows *rows) {
+    return rows->n <= FEW_ROWS && index->centers.n >= MANY_CENTERS && !km_is_sparse(rows);
+}
+
+static km_status search_by_ranking(km_center_index *index, km_team *team, const km_rows *rows,
+                                   const km_screen *screen, bool is_int8_forced,
+                                   km_search *search) {
+    km_ranking ranking = {.centers = &index->centers,
+                          .screen = screen,
+                          .is_int8_forced = is_int8_forced,
+                          .n_nearest = search->n_nearest,
+                          .indices = search->indices,
+                          .squared = search->distances};
+    return km_rank_centers(team, rows, ranking);
+}
+
 static km_status search_by_screen(km_center_index *index, km_team *team, const km_rows *rows,
                                   km_search *search) {
     KM_SCOPED km_pool pool = {0};
@@ -272,6 +361,7 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     const km_probes *probes = search->probes;
     km_int8_problem problem = {
         .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
+    if (atomic_load(&index->is_reused)) problem.n = INT32_MAX; /* over all its searches */
     if (search->path == KM_PATH_INT8 ||
         (search->path == KM_PATH_AUTO && km_int8_is_faster(problem)))
         km_screen_data_enable_int8(data, &pool, probes != NULL);
@@ -283,6 +373,8 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     KM_TRY(get_prepared(index, team, rows, slot, &form));
     data->frame = form->screen.frame;
     self.screen = km_screen_for_rows(&form->screen, data);
+    if (!probes && (search->n_nearest > MAX_RANK_IN_LANES || has_few_rows(index, rows)))
+        return search_by_ranking(index, team, rows, &self.screen, self.is_int8_forced, search);
 
     double cycles =
         km_scan_cycles(&self.screen) + (search->n_nearest - 1) * (100 + km_distance_cycles(rows));
@@ -305,13 +397,35 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     return KM_OK;
 }
 
+/* A search by ranking spends about this many cycles before it scores a centre. */
+static double ranking_setup_cycles(const km_rows *rows) { return 6000 + 40.0 * rows->d; }
+
+static km_status search_by_best_path(km_center_index *index, km_team *team, const km_rows *rows,
+                                     km_search *search) {
+    if (search->probes) return search_by_screen(index, team, rows, search);
+    if (search->path == KM_PATH_DIRECT) return search_directly(index, team, rows, search);
+    if (search->path == KM_PATH_AUTO ? is_tree_faster(index, rows, search->n_nearest)
+                                     : search->path == KM_PATH_TREE && can_use_tree(rows))
+        return search_by_tree(index, team, rows, search);
+    if (search->path != KM_PATH_AUTO) return search_by_screen(index, team, rows, search);
+    double direct_cycles = (double)rows->n * index->centers.n * km_distance_cycles(rows);
+    if (has_few_rows(index, rows) && direct_cycles > 2 * ranking_setup_cycles(rows)) {
+        if (atomic_load(&index->is_reused)) return search_by_screen(index, team, rows, search);
+        /* Rounding a centre costs about as much as two exact distances. */
+        if (rows->n > 2 || search->n_nearest > KM_TILE) {
+            search->path = KM_PATH_FLOAT32;
+            return search_by_ranking(index, team, rows, NULL, false, search);
+        }
+    }
+    bool is_direct = km_brute_force_is_faster(rows, &index->centers);
+    return (is_direct ? search_directly : search_by_screen)(index, team, rows, search);
+}
+
 km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
                                  km_search *search) {
-    bool is_direct =
-        search->path == KM_PATH_DIRECT ||
-        (search->path == KM_PATH_AUTO && km_brute_force_is_faster(rows, &index->centers));
-    return (is_direct && !search->probes ? search_directly : search_by_screen)(index, team, rows,
-                                                                               search);
+    km_status status = search_by_best_path(index, team, rows, search);
+    if (!atomic_load(&index->is_reused)) atomic_store(&index->is_reused, true);
+    return status;
 }
 
 km_status km_nearest(km_team *team, const km_rows *rows, const km_rows *centers, int n_nearest,

@@ -22,7 +22,13 @@ km_center_index *km_center_index_new(const km_rows *centers, km_metric metric,
 void km_center_index_free(km_center_index *index);
 
 /* The path affects speed alone. */
-typedef enum { KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8 } km_search_path;
+typedef enum {
+    KM_PATH_AUTO,
+    KM_PATH_DIRECT,
+    KM_PATH_FLOAT32,
+    KM_PATH_INT8,
+    KM_PATH_TREE
+} km_search_path;
 
 typedef struct {
     int n_nearest;       /* from 1 to k */
@@ -35,7 +41,8 @@ typedef struct {
 } km_search;
 
 /* Finds each row's nearest centres by squared Euclidean distance, whatever the index's metric. The
-   centres must be dense. KM_PATH_INT8 gives way to KM_PATH_FLOAT32 where it does not exist. */
+   centres must be dense. KM_PATH_INT8 and KM_PATH_TREE give way to KM_PATH_FLOAT32 where they do
+   not apply. */
 km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
                                  km_search *search);
 

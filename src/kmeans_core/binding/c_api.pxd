@@ -122,7 +122,7 @@ cdef extern from "assign/center_index.h" nogil:
     ctypedef enum km_ownership:
         KM_COPY_CENTERS, KM_BORROW_CENTERS
     ctypedef enum km_search_path:
-        KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8
+        KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8, KM_PATH_TREE
     enum: KM_CELL_ALIGNMENT
     ctypedef struct km_probes:
         const int32_t *cell_starts

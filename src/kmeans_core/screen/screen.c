@@ -90,6 +90,10 @@ static float rounding_of(int64_t terms) {
     return rounding <= 0.25f ? rounding : NAN;
 }
 
+km_error_model km_float32_error_model(int64_t d) {
+    return (km_error_model){.absolute = 0x1p100f, .relative = 0x1p-22f, .rounding = rounding_of(d)};
+}
+
 /* A sparse score has one term for each entry, so its rounding depends on the rows. */
 static void set_sparse_rounding(km_screen *screen) {
     km_error_model *model = &screen->error_model[KM_SCORE_FLOAT32];

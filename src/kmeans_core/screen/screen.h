@@ -30,6 +30,9 @@ void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *f
 void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_data,
                     const km_centers *centers);
 
+/* Returns an error model that holds for any float32 tile of centres with finite error bounds. */
+km_error_model km_float32_error_model(int64_t d);
+
 /* Recomputes the approximations of the centres that have moved. */
 km_status km_screen_refresh(km_team *team, km_screen *screen);
 

@@ -7,6 +7,7 @@
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
 #include "simd/candidate_kernels.h"
+#include "simd/ranking_kernels.h"
 #include "simd/approximate_kernels.h"
 
 #define JOIN(a, b) a##b
@@ -66,6 +67,9 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .list_lanes = list_lanes,
     .list_unpruned_rows = list_unpruned_rows,
     .mark_differences = mark_differences,
+    .score_by_row = score_by_row,
+    .list_nearest = list_nearest,
+    .sort_few = sort_few,
 };
 
 const km_kernels TABLE(KM_LEVEL) = {

@@ -113,4 +113,12 @@ typedef struct km_screen_kernels {
     int (*list_unpruned_rows)(const float *radius, const float *safe_radius, const int32_t *labels,
                               int count, int32_t *ids);
     void (*mark_differences)(const int32_t *a, const int32_t *b, int count, uint32_t *lanes);
+
+    /* ranking_kernels.h */
+    void (*score_by_row)(const km_tile *rows, int n_rows, const km_tile *centers, int64_t n_words,
+                         bool is_int8, float *scores, int64_t stride);
+    int (*list_nearest)(const km_tile *rows, int row, const km_error_model *model, float *scores,
+                        int k, int rank, int32_t *listed);
+    void (*sort_few)(const double *keys, const int32_t *indices, int count, double *sorted_keys,
+                     int32_t *sorted_indices);
 } km_screen_kernels;

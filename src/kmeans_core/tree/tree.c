@@ -100,6 +100,7 @@ static void summarize_leaf(builder *self, int32_t node) {
     km_bounding_box(tree, (km_span){.first = at.begin, .count = at.count}, km_box(tree, node));
     for (int64_t i = at.begin; self->weights && i < at.begin + at.count; i++)
         self->weights[i] = self->source->weights[tree->row_at_position[i]];
+    if (!self->layout) return;
     km_sum_node_columns(self->layout, &tree->rows, at.begin, at.count, km_node_sums(tree, node));
 }
 
@@ -167,7 +168,7 @@ km_status km_tree_build(km_kdtree *tree, km_pool *pool, km_team *team, const km_
     builder self = {.tree = tree, .source = rows, .layout = layout, .n_nodes = 1};
     self.capacity = (int32_t)(n / ROWS_PER_NODE + 1);
     self.subtree_rows = (int32_t)km_max(512, km_min(MAX_SUBTREE_ROWS, n / (8 * team->threads)));
-    *tree = (km_kdtree){.node_sums_size = km_node_sums_size(layout)};
+    *tree = (km_kdtree){.node_sums_size = layout ? km_node_sums_size(layout) : 0};
     tree->rows =
         km_dense_rows(km_pool_alloc(pool, d, column_bytes),
                       rows->is_float64 ? KM_FLOAT64 : KM_FLOAT32, n, d, size, column_bytes);

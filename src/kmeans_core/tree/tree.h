@@ -25,6 +25,7 @@ typedef struct {
     int32_t *subtrees, n_subtrees; /* disjoint subtrees that cover the rows: one task each */
 } km_kdtree;
 
+/* With a NULL `layout` the nodes have no sums. */
 km_status km_tree_build(km_kdtree *tree, km_pool *pool, km_team *team, const km_rows *rows,
                         const km_sum_layout *layout);
 
