@@ -341,6 +341,11 @@ static bool has_few_rows(const km_center_index *index, const km_rows *rows) {
     return rows->n <= FEW_ROWS && index->centers.n >= MANY_CENTERS && !km_is_sparse(rows);
 }
 
+static bool has_many_nearest(const km_center_index *index, const km_search *search) {
+    return search->n_nearest > MAX_RANK_IN_LANES &&
+           search->n_nearest * index->centers.n >= 2 * MAX_RANK_IN_LANES * MANY_CENTERS;
+}
+
 static km_status search_by_ranking(km_center_index *index, km_team *team, const km_rows *rows,
                                    const km_screen *screen, bool is_int8_forced,
                                    km_search *search) {
@@ -373,7 +378,7 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     KM_TRY(get_prepared(index, team, rows, slot, &form));
     data->frame = form->screen.frame;
     self.screen = km_screen_for_rows(&form->screen, data);
-    if (!probes && (search->n_nearest > MAX_RANK_IN_LANES || has_few_rows(index, rows)))
+    if (!probes && (has_many_nearest(index, search) || has_few_rows(index, rows)))
         return search_by_ranking(index, team, rows, &self.screen, self.is_int8_forced, search);
 
     double cycles =
