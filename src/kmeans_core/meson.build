@@ -65,6 +65,7 @@ core = static_library(
     'assign/ranking.c',
     'assign/scan.c',
     'assign/unscreened.c',
+    'base/compare.c',
     'base/host.c',
     'base/openmp.c',
     'base/pool.c',
