@@ -278,3 +278,17 @@ def test_signals_are_handled_within_one_long_task(n_threads):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "l1", "cosine"])
+def test_unused_sparse_columns_change_nothing(metric):
+    """Targets with all 2**24 columns would take 4 GB for each thread."""
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(700, 300)) * (rng.random((700, 300)) < 0.02)
+    dense[::50] = 0
+    X, labels = sp.csr_array(dense), rng.integers(0, 5, 700)
+    wide = sp.csr_array((X.data, X.indices * 50_000, X.indptr), (700, 2**24))
+    expected = silhouette_samples(X, labels, metric=metric)
+    for n_threads in 1, 2:
+        values = silhouette_samples(wide, labels, metric=metric, n_threads=n_threads)
+        assert_array_equal(values, expected)

@@ -4,9 +4,9 @@
 
 #include "simd/sums.h"
 
-/* Products repay their setup from about MIN_PRODUCT_FEATURES, and the kernel takes up to 8 rows at
-   once. Beyond MAX_PRODUCT_FEATURES, a call could hold up Ctrl-C for 10 ms. Where products settle
-   too little, as far from the origin, a pause keeps the waste to a few percent. */
+/* Products repay their setup from about MIN_PRODUCT_FEATURES, and from a few rows and over half a
+   tile of targets. Beyond MAX_PRODUCT_FEATURES, a call could hold up Ctrl-C for 10 ms. Where
+   products settle too little, as far from the origin, a pause keeps the waste to a few percent. */
 enum {
     MIN_PRODUCT_FEATURES = 48,
     MAX_PRODUCT_FEATURES = 1 << 14,
@@ -62,6 +62,31 @@ void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *row
     for (int j = 0; targets->source_rows && j < count; j++) targets->source_rows[j] = -1;
 }
 
+int64_t km_compact_target_size(const km_rows *rows, km_metric metric, int64_t max_entries) {
+    return stays_sparse(rows, metric) ? km_min(rows->d, max_entries + 1) : rows->d;
+}
+
+void km_compact_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows,
+                             km_metric metric, int count, int64_t max_entries) {
+    km_rows narrowed = *rows;
+    narrowed.d = km_compact_target_size(rows, metric, max_entries);
+    km_targets_init(targets, pool, &narrowed, metric, count);
+    if (narrowed.d == rows->d) return;
+    KM_ALLOC_ZEROS(pool, targets->slots, rows->d);
+    KM_ALLOC(pool, targets->row_slots, narrowed.d);
+}
+
+/* Fetches a sparse row, with its columns numbered as the targets number them. */
+static km_sparse_row fetch_entries(km_distance_workspace *workspace, const km_center_tiles *targets,
+                                   int64_t row) {
+    km_sparse_row entries = km_fetch_sparse(&workspace->reader, row);
+    if (!targets->slots) return entries;
+    for (int64_t e = 0; e < entries.count; e++)
+        targets->row_slots[e] = targets->slots[entries.column[e]];
+    entries.column = targets->row_slots;
+    return entries;
+}
+
 km_columns km_target_tile(const km_center_tiles *targets, int first) {
     return (km_columns){.values = targets->tiles + first / KM_TILE * tile_size(targets->d),
                         .stride = tile_stride(targets->d),
@@ -101,6 +126,35 @@ static bool all_in_range(const double *values, int64_t count) {
     return !out_of_range;
 }
 
+static double *target_lane(const km_center_tiles *targets, int j) {
+    return targets->tiles + j / KM_TILE * tile_size(targets->d) + j % KM_TILE;
+}
+
+static void clear_sparse_target(km_center_tiles *targets, int j, km_distance_workspace *workspace) {
+    if (targets->source_rows[j] < 0) return;
+    km_sparse_row entries = fetch_entries(workspace, targets, targets->source_rows[j]);
+    double *lane = target_lane(targets, j);
+    for (int64_t e = 0; e < entries.count; e++)
+        lane[km_feature_offset(tile_stride(targets->d), entries.column[e])] = 0;
+}
+
+/* Empties compact targets, and gives a slot to each column that the rows in `span` use. */
+static void assign_slots(km_center_tiles *targets, km_distance_workspace *workspace, km_span span) {
+    for (int j = 0; j < targets->count; j++) clear_sparse_target(targets, j, workspace);
+    for (int j = 0; j < targets->count && targets->source_rows[j] >= 0; j++) {
+        km_sparse_row entries = km_fetch_sparse(&workspace->reader, targets->source_rows[j]);
+        for (int64_t e = 0; e < entries.count; e++) targets->slots[entries.column[e]] = 0;
+        targets->source_rows[j] = -1;
+    }
+    int32_t n_slots = 1;
+    for (int j = 0; j < span.count; j++) {
+        km_sparse_row entries = km_fetch_sparse(&workspace->reader, span.first + j);
+        for (int64_t e = 0; e < entries.count; e++) {
+            if (!targets->slots[entries.column[e]]) targets->slots[entries.column[e]] = n_slots++;
+        }
+    }
+}
+
 void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *workspace, int64_t row) {
     const km_rows *rows = workspace->reader.rows;
     if (targets->columns) {
@@ -109,16 +163,12 @@ void km_set_target(km_center_tiles *targets, int j, km_distance_workspace *works
     }
     if (is_cancelled(targets)) return;
     int64_t stride = tile_stride(targets->d);
-    double *lane = targets->tiles + j / KM_TILE * tile_size(targets->d) + j % KM_TILE;
+    double *lane = target_lane(targets, j);
     km_sparse_row point = {.count = targets->d, .value = workspace->points};
     if (stays_sparse(rows, targets->metric)) {
-        if (targets->source_rows[j] >= 0) {
-            point = km_fetch_sparse(&workspace->reader, targets->source_rows[j]);
-            for (int64_t e = 0; e < point.count; e++)
-                lane[km_feature_offset(stride, point.column[e])] = 0;
-        }
+        clear_sparse_target(targets, j, workspace);
         targets->source_rows[j] = row;
-        point = km_fetch_sparse(&workspace->reader, row);
+        point = fetch_entries(workspace, targets, row);
     } else {
         km_copy_row(&workspace->reader, row, workspace->points);
     }
@@ -149,6 +199,7 @@ static void read_points(km_distance_workspace *workspace, int64_t first, const i
 /* Dense rows go a tile at a time, so that each cache line of the targets is written only once. */
 void km_set_targets(km_center_tiles *targets, km_distance_workspace *workspace, km_span span) {
     const km_rows *rows = workspace->reader.rows;
+    if (targets->slots) assign_slots(targets, workspace, span);
     targets->count = span.count;
     if (targets->columns || km_is_sparse(rows)) {
         for (int j = 0; j < span.count; j++) km_set_target(targets, j, workspace, span.first + j);
@@ -159,7 +210,7 @@ void km_set_targets(km_center_tiles *targets, km_distance_workspace *workspace, 
     for (int first = 0; first < span.count && !is_cancelled(targets); first += KM_TILE) {
         int count = (int)km_min(KM_TILE, span.count - first);
         read_points(workspace, span.first + first, km_consecutive, count);
-        double *tile = targets->tiles + first / KM_TILE * tile_size(d);
+        double *tile = target_lane(targets, first);
         for (int64_t j = 0; j < d; j++) {
             double *feature = tile + km_feature_offset(stride, j);
             for (int r = 0; r < KM_TILE; r++) feature[r] = points[r * d + j];
@@ -263,7 +314,7 @@ static void distances_by_products(km_distance_workspace *workspace, int n_points
 static void sparse_row_distances(km_distance_workspace *workspace, int64_t row,
                                  const km_center_tiles *targets, int begin, int end,
                                  km_output_matrix out) {
-    km_sparse_row entries = km_fetch_sparse(&workspace->reader, row);
+    km_sparse_row entries = fetch_entries(workspace, targets, row);
     workspace->not_finite |= !all_in_range(entries.value, entries.count);
     if (!targets->norms) {
         if (!is_cancelled(targets)) km_copy_row(&workspace->reader, row, workspace->points);

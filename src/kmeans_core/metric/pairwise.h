@@ -16,11 +16,23 @@ typedef struct {
     int64_t *source_rows; /* the sparse row that each target was made from, or -1 */
     bool *is_zero;        /* [count], for the cosine metric only */
     int32_t *columns;     /* [count], the only array for a precomputed matrix */
+
+    /* Compact targets store only the columns that they use, each in a slot; slot 0 holds zeros. */
+    int32_t *slots;     /* [rows->d], the slot of each column, or NULL if they are not compact */
+    int32_t *row_slots; /* [d], scratch for the slots of one row's entries */
 } km_center_tiles;
 
 /* Allocates `count` targets, in the form that suits distances from `rows`. */
 void km_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows, km_metric metric,
                      int count);
+
+/* Does the same for one thread's targets, which km_set_targets alone will set, from rows that store
+   at most `max_entries` values in all. Their size then follows that number, not the columns. */
+void km_compact_targets_init(km_center_tiles *targets, km_pool *pool, const km_rows *rows,
+                             km_metric metric, int count, int64_t max_entries);
+
+/* Returns the number of values that each of those targets takes. */
+int64_t km_compact_target_size(const km_rows *rows, km_metric metric, int64_t max_entries);
 
 /* Makes a target of every row of `points`. Returns KM_NOT_FINITE if a value is NaN or too large. */
 km_status km_center_tiles_from_rows(km_center_tiles *targets, km_pool *pool, km_team *team,

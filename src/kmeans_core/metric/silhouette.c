@@ -1,8 +1,8 @@
 #include "metric/silhouette.h"
 
 /* A dense block of targets takes at most 1 MB, to stay in the L2 cache. Sparse rows touch little of
-   theirs, so it may take 64 MB. */
-enum { MAX_BLOCK_ROWS = 256, DENSE_VALUES_PER_BLOCK = 1 << 17, SPARSE_VALUES_PER_BLOCK = 1 << 23 };
+   theirs, so it may take 8 MB, a share of the L3 cache. */
+enum { MAX_BLOCK_ROWS = 256, DENSE_VALUES_PER_BLOCK = 1 << 17, SPARSE_VALUES_PER_BLOCK = 1 << 20 };
 
 /* The sums over the blocks that have been visited in one direction. */
 typedef struct {
@@ -107,6 +107,31 @@ static void merge_directions(job *self) {
     }
 }
 
+/* Returns the most values that any block of rows stores. */
+static int64_t max_block_entries(km_reader *reader, int block_rows) {
+    const km_rows *rows = reader->rows;
+    if (!km_is_sparse(rows)) return block_rows * rows->d;
+    int64_t most = 0, count = 0;
+    for (int64_t row = 0; row < rows->n; row++) {
+        if (row % block_rows == 0) count = 0;
+        count += km_fetch_sparse(reader, row).count;
+        most = km_max(most, count);
+    }
+    return most;
+}
+
+/* Returns the largest multiple of KM_TILE whose last tile of targets starts within the budget. */
+static int choose_block_rows(km_reader *reader, km_metric metric) {
+    const km_rows *rows = reader->rows;
+    int64_t budget = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
+    int block_rows = MAX_BLOCK_ROWS;
+    for (; block_rows > KM_TILE; block_rows -= KM_TILE) {
+        int64_t size = km_compact_target_size(rows, metric, max_block_entries(reader, block_rows));
+        if ((block_rows - KM_TILE) * size <= budget) break;
+    }
+    return block_rows;
+}
+
 km_status km_silhouette_distances(km_team *team, const km_rows *rows, km_metric metric,
                                   const int32_t *labels, const double *cluster_weights,
                                   double *within, double *between) {
@@ -116,9 +141,11 @@ km_status km_silhouette_distances(km_team *team, const km_rows *rows, km_metric 
                 .cluster_weights = cluster_weights,
                 .forward = {.within = within, .between = between}};
     int64_t n = rows->n;
-    int64_t values = km_is_sparse(rows) ? SPARSE_VALUES_PER_BLOCK : DENSE_VALUES_PER_BLOCK;
-    self.block_rows = (int)km_round_up(km_min(MAX_BLOCK_ROWS, 1 + values / rows->d), KM_TILE);
+    km_reader reader = km_reader_for(rows, &pool);
+    KM_TRY(km_pool_status(&pool));
+    self.block_rows = choose_block_rows(&reader, metric);
     self.n_blocks = km_ceil_div(n, self.block_rows);
+    int64_t max_entries = max_block_entries(&reader, self.block_rows);
     self.workspaces = km_distance_workspaces_for(rows, metric, team->threads, &pool);
     KM_ALLOC(&pool, self.distances, (int64_t)team->threads * KM_TILE * self.block_rows);
     KM_ALLOC(&pool, self.weights, n);
@@ -126,7 +153,8 @@ km_status km_silhouette_distances(km_team *team, const km_rows *rows, km_metric 
     KM_ALLOC(&pool, self.backward.between, n);
     KM_ALLOC(&pool, self.targets, team->threads);
     for (int t = 0; !pool.failed && t < team->threads; t++)
-        km_targets_init(&self.targets[t], &pool, rows, metric, self.block_rows);
+        km_compact_targets_init(&self.targets[t], &pool, rows, metric, self.block_rows,
+                                max_entries);
     memset(within, 0, n * sizeof(double));
     direction_sums *directions[] = {&self.forward, &self.backward};
     for (int s = 0; s < 2; s++) {

@@ -191,9 +191,11 @@ static void column_distances(const km_columns *columns, int count, const double 
 static bool widen_rows(const km_batch *rows, int64_t d, double *out) {
     vlong overflow = {0};
     for (int r = 0; r < rows->count; r++) {
+        const char *next = rows->prefetch_offset
+                               ? (const char *)rows->row[r] + rows->prefetch_offset
+                               : rows->row[km_min(r + 2, KM_TILE - 1)];
         for (int64_t j = 0; j < d; j += DOUBLES) {
-            km_prefetch_l2((const char *)rows->row[r] + rows->prefetch_offset +
-                           j * (rows->is_float64 ? 8 : 4));
+            km_prefetch_l2(next + j * (rows->is_float64 ? 8 : 4));
             vdouble x = load_as_doubles(rows->row[r], j, rows->is_float64);
             x = keep_lanes(first_lanes(km_min(d - j, DOUBLES)), x);
             overflow |= (vlong)doubles(KM_MAX_VALUE) - (vlong)abs_doubles(x);

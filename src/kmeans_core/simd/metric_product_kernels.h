@@ -14,7 +14,10 @@
 
 /* In each whole group of 16 features, feature p < PAIRS is paired with feature p + 8. That makes 10
    additions and 11 products. */
-enum { PAIRS = 5, PRODUCT_ROWS = CENTERS_AT_ONCE, PRODUCT_VECTORS = 2 };
+enum { PAIRS = 5 };
+
+/* Half the registers hold sums. */
+enum { PRODUCT_ROWS = 4, PRODUCT_VECTORS = CENTERS_AT_ONCE / 2 };
 
 static km_product_terms product_terms(const double *point, int64_t d) {
     vdouble squares[PARTIAL_VECTORS] = {{0}}, pairs = {0};
