@@ -89,6 +89,7 @@ def test_bound_threads_have_a_core_each(run, first):
     code = f"""
         import os, {first}
         from guest import in_child, threads_of_fit
+        from kmeans import KMeans  # What this imports may start threads of its own.
         from kmeans_core import native
         def count():
             (worker,) = map(os.sched_getaffinity, threads_of_fit())

@@ -31,7 +31,7 @@ def write_codebook(file: File, centers: FloatArray, metric: str) -> None:
 def read_codebook(file: File) -> tuple[FloatArray, str]:
     """Return the centres and the name of the metric, or raise a ValueError with the cause."""
     with _opened(file, "rb") as stream:
-        arrays = _read_arrays(stream.read())
+        arrays = _read_arrays(stream if stream.seekable() else io.BytesIO(stream.read()))
     version = _field(arrays, "codebook_format", "iu", 0, "an integer")
     if version > FORMAT:
         raise ValueError(
@@ -44,9 +44,9 @@ def read_codebook(file: File) -> tuple[FloatArray, str]:
     return _field(arrays, "centers", "f", 2, "a matrix of floats"), str(metric)
 
 
-def _read_arrays(content: bytes) -> dict[str, NDArray[Any]]:
+def _read_arrays(stream: IO[bytes]) -> dict[str, NDArray[Any]]:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with zipfile.ZipFile(stream) as archive:
             # A member is read whole, so that its CRC is checked before its header is believed.
             return {
                 name.removesuffix(".npy"): np.lib.format.read_array(

@@ -166,7 +166,8 @@ def as_centers(centers: Any, name: str, dtype: type[np.floating[Any]] | None = N
         raise ValueError(f"{name} must be an array of centres, one to a row: {error}") from None
     array = view.matrix.toarray() if view.is_sparse else view.matrix
     array, dtype = array.astype(view.center_dtype, copy=False), dtype or view.center_dtype
-    if not float(np.abs(array).max()) <= min(native.MAX_VALUE, float(np.finfo(dtype).max)):
+    largest = float(np.maximum(array.max(), -array.min()))  # `abs` would make a copy.
+    if not largest <= min(native.MAX_VALUE, float(np.finfo(dtype).max)):
         check_values(array, name, view.columns)
         raise ValueError(f"{name} has values too large for float32, which X is.")
     return np.array(array, dtype, order="C")

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Collection
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Union
 
 import numpy as np
 
-RandomSource = np.random.Generator | np.random.RandomState
+# The names are quoted because numpy.random is slow to import, and a `Codebook` does not need it.
+RandomSource = Union["np.random.Generator", "np.random.RandomState"]
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -64,7 +65,10 @@ def as_n_threads(n_threads: Any) -> int:
 
 
 def check_seed(random_state: Any) -> None:
-    if not (random_state is None or isinstance(random_state, RandomSource)):
+    if not (
+        random_state is None
+        or isinstance(random_state, np.random.Generator | np.random.RandomState)
+    ):
         as_count("random_state", random_state, 0, ", a RandomState, a Generator or None")
 
 
@@ -73,6 +77,6 @@ def as_rng(random_state: Any) -> RandomSource:
     check_seed(random_state)
     if random_state is None:
         return np.random.mtrand._rand  # As in scikit-learn, `np.random.seed` then fixes the result.
-    if isinstance(random_state, RandomSource):
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return random_state
     return np.random.default_rng(random_state)
