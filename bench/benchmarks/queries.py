@@ -50,5 +50,17 @@ class SmallBatches:
         self.model.nearest_centers(self.rows, 32)
 
 
+class Representatives:
+    param_names = ("own_rows",)
+    params = ([False, True],)
+
+    def setup(self, own_rows: bool) -> None:
+        self.X = data.clustered(50_000, 384, 256)
+        self.model = kmeans.KMeans.from_centers(self.X[:1024])
+
+    def time_representatives(self, own_rows: bool) -> None:
+        self.model.representatives(self.X, 10, own_rows=own_rows)
+
+
 def timeraw_first_prediction() -> str:
     return "from kmeans import Codebook; Codebook([[0.0], [1.0]]).predict([[0.2]])"
