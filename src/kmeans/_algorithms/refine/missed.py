@@ -58,7 +58,7 @@ def _missed_clusters(
     for _ in range(_MAX_TRIALS):
         if not left.any() or math.fsum((weights * left).tolist()) <= min_gain:
             return
-        farthest = left.argmax(keepdims=True)
+        farthest = left.argmax(axis=0, keepdims=True)
         index = native.CenterIndex(outliers.take(farthest))
         savings = left - index.search(outliers.rows, 1, data.n_threads).distances[:, 0]
         # Rows that would save less than half are more likely of another group.
