@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from kmeans_core import native
 
-# Fewer values than this are prepared in the few microseconds that the check takes.
-MIN_VALUES = 1 << 12
+# With fewer values, the check can cost a small batch more than it saves.
+MIN_VALUES = 1 << 14
 # The copy, the float64 centres and a screen take 16 to 20 bytes a value, so this is about the
 # 256 MB that a fit may take for its own speed structures.
 MAX_VALUES = 1 << 24
-# Fewer rows are measured directly as quickly as a kept index is checked and searched. With more,
+# One row is measured directly in less time than the centres are compared. Above the upper limit,
 # preparing takes a few percent of the search.
-MIN_ROWS, MAX_ROWS = 8, 4096
+MIN_ROWS, MAX_ROWS = 2, 4096
 
 
 class _Entry(NamedTuple):
