@@ -146,6 +146,14 @@ def test_too_few_distinct_rows_are_each_a_centre(n_distinct):
     assert model.inertia_ == 0
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_cosine_score_rounds_as_the_inertia_does(seed):
+    rng = np.random.default_rng(seed)
+    X, weights = samples.near_ties(rng, 160, 65), rng.lognormal(size=160)
+    model = HierarchicalKMeans(16, metric="cosine", random_state=0).fit(X, sample_weight=weights)
+    check_fit(model, X, weights)
+
+
 def test_a_few_heavy_rows_leave_no_cluster_empty():
     X, weights = np.random.default_rng(0).normal(size=(80_000, 8)), np.ones(80_000)
     weights[:5] = 1e12

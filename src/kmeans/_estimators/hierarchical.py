@@ -133,7 +133,7 @@ class HierarchicalKMeans(CenterEstimator):
     def _search(
         self, predictor: Predictor, view: DataView
     ) -> tuple[DataView, Float64Array, NDArray[np.int32]]:
-        """Return the rows as the metric reads them, their unweighted costs, and their labels."""
+        """Return the rows as the metric reads them, their squared distances, and their labels."""
         centers, n_threads = predictor.centers, predictor.n_threads
         if len(centers) != len(self.parents_):
             raise ValueError(
@@ -144,7 +144,6 @@ class HierarchicalKMeans(CenterEstimator):
         cells = Cells(centers, self.parents_, self.cell_centers_)
         squared, labels = cells.search(view, self._given_n_probe() or self.n_probe_, n_threads)
         if view.scales is not None:
-            squared /= 2  # Between unit vectors, it is twice the cosine distance.
             labels[view.scales == 0] = 0
         return view, squared, labels
 
@@ -175,6 +174,8 @@ class HierarchicalKMeans(CenterEstimator):
         score : float
             On the training rows, exactly `-inertia_`.
         """
-        view, distances, labels = self._query(self._search, X, sample_weight)
+        view, squared, labels = self._query(self._search, X, sample_weight)
         k, n_threads = len(self.parents_), as_n_threads(self.n_threads)
-        return -native.sum_costs(view.rows, labels, distances, k, n_threads).total
+        total = native.sum_costs(view.rows, labels, squared, k, n_threads).total
+        # The cosine distance is half the squared one. Halve last, to round as `inertia_` did.
+        return -total if view.scales is None else -total / 2
