@@ -182,4 +182,4 @@ def test_centres_sorted_by_place_do_not_overflow_the_list_of_pairs(simd_level):
     rng = np.random.default_rng(0)
     X = (rng.random((n + k, 2)) @ rng.normal(size=(2, 64))).astype("f4")
     model = KMeans(k, init=X[n:], max_iter=1, algorithm="yinyang").fit(X)
-    assert model.history_["distances"][0] < 1.1 * (n + k) * k
+    assert model.history_["distances"][0] < 1.02 * (n + k) * k
