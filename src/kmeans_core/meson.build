@@ -89,6 +89,7 @@ core = static_library(
     'rows/value_range.c',
     'screen/cost_model.c',
     'screen/frame.c',
+    'screen/residuals.c',
     'screen/screen.c',
     'screen/screen_data.c',
     'seeding/plusplus.c',

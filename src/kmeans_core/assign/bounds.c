@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     km_assigner strategy;
     km_screen screen;
+    km_residuals *residuals; /* may be NULL */
     km_cluster_sums *sums;
     int64_t n;
     int threads, block_rows, n_groups, log2_group_size;
@@ -156,6 +157,7 @@ static km_status assign(km_assigner *strategy, km_team *team, km_assign_stats *s
         self->screen.needs_full_refresh = true;
     }
     KM_TRY(km_screen_refresh(team, &self->screen));
+    if (self->residuals) km_residuals_refresh(self->residuals, &self->screen);
     if (self->lower) update_drift(self);
     for (int t = 0; t < self->threads; t++)
         self->workers[t].moved = self->scanners[t].distances = 0;
@@ -201,6 +203,9 @@ double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_s
     return (double)sizeof(float) * n * (1 + n_groups);
 }
 
+/* Refreshing the residuals costs about as much as scanning a few hundred rows. */
+enum { MIN_ROWS_FOR_RESIDUALS = 8192 };
+
 km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
                                 const km_centers *centers, km_cluster_sums *sums,
                                 km_algorithm algorithm, int group_size) {
@@ -227,9 +232,11 @@ km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
                              max_block_rows(screen_data->rows, self->n_groups));
     self->block_rows = rows;
     self->scanners = km_scanners_for(&self->screen, team->threads, rows, pool);
+    if (n >= MIN_ROWS_FOR_RESIDUALS) self->residuals = km_residuals_for(&self->screen, pool);
     KM_ALLOC(pool, self->workers, team->threads);
     for (int t = 0; !pool->failed && t < team->threads; t++) {
         worker *own = &self->workers[t];
+        self->scanners[t].residuals = self->residuals;
         KM_ALLOC(pool, own->previous_labels, rows);
         KM_ALLOC(pool, own->ids, rows);
         KM_ALLOC(pool, own->from, rows);

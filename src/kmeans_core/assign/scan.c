@@ -118,14 +118,23 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     km_scoring scoring = !use_int8                   ? KM_SCORE_FLOAT32
                          : self->far_fraction > 0.5f ? KM_SCORE_INT8_DOT_ERROR
                                                      : KM_SCORE_INT8;
-    if (scoring == KM_SCORE_INT8_DOT_ERROR) km_simd->screen->dot_error(tile, &screen->dot_error);
+    bool use_residuals = self->use_residuals && scoring == KM_SCORE_INT8_DOT_ERROR;
+    if (scoring == KM_SCORE_INT8_DOT_ERROR)
+        km_simd->screen->dot_error(tile, use_residuals ? &self->residuals->dot_error
+                                                       : &screen->dot_error);
 
     for (int lane = 0; lane < KM_TILE; lane++) candidates->upper[lane] = INFINITY;
     for (int lane = 0; !is_all_centers && lane < count; lane++)
         candidates->upper[lane] = block->upper[ids[lane]];
     for (int first = begin; first < end; first += KM_PANEL) {
         int n_centers = (int)km_min(KM_PANEL, end - first);
-        km_score(screen, &self->loader, count, scoring, first, n_centers, candidates);
+        if (use_residuals) {
+            km_simd->screen->score_with_residuals(
+                tile, count, screen->tiles[KM_SCORE_INT8], &self->residuals->int8, first, n_centers,
+                km_tile_words(screen->centers->d, true), candidates);
+        } else {
+            km_score(screen, &self->loader, count, scoring, first, n_centers, candidates);
+        }
         km_simd->screen->select_candidates(tile, &screen->error_model[scoring], n_centers,
                                            block->lower ? 1 << block->log2_group_size : 0,
                                            is_final ? 0 : KM_WANT_HIT_LOWER, candidates);
@@ -326,5 +335,8 @@ void km_scan_finish(km_scanner *self) {
     }
     km_int8_policy_update(&self->int8_policy, self->screen->screen_data, self->rows_loaded,
                           self->scores, self->distances - before);
+    self->use_residuals =
+        self->residuals &&
+        km_residuals_pay(self->screen, self->use_residuals, self->scores, self->distances - before);
     self->distances += self->scores;
 }

@@ -6,7 +6,7 @@
    distance to every other centre goes into the lower bound of its group. */
 #pragma once
 
-#include "screen/screen.h"
+#include "screen/residuals.h"
 
 /* A cell's centres start and end at a multiple of this, so that no block of products leaves it. */
 enum { KM_CELL_ALIGNMENT = 8 };
@@ -35,6 +35,8 @@ typedef struct {
     km_screen_result *candidates;
     km_int8_policy int8_policy;
     float far_fraction; /* of recent rows, farther from their centre than from the origin */
+    const km_residuals *residuals; /* of the centres; may be NULL */
+    bool use_residuals;
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
     int64_t distances;  /* screened or exact, since the caller last reset it */

@@ -59,6 +59,7 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .cache_rows = cache_rows,
     .load_cached_rows = load_cached_rows,
     .dot_error = dot_error,
+    .score_with_residuals = score_with_residuals,
     .score = score,
     .score_sparse = score_sparse,
     .keep_lowest_scores = keep_lowest_scores,

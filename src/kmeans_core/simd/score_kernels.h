@@ -114,6 +114,31 @@ static void dot_error(km_tile *rows, const km_dot_error_model *dot_error) {
     }
 }
 
+/* Does what `score` does with KM_SCORE_INT8_DOT_ERROR, for one tile of centres that are the sum of
+   two int8 levels. The half norms of `residuals` must be zero. */
+static void score_with_residuals(const km_tile *rows, int n_rows, const km_tile *centers,
+                                 const km_tile *residuals, int first, int count, int64_t n_words,
+                                 km_screen_result *candidates) {
+    float (*corrections)[KM_TILE] = candidates->score + 2 * KM_TILE;
+    score(rows, n_rows, residuals, first, count, n_words, KM_SCORE_INT8, candidates);
+    memcpy(corrections, candidates->score, count * sizeof *corrections);
+    score(rows, n_rows, centers, first, count, n_words, KM_SCORE_INT8_DOT_ERROR, candidates);
+    for (int lane = 0; lane < n_rows; lane += FLOATS) {
+        vfloat min_score = floats(INFINITY), threshold_score = floats(INFINITY);
+        vfloat width = 2 * load_vfloat(rows->dot_error + lane);
+        for (int c = 0; c < count; c++) {
+            vfloat sum =
+                load_vfloat(candidates->score[c] + lane) + load_vfloat(corrections[c] + lane);
+            store_vfloat(candidates->score[c] + lane, sum);
+            min_score = min_floats(sum, min_score);
+            threshold_score = min_floats(add_product(sum, width, floats(centers->step[first + c])),
+                                         threshold_score);
+        }
+        store_vfloat(candidates->min_score + lane, min_score);
+        store_vfloat(candidates->threshold_score + lane, threshold_score);
+    }
+}
+
 KM_INLINE void score_sparse_row(const km_sparse_tile *rows, int lane, const float *centers,
                                 int64_t stride, const float *half_squared_norms, int n_vectors,
                                 float *scores) {

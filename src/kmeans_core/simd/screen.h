@@ -95,6 +95,9 @@ typedef struct km_screen_kernels {
     void (*dot_error)(km_tile *rows, const km_dot_error_model *dot_error);
     void (*score)(const km_tile *rows, int n_rows, const km_tile *centers, int first, int count,
                   int64_t n_words, km_scoring scoring, km_screen_result *candidates);
+    void (*score_with_residuals)(const km_tile *rows, int n_rows, const km_tile *centers,
+                                 const km_tile *residuals, int first, int count, int64_t n_words,
+                                 km_screen_result *candidates);
     void (*score_sparse)(const km_sparse_tile *rows, const float *centers, int64_t stride,
                          const float *half_squared_norms, int count, km_screen_result *candidates);
 
