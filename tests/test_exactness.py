@@ -10,6 +10,7 @@ import samples
 import scipy.sparse as sp
 from conftest import LEVELS
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
+from scipy.spatial.distance import cdist
 
 from kmeans import KMeans, kmeans_plusplus
 from kmeans._algorithms.plan import ALGORITHMS
@@ -244,3 +245,23 @@ def test_plusplus_draws_the_reference_rows(kind, shape, trials):
         )
         assert_array_equal(rows, expected)
         assert_array_equal(centers, X[rows])
+
+
+@pytest.mark.parametrize(("k", "scale"), [(3, 1), (8, 1e-20), (13, 1e20)])
+@pytest.mark.parametrize("level", INT8_LEVELS)
+def test_a_second_int8_level_spares_distances_and_changes_no_label(level, k, scale):
+    native.use_simd_level(level)
+    X = np.random.default_rng(0).random((9000, 509), dtype="f4") * np.float32(scale)
+    start = X[: 400 * k].reshape(k, 400, -1).mean(axis=1, dtype="f8")
+
+    def assign(rows):
+        dataset = native.Dataset(native.Rows(rows), 1)
+        dataset.enable_int8(cache=True)
+        clustering = native.Clustering(dataset, k, native.Algorithm.LLOYD)
+        clustering.set_centers(start, reset=True)
+        exact_per_row = clustering.assign().n_distances / len(rows) - k
+        return clustering.measure(with_labels=True).labels, exact_per_row
+
+    labels, exact_per_row = assign(X)
+    assert exact_per_row < 0.75 * assign(X[:8000])[1]  # So few rows take only one level.
+    assert_array_equal(labels, cdist(X, start, "sqeuclidean").argmin(axis=1))

@@ -11,7 +11,8 @@ enum {
     MAX_WINDOW_ROWS = 4096,
     MAX_STAGING_BYTES = 2 << 20,
     READ_AHEAD_BYTES = 384 << 10,
-    COLUMNS_AHEAD = 4
+    COLUMNS_AHEAD = 4,
+    COLUMN_GROUP = 8
 };
 
 enum { PADDING_BYTES = 64 };
@@ -59,6 +60,27 @@ static inline int32_t id_at(const int32_t *ids, int64_t i) {
     return ids == km_consecutive ? (int32_t)i : ids[i];
 }
 
+/* Stages whole groups of columns, and returns how many columns that was. Writing one value to each
+   staged row in turn would miss the first-level cache at every store. */
+KM_INLINE int64_t stage_column_groups(km_reader *reader, km_dtype dtype, int64_t first,
+                                      const int32_t *ids, int count) {
+    const km_rows *rows = reader->rows;
+    int64_t size = item_size(dtype), row_bytes = staged_row_bytes(rows), j = 0;
+    ptrdiff_t row_stride = rows->row_stride, column_stride = rows->column_stride;
+    for (; j + COLUMN_GROUP <= rows->d; j += COLUMN_GROUP) {
+        const char *group = rows->values + first * row_stride + j * column_stride;
+        char *to = reader->staging + j * size;
+        bool has_next = j + COLUMN_GROUP < rows->d;
+        for (int i = 0; i < count; i++, to += row_bytes) {
+            const char *from = group + ids[i] * row_stride;
+            for (int c = 0; has_next && c < COLUMN_GROUP; c++)
+                km_prefetch_l1(from + (COLUMN_GROUP + c) * column_stride);
+            km_convert(dtype, from, column_stride, NULL, COLUMN_GROUP, to, 1, false);
+        }
+    }
+    return j;
+}
+
 /* Stages rows first + ids[0..count), which ascend if `prefetch`, one column at a time. */
 static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids, int count,
                             bool prefetch) {
@@ -66,7 +88,10 @@ static void stage_by_column(km_reader *reader, int64_t first, const int32_t *ids
     int64_t size = km_value_bytes(rows), stride = staged_row_bytes(rows) / size;
     int64_t rows_per_line = km_max(1, 64 / km_max(1, abs_stride(rows->row_stride)));
     bool is_dense_list = count * rows_per_line > ids[count - 1] - ids[0];
-    for (int64_t j = 0; j < rows->d; j++) {
+    int64_t j = 0;
+    if (rows->dtype == KM_FLOAT32) j = stage_column_groups(reader, KM_FLOAT32, first, ids, count);
+    if (rows->dtype == KM_FLOAT64) j = stage_column_groups(reader, KM_FLOAT64, first, ids, count);
+    for (; j < rows->d; j++) {
         const char *column = rows->values + first * rows->row_stride + j * rows->column_stride;
         if (prefetch && j + COLUMNS_AHEAD < rows->d) {
             const char *upcoming = column + COLUMNS_AHEAD * rows->column_stride;
