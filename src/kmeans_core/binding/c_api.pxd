@@ -11,6 +11,9 @@ cdef extern from "base/team.h" nogil:
         int (*interrupted)() noexcept nogil
         double next_poll
 
+cdef extern from "base/compare.h" nogil:
+    km_status km_compare_bytes(km_team *, const char *, const char *, int64_t, cbool *are_equal)
+
 cdef extern from "base/openmp.h" nogil:
     int km_openmp_threads()
     bint km_has_openmp()
@@ -305,7 +308,7 @@ cdef extern from "approximate/clustering.h" nogil:
         km_approximate_cluster *clusters
     km_status km_approximate_init(km_approximate *, km_team *, const km_rows *, const int64_t *,
                                   const double *, double, float *, int, int64_t)
-    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint, float)
+    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint)
     km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_remove(km_approximate *, km_team *, const int32_t *, int, int)
