@@ -1,6 +1,7 @@
 """Times algorithm="auto" against every named algorithm, over shapes and kinds of data.
 
-The rules in kmeans/_algorithms/plan.py come from this. Give shapes as n,d,k to try others.
+The rules in kmeans/_algorithms/plan.py come from this. Give shapes as n,d,k to try others, or
+--held-out for a short set that the rules did not come from.
 """
 
 import sys
@@ -21,6 +22,21 @@ SHAPES = [
     (100_000, 3, 16_384),
     (100_000, 16, 16_384),
     *[(10_000_000, d, 16) for d in (1, 4)],
+]
+# No rule was fitted to these, so they show how well the rules carry over.
+HELD_OUT = [
+    (3000, 7, 40),
+    (5000, 100, 300),
+    (8000, 700, 12),
+    (30_000, 6, 600),
+    (30_000, 12, 50),
+    (40_000, 24, 200),
+    (50_000, 3, 90),
+    (60_000, 5, 10),
+    (15_000, 160, 60),
+    (25_000, 10, 1500),
+    (150_000, 2, 6),
+    (60, 50_000, 4),
 ]
 TOLERANCE = 1.15
 
@@ -63,4 +79,7 @@ def main(shapes: list[tuple[int, ...]]) -> None:
 
 
 if __name__ == "__main__":
-    main([tuple(map(int, word.split(","))) for word in sys.argv[1:]] or SHAPES)
+    if sys.argv[1:] == ["--held-out"]:
+        main(HELD_OUT)
+    else:
+        main([tuple(map(int, word.split(","))) for word in sys.argv[1:]] or SHAPES)

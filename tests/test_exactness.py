@@ -247,12 +247,12 @@ def test_plusplus_draws_the_reference_rows(kind, shape, trials):
         assert_array_equal(centers, X[rows])
 
 
-@pytest.mark.parametrize(("k", "scale"), [(3, 1), (8, 1e-20), (13, 1e20)])
+@pytest.mark.parametrize(("k", "scale"), [(3, 1e-60), (4, 1e60)])
 @pytest.mark.parametrize("level", INT8_LEVELS)
 def test_a_second_int8_level_spares_distances_and_changes_no_label(level, k, scale):
     native.use_simd_level(level)
-    X = np.random.default_rng(0).random((9000, 509), dtype="f4") * np.float32(scale)
-    start = X[: 400 * k].reshape(k, 400, -1).mean(axis=1, dtype="f8")
+    X = np.random.default_rng(0).random((9000, 509)) * scale
+    start = X[: 10 * k].reshape(k, 10, -1).mean(axis=1)
 
     def assign(rows):
         dataset = native.Dataset(native.Rows(rows), 1)

@@ -333,10 +333,10 @@ void km_scan_finish(km_scanner *self) {
         }
         self->unbounded[tile] = 0;
     }
+    if (self->residuals && self->int8_policy.use_int8)
+        self->use_residuals = km_residuals_pay(self->screen, self->use_residuals, self->scores,
+                                               self->distances - before);
     km_int8_policy_update(&self->int8_policy, self->screen->screen_data, self->rows_loaded,
                           self->scores, self->distances - before);
-    self->use_residuals =
-        self->residuals &&
-        km_residuals_pay(self->screen, self->use_residuals, self->scores, self->distances - before);
     self->distances += self->scores;
 }
