@@ -46,6 +46,14 @@ def test_screens_agree_with_a_sort(simd_level, kind, dtypes):
     assert_array_equal(labels, squared[:20].argmin(axis=1))
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "cosine"])
+@pytest.mark.parametrize("n", [5, 200, 600])
+def test_other_metrics_agree_with_a_sort(metric, n):
+    centers = np.random.default_rng(0).integers(1, 5, size=(600, 6)) * 1.0
+    index = native.CenterIndex(centers, (metric, 1))
+    assert_sorted(index.search(centers[:40], n, 2), index.distances(centers[:40], 2))
+
+
 def test_one_row_is_screened_once_the_index_is_reused():
     centers = np.random.default_rng(0).normal(size=(2000, 64))
     index = native.CenterIndex(centers)

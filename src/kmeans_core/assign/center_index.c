@@ -10,6 +10,7 @@
 #include "base/heap.h"
 #include "exact/brute_force.h"
 #include "exact/distance.h"
+#include "exact/sort.h"
 #include "tree/nearest.h"
 
 #include <stdatomic.h>
@@ -132,6 +133,23 @@ static void sort_heap(km_heap heap) {
     while (heap.size > 1) km_heap_pop(&heap, KM_MAX_HEAP);
 }
 
+/* Fills a row's results by sorting all k distances. Returns false, and leaves them to the heap, if
+   there is no memory or the sort cannot take a distance. */
+static bool select_by_sorting(km_heap results, const double *distances, int k) {
+    KM_SCOPED km_pool pool = {0};
+    km_pairs pairs = km_pairs_for(k, &pool), spare = km_pairs_for(k, &pool);
+    if (pool.failed) return false;
+    for (int32_t j = 0; j < k; j++) {
+        if (isnan(distances[j]) || signbit(distances[j])) return false;
+        pairs.keys[j] = distances[j];
+        pairs.indices[j] = j;
+    }
+    km_sort_pairs(pairs, spare, k);
+    memcpy(results.keys, pairs.keys, results.size * sizeof *pairs.keys);
+    memcpy(results.indices, pairs.indices, results.size * sizeof *pairs.indices);
+    return true;
+}
+
 /* Writes one row's results, given its distances to all k centres. */
 static void select_nearest(const km_search *search, int64_t row, const double *distances, int k) {
     if (search->n_nearest == 1) {
@@ -140,6 +158,8 @@ static void select_nearest(const km_search *search, int64_t row, const double *d
         return;
     }
     km_heap heap = heap_of(search, row);
+    /* A place in the heap costs about as much as sorting 32 distances. */
+    if (heap.size > 16 + k / 32 && select_by_sorting(heap, distances, k)) return;
     clear_heap(heap);
     for (int32_t j = 0; j < k; j++) km_heap_keep_smallest(heap, distances[j], j);
     sort_heap(heap);
