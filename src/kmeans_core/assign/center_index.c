@@ -159,7 +159,7 @@ static void select_nearest(const km_search *search, int64_t row, const double *d
     }
     km_heap heap = heap_of(search, row);
     /* A place in the heap costs about as much as sorting 32 distances. */
-    if (heap.size > 16 + k / 32 && select_by_sorting(heap, distances, k)) return;
+    if (heap.size > 32 + k / 32 && select_by_sorting(heap, distances, k)) return;
     clear_heap(heap);
     for (int32_t j = 0; j < k; j++) km_heap_keep_smallest(heap, distances[j], j);
     sort_heap(heap);
