@@ -170,6 +170,7 @@ def silhouette_distances(Rows rows not None, tuple metric, const int32_t[::1] la
     within, between = new_vector(n, cnp.NPY_FLOAT64), new_vector(n, cnp.NPY_FLOAT64)
     c_metric, team = as_metric(metric, rows), make_team(n_threads)
     with nogil:
-        check(c.km_silhouette_distances(&team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
-                              <double *>within.data, <double *>between.data))
+        check(c.km_silhouette_distances(
+            &team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
+            <double *>within.data, <double *>between.data))
     return within, between

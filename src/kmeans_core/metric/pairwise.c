@@ -343,6 +343,14 @@ static void apply_cosine_zero_rule(bool row_is_zero, const bool *is_zero, int co
     }
 }
 
+/* The rows of a precomputed matrix lie far apart, but candidates are adjacent columns, 8 or more to
+   a cache line. Matrices under 1,000 columns, or 8 MB, stay in the cache. */
+static void prefetch_entries(const km_rows *rows, int64_t row, const int32_t *columns, int count) {
+    if (rows->d < 1000) return;
+    for (int j = 0; j < count; j += 8) km_prefetch_l2(km_address_of(rows, row, columns[j]));
+    km_prefetch_l2(km_address_of(rows, row, columns[count - 1]));
+}
+
 int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int32_t *ids,
                       int64_t n_listed, const km_center_tiles *targets, int begin, int end,
                       km_output_matrix out) {
@@ -351,6 +359,8 @@ int km_tile_distances(km_distance_workspace *workspace, int64_t first, const int
     if (targets->columns) {
         for (int r = 0; r < count; r++) {
             double *distances = km_output_at(out, r, 0).values;
+            int64_t ahead = km_min(first + ids[r] + KM_TILE, rows->n - 1);
+            prefetch_entries(rows, ahead, targets->columns + begin, end - begin);
             km_copy_entries(rows, first + ids[r], targets->columns + begin, end - begin, distances);
             for (int j = 0; j < end - begin; j++)
                 distances[j] = distances[j] < 0 ? 0 : distances[j];
