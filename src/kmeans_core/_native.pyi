@@ -286,3 +286,28 @@ class ApproximateClustering:
     def find_splits(self, slots: NDArray[np.int32]) -> None: ...
     def split(self, slots: NDArray[np.int32]) -> None: ...
     def remove(self, slots: NDArray[np.int32], max_removed: int) -> None: ...
+
+def fit_many(
+    rows: Rows,
+    bounds: NDArray[np.int64],
+    k: int,
+    fixed: NDArray[np.float64],
+    seed: int,
+    passes: float,
+    float32_centers: bool,
+    labels: NDArray[np.int32],
+    n_threads: int,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def improve_centers(
+    rows: Rows,
+    start: NDArray[np.float64],
+    n_fixed: int,
+    seed: int,
+    passes: float,
+    population: int,
+    n_threads: int,
+) -> tuple[NDArray[np.float64], float]: ...
+
+class Encoder:
+    def __init__(self, codebooks: NDArray[np.float64]) -> None: ...
+    def encode(self, matrix: Rows | NDArray[Any], n_threads: int) -> NDArray[Any]: ...

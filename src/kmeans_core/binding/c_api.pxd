@@ -309,3 +309,25 @@ cdef extern from "approximate/clustering.h" nogil:
     km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_remove(km_approximate *, km_team *, const int32_t *, int, int)
+
+cdef extern from "small/driver.h" nogil:
+    ctypedef struct km_small_options:
+        int k, n_fixed
+        const double *centers
+        uint64_t seed
+        double passes
+        cbool float32_centers
+    km_status km_fit_many(km_team *team, const km_rows *rows, const int64_t *bounds,
+                          int64_t n_problems, const km_small_options *options, double *centers,
+                          int32_t *labels, double *inertia)
+    km_status km_improve_centers(km_team *team, const km_rows *rows,
+                                 const km_small_options *options, int population, double *centers,
+                                 double *inertia)
+
+cdef extern from "small/encoder.h" nogil:
+    ctypedef struct km_encoder:
+        km_pool pool
+        int n_subspaces
+    km_status km_encoder_init(km_encoder *self, const double *codebooks, int n_subspaces, int k,
+                              int d)
+    km_status km_encode(const km_encoder *self, km_team *team, const km_rows *rows, void *codes)

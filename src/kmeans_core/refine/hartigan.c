@@ -13,12 +13,8 @@ typedef struct {
     double *weights, *row, *new_center;
 } hartigan_state;
 
-/* Returns the change in a cluster's inertia per unit of weighted squared distance, when a row of
-   this weight joins it. A negative weight stands for a row that leaves. */
 static double cost_factor(const hartigan_state *self, int32_t cluster, double weight) {
-    if (cluster < self->n_fixed) return 1;
-    double before = self->weights[cluster], after = before + weight;
-    return after > 0x1p-30 * before ? before / after : 0; /* never empty a cluster */
+    return cluster < self->n_fixed ? 1 : km_hartigan_factor(self->weights[cluster], weight);
 }
 
 /* Returns the position of the best of `clusters`. The first is the row's own, and its cost is
@@ -51,7 +47,7 @@ static bool try_move(hartigan_state *self, int64_t row, int32_t *clusters) {
     double squared[MAX_NEIGHBORS], weight = km_weight(self->rows, row);
     km_distances(&self->reader, &self->centers, row, SAME_ROW, clusters, self->n_neighbors,
                  squared);
-    int best = best_neighbor(self, weight, clusters, squared, 1 - 0x1p-40);
+    int best = best_neighbor(self, weight, clusters, squared, KM_HARTIGAN_MARGIN);
     if (!best) return false;
     int32_t from = clusters[0], to = clusters[best];
     km_copy_row(&self->reader, row, self->row);

@@ -5,6 +5,7 @@
 #include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
 #include "simd/tree_kernels.h"
+#include "simd/small_kernels.h"
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
 #include "simd/candidate_kernels.h"
@@ -40,6 +41,11 @@ static const km_sum_kernels SUM_KERNELS = {
     .sum_column = sum_column,
     .mean = mean,
     .extended_norm = extended_norm,
+};
+
+static const km_small_kernels SMALL_KERNELS = {
+    .find_moves = find_moves,
+    .nearest_codes = nearest_codes,
 };
 
 static const km_tree_kernels TREE_KERNELS = {
@@ -86,6 +92,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .variants = &VARIANT_KERNELS,
     .sums = &SUM_KERNELS,
     .tree = &TREE_KERNELS,
+    .small = &SMALL_KERNELS,
     .screen = &SCREEN_KERNELS,
     .approximate = &APPROXIMATE_KERNELS,
 };

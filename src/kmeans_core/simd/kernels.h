@@ -28,6 +28,7 @@ typedef struct {
     const struct km_variant_kernels *variants;
     const struct km_sum_kernels *sums;
     const struct km_tree_kernels *tree;
+    const struct km_small_kernels *small;
     const struct km_screen_kernels *screen;
     const struct km_approximate_kernels *approximate;
 } km_kernels;
