@@ -20,8 +20,8 @@ LAYERS = [
     {"_distributed"},
     {"_estimators"},
     {"_analysis"},
-    {"metrics"},
-    {"_model_selection", "plot", "image", "dask"},
+    {"_many", "metrics"},
+    {"_model_selection", "plot", "image", "dask", "onnx"},
     {"__init__", "_api"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}

@@ -19,7 +19,13 @@ from .._data.view import (
     result_dtype,
 )
 from .._validation.parameters import as_count
+from .kept_index import MIN_VALUES, index_for
 from .metric import EUCLIDEAN, Metric, row_blocks
+
+# Rows are searched as centres in blocks of this many values, whose index takes about 27 MB.
+_SEARCHED_VALUES = 1 << 21
+
+NearestRows = tuple[Float64Array, NDArray[np.int64]]
 
 
 @dataclass
@@ -28,13 +34,15 @@ class Predictor:
 
     `centers` is an array or a `DataView` of shape (k, n_features). It is not copied, and must not
     change while the predictor is in use. With `prepared`, the centres and the rows of every query
-    have been through `Metric.prepare` already.
+    have been through `Metric.prepare` already. With `keeps_index`, `centers` is an array that will
+    be searched again by other predictors, as a model's is.
     """
 
     centers: Any
     n_threads: int
     metric: Metric = EUCLIDEAN
     prepared: bool = field(default=False, kw_only=True)
+    keeps_index: bool = field(default=False, kw_only=True)
 
     @classmethod
     def precomputed(
@@ -61,6 +69,11 @@ class Predictor:
         centers = self.centers if is_array else self._targets.rows
         return native.CenterIndex(centers, self.metric.spec, copy=False)
 
+    def _search_index(self, view: DataView) -> native.CenterIndex:
+        if self.keeps_index and self.metric.is_kmeans_objective and self.centers.size >= MIN_VALUES:
+            return index_for(self.centers, self.metric.spec, view.shape[0], self.n_threads)
+        return self._index
+
     def _prepare(self, view: DataView) -> DataView:
         return view if self.prepared else self.metric.prepare(view, self.n_threads)
 
@@ -72,7 +85,7 @@ class Predictor:
     def labels(self, view: DataView) -> NDArray[np.int32]:
         """Return each row's nearest centre, of shape (n_rows,)."""
         if self.metric == EUCLIDEAN:
-            return self._index.labels(view.rows, self.n_threads)
+            return self._search_index(view).labels(view.rows, self.n_threads)
         return self.search(view).indices.ravel()
 
     def array_labels(self, X: NDArray[Any]) -> NDArray[np.int32]:
@@ -88,9 +101,8 @@ class Predictor:
         view = self._prepare(view)
         if self.metric.is_precomputed_or_callable:
             return self._search_blocks(view, n)
-        found = self._index.search(
-            view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective
-        )
+        index = self._search_index(view)
+        found = index.search(view.rows, n, self.n_threads, squared=self.metric.is_kmeans_objective)
         distances, indices = found
         if self.metric == EUCLIDEAN:
             np.sqrt(distances, out=distances)
@@ -100,7 +112,7 @@ class Predictor:
             distances /= 2
             if len(zeros := np.flatnonzero(view.scales == 0)):
                 zero_row = view.select(zeros[:1], None).rows
-                distances[zeros], indices[zeros] = self._index.search(zero_row, n, self.n_threads)
+                distances[zeros], indices[zeros] = index.search(zero_row, n, self.n_threads)
         return found
 
     def nearest_centers(self, view: DataView, n: int) -> tuple[FloatArray, NDArray[np.int32]]:
@@ -122,7 +134,8 @@ class Predictor:
     def costs(self, view: DataView) -> native.Costs:
         """Return the rows' weighted distances by cluster, which are squared for `EUCLIDEAN`."""
         if self.metric == EUCLIDEAN:
-            return self._index.costs(view.rows, self.labels(view), self.n_threads)
+            index = self._search_index(view)
+            return index.costs(view.rows, index.labels(view.rows, self.n_threads), self.n_threads)
         distances, labels = self.search(view)
         rows = (
             unit_rows(view, self.n_threads).rows if self.metric.is_kmeans_objective else view.rows
@@ -130,9 +143,49 @@ class Predictor:
         k = self.centers.shape[0]
         return native.sum_costs(rows, labels.ravel(), distances.ravel(), k, self.n_threads)
 
-    def nearest_rows(self, view: DataView, n: int) -> tuple[Float64Array, NDArray[np.int64]]:
-        """Return the distances and indices of each centre's n nearest rows, of shape (k, n)."""
-        view, k = self._prepare(view), self.centers.shape[0]
+    def nearest_rows(self, view: DataView, n: int, own_rows: bool = False) -> NearestRows:
+        """Return the distances and indices of each centre's n nearest rows, of shape (k, n).
+
+        The distances serve only to rank the rows, and may be squared. With `own_rows`, a cluster
+        of fewer than n rows is padded with row -1 at an infinite distance.
+        """
+        if own_rows:
+            return self._nearest_own_rows(view, n)
+        view = self._prepare(view)
+        has_zero_rows = view.scales is not None and not view.scales.all()
+        is_sparse = view.is_sparse or self._targets.is_sparse
+        if self.metric.is_kmeans_objective and not is_sparse and not has_zero_rows:
+            return self._search_rows(view, n)
+        distances, rows = self._measure_rows(view, n)
+        return distances**2 if self.metric == EUCLIDEAN else distances, rows
+
+    def _nearest_own_rows(self, view: DataView, n: int) -> NearestRows:
+        k = self.centers.shape[0]
+        distances, labels = (column.ravel() for column in self.search(view))
+        order = np.lexsort((distances, labels))
+        starts = np.searchsorted(labels[order], np.arange(k + 1))
+        positions = starts[:-1, None] + np.arange(n)
+        is_own, rows = positions < starts[1:, None], order.take(positions, mode="clip")
+        return np.where(is_own, distances[rows], np.inf), np.where(is_own, rows, -1)
+
+    def _search_rows(self, view: DataView, n: int) -> NearestRows:
+        """Search blocks of rows as if they were the centres, and the centres the queries."""
+        (n_rows, d), k = view.shape, self.centers.shape[0]
+        size = max(_SEARCHED_VALUES // max(d, 32), 8 * n)
+        best, best_rows = np.empty((k, 0)), np.empty((k, 0), np.int64)
+        for first in range(0, n_rows, size):
+            block = view.slice_rows(slice(first, min(first + size, n_rows)))
+            squared, rows = native.CenterIndex(block.rows).search(
+                self._targets.rows, min(n, block.shape[0]), self.n_threads
+            )
+            best = np.hstack([best, squared])
+            best_rows = np.hstack([best_rows, rows.astype(np.int64) + first])
+            kept = np.arange(k)[:, None], best.argsort(kind="stable")[:, :n]
+            best, best_rows = best[kept], best_rows[kept]
+        return best, best_rows
+
+    def _measure_rows(self, view: DataView, n: int) -> NearestRows:
+        k = self.centers.shape[0]
         best, best_rows = np.full((k, n), np.inf), np.zeros((k, n), np.int64)
         for rows in row_blocks(view.shape[0], k):
             block = self._distances(view.select(rows, None))
@@ -158,6 +211,8 @@ def predict_array(
 
     This builds no view and no predictor, which would take longer than labelling one row.
     """
+    if index is None and centers.size >= MIN_VALUES:
+        index = index_for(centers, EUCLIDEAN.spec, len(X), n_threads)
     try:
         return (index or native.CenterIndex(centers, copy=False)).labels(X, n_threads)
     except native.NotFiniteError:
