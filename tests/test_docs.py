@@ -57,6 +57,7 @@ def test_the_reference_has_every_name_and_parameter(name):
     listed = set(re.findall(r"`(\w+)`", row.split("|")[2])) - {"KMeans"}
     listed |= {"n_clusters", "random_state", "n_threads"} if isinstance(public, type) else set()
     parameters = inspect.signature(public).parameters.values()
+    listed -= {"n_clusters"} if public is kmeans.ProductQuantizer else set()
     assert listed == {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
 
 

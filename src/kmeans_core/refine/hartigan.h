@@ -11,7 +11,8 @@
    this weight joins it. A negative weight stands for a row that leaves. */
 static inline double km_hartigan_factor(double cluster_weight, double weight) {
     double after = cluster_weight + weight;
-    return after > 0x1p-30 * cluster_weight ? cluster_weight / after : 0; /* never empty a cluster */
+    return after > 0x1p-30 * cluster_weight ? cluster_weight / after
+                                            : 0; /* never empty a cluster */
 }
 
 /* `values`, [k][d], must be the means of their nearest rows, whose total weights are

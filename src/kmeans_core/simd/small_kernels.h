@@ -150,7 +150,8 @@ static bool nearest_codes(const km_subspace *subspace, const km_batch *rows, int
         const float *scores = scratch + (last & 1) * n_scores;
         codes[last] = only_score_within(scores, n_scores, limits[last & 1]);
         if (codes[last] >= 0) continue;
-        const char *row = (const char *)rows->row[last] + first_feature * (rows->is_float64 ? 8 : 4);
+        const char *row =
+            (const char *)rows->row[last] + first_feature * (rows->is_float64 ? 8 : 4);
         codes[last] = nearest_within(subspace, row, rows->is_float64, scores, limits[last & 1]);
         is_finite &= codes[last] >= 0;
     }

@@ -99,7 +99,8 @@ km_status km_problem_finish(const km_problem *self, km_team *team, int k, bool f
         n_moved = 0;
         for (int32_t i = 0; i < self->n; i++) {
             if (next[i] == current[i]) continue;
-            n_moved += km_cluster_sums_move_rows(&sums, 0, &reader, 0, &i, current + i, next + i, 1);
+            n_moved +=
+                km_cluster_sums_move_rows(&sums, 0, &reader, 0, &i, current + i, next + i, 1);
         }
         memcpy(current, next, self->n_all * sizeof *next);
         if (n_moved) KM_TRY(km_poll(team));

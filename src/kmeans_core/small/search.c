@@ -98,7 +98,8 @@ KM_INLINE void measure_rows_as(km_local_search *self, int count, int64_t d) {
         double squared = distance(values + i * d, s.centers + j * d, d);
         change += (weights ? weights[i] : 1) * (squared - s.squared[i]);
         s.squared[i] = squared;
-        s.leaving_costs[i] = squared * (weights ? cost_factor(self, j, -weights[i]) : unit_factors[j]);
+        s.leaving_costs[i] =
+            squared * (weights ? cost_factor(self, j, -weights[i]) : unit_factors[j]);
     }
     self->trial.inertia += change;
 }
@@ -217,7 +218,8 @@ static double hartigan_pass(km_local_search *self) {
         if (from == to) continue;
         const double *row = km_problem_row(p, i);
         double weight = km_problem_weight(p, i);
-        double saved = distance(row, s.centers + from * p->d, p->d) * cost_factor(self, from, -weight);
+        double saved =
+            distance(row, s.centers + from * p->d, p->d) * cost_factor(self, from, -weight);
         double cost = distance(row, s.centers + to * p->d, p->d) * cost_factor(self, to, weight);
         if (!(cost < saved * KM_HARTIGAN_MARGIN)) continue;
         add_row(self, from, row, -weight);
@@ -253,7 +255,8 @@ static void descend(km_local_search *self) {
     if (gain > 0) measure_changed_rows(self);
     /* The running inertia has been through cancellations, so it is summed afresh. */
     self->trial.inertia = accumulate(self, self->trial.squared);
-    self->has_cumulative = is_first || self->trial.inertia < self->best.inertia * KM_HARTIGAN_MARGIN;
+    self->has_cumulative =
+        is_first || self->trial.inertia < self->best.inertia * KM_HARTIGAN_MARGIN;
     if (!self->has_cumulative) return;
     km_solution previous = self->best;
     self->best = self->trial;

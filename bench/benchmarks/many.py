@@ -1,0 +1,20 @@
+"""Many small problems in one call, and product quantisation."""
+
+import numpy as np
+
+import kmeans
+
+
+class Many:
+    def setup(self):
+        self.X = np.random.default_rng(0).random((20_000, 128), "f4")
+        self.quantizer = kmeans.ProductQuantizer(16, random_state=0).fit(self.X[:2000])
+
+    def time_one_feature(self):
+        kmeans.fit_many(self.X, 16)
+
+    def time_four_features(self):
+        kmeans.fit_many(self.X.reshape(-1, 200, 4), 5, random_state=0)
+
+    def time_encode(self):
+        self.quantizer.encode(self.X)
