@@ -20,7 +20,7 @@ LAYERS = [
     {"_distributed"},
     {"_estimators"},
     {"_analysis"},
-    {"metrics"},
+    {"_many", "metrics"},
     {"_model_selection", "plot", "image", "dask", "onnx"},
     {"__init__", "_api"},
 ]

@@ -16,9 +16,11 @@ from ._estimators.kmeans1d import KMeans1D
 from ._estimators.medians import KMedians
 from ._estimators.medoids import KMedoids
 from ._estimators.minibatch import MiniBatchKMeans
+from ._estimators.product_quantizer import ProductQuantizer
 from ._estimators.soft import FuzzyCMeans, KHarmonicMeans
 from ._estimators.spherical import SphericalKMeans
 from ._estimators.trimmed import TrimmedKMeans
+from ._many import ManyFits, fit_many
 from ._model_selection.choose import choose_k
 from ._model_selection.result import KChoice
 
@@ -35,13 +37,16 @@ __all__ = [
     "KMeans1D",
     "KMedians",
     "KMedoids",
+    "ManyFits",
     "MiniBatchKMeans",
+    "ProductQuantizer",
     "SphericalKMeans",
     "SplitTree",
     "TrimmedKMeans",
     "__version__",
     "choose_k",
     "describe",
+    "fit_many",
     "image",
     "k_means",
     "kmeans_plusplus",
