@@ -32,6 +32,8 @@ def make(cls, k, n_rows, **params):
         kmeans.KHarmonicMeans: {"max_iter": 8},
         kmeans.ConstrainedKMeans: {"size_min": int(0.8 * n_rows / k), "max_iter": 5},
     }
+    if cls is kmeans.HierarchicalKMeans:  # It has no iterations to limit.
+        params.pop("max_iter", None)
     return cls(k, **{"random_state": 0, **own.get(cls, {}), **params})
 
 
