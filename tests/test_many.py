@@ -1,6 +1,7 @@
 """`fit_many` and `ProductQuantizer`, against direct distances."""
 
 from itertools import product
+from unittest import mock
 
 import faiss
 import ml_dtypes
@@ -10,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import check_estimator
 
-from kmeans import KMeans1D, ProductQuantizer, fit_many
+from kmeans import KMeans, KMeans1D, ProductQuantizer, fit_many
 from kmeans_core import native
 
 
@@ -69,3 +70,14 @@ def test_codebooks_decode_alike_in_faiss():
 def test_the_quantizer_passes_scikit_learn_s_checks():
     failures = {"check_sample_weight_equivalence_on_dense_data": "Seeding is random."}
     check_estimator(ProductQuantizer(1, 4), expected_failed_checks=failures, on_skip=None)
+
+
+@pytest.mark.parametrize(("refine", "populations"), [("auto", [1]), ("thorough", [1, 8])])
+def test_small_fits_use_the_core_s_search(refine, populations):
+    X = np.random.default_rng(0).random((300, 2))
+    with mock.patch.object(native, "improve_centers", wraps=native.improve_centers) as spy:
+        model = KMeans(20, refine=refine, random_state=0, n_threads=2).fit(X)
+    assert [call.args[5] for call in spy.call_args_list] == populations
+    assert model.inertia_ < KMeans(20, refine="swap", random_state=0).fit(X).inertia_
+    native.use_simd_level("baseline")
+    assert model.inertia_ == KMeans(20, refine=refine, random_state=0, n_threads=1).fit(X).inertia_

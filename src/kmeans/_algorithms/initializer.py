@@ -60,7 +60,7 @@ class Initializer:
         spherical: bool = False,
     ) -> None:
         check_seed(random_state)
-        self._info, self._k, self._random_state = info, k, random_state
+        self.info, self._k, self._random_state = info, k, random_state
         self._seeders, self._spherical = seeders, spherical
         self.fixed: FloatArray = np.empty((0, info.shape[1]), info.center_dtype)
         if fixed_centers is not None and np.shape(fixed_centers)[:1] != (0,):
@@ -131,13 +131,13 @@ class Initializer:
         return n_runs
 
     def _check_centers(self, centers: Any, name: str, description: str) -> FloatArray:
-        array = as_centers(centers, name, self._info.center_dtype)
-        if array.shape[1] != self._info.shape[1]:
+        array = as_centers(centers, name, self.info.center_dtype)
+        if array.shape[1] != self.info.shape[1]:
             raise ValueError(
                 f"The shape of the {description} {array.shape} does not match the number of "
-                f"features of the data {self._info.shape[1]}."
+                f"features of the data {self.info.shape[1]}."
             )
-        expected, given = self._info.columns, column_names(centers) or []
+        expected, given = self.info.columns, column_names(centers) or []
         if expected and expected != given and set(expected) == set(given):
             raise ValueError(f"The columns of {name} must be in the same order as those of X.")
         return normalize_centers(array, name) if self._spherical else array

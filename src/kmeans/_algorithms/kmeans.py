@@ -11,6 +11,7 @@ from .initializer import Initializer
 from .lloyd import Clustering, StoppingCriteria, fit_lloyd
 from .progress import Callback, observe_fit
 from .refine.local_search import LocalSearch, Refiner
+from .refine.small import MIN_CLUSTERS, is_small, search_small
 from .refine.swap import CLEAR_GAINS, swap
 from .refine.thorough import thorough
 from .result import FitResult
@@ -59,7 +60,12 @@ def fit_kmeans(
         if clustering is None or refiner is None or lacks_distances:
             return result
         search = LocalSearch(data, clustering, result, criteria_for_start(), on_trial)
-        refiner(search)
+        if _suits_small_search(refine, initializer, search):
+            search_small(search, initializer.rng)
+            if refine == "thorough":
+                search_small(search, initializer.rng, with_crossover=True)
+        else:
+            refiner(search)
         return search.result()
 
     with observe_fit(callback, verbose) as (on_iteration, on_trial, on_pass):
@@ -75,6 +81,18 @@ def fit_default_kmeans(
     init, refine = ("auto", "auto") if start is None else (start, "swap")
     initializer = Initializer(data.view, k, init, 1, rng, check_rows=False)
     return fit_kmeans(data, initializer, _DEFAULT_CRITERIA, refine=refine)
+
+
+def _suits_small_search(refine: str, initializer: Initializer, search: LocalSearch) -> bool:
+    """Tell whether the core's search takes over. It heeds neither `max_iter` nor a target."""
+    return (
+        initializer.is_auto
+        and refine in ("auto", "thorough")
+        and search.k >= MIN_CLUSTERS
+        and not search.is_cut_short
+        and search.final_criteria.target_inertia is None
+        and is_small(initializer.info, search.data, search.k)
+    )
 
 
 def _choose_refiner(refine: str, initializer: Initializer, data: FitDataLike) -> Refiner | None:

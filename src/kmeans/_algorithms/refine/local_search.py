@@ -46,8 +46,8 @@ class LocalSearch:
         self.final_criteria = replace(criteria, observer=None)
         trial_tol = _TRIAL_TOL / tolerance_scale(self.k)  # A swap moves few centres, whatever k is.
         self.trial_criteria = StoppingCriteria(criteria.max_iter, max(criteria.tol, trial_tol))
-        self._is_cut_short, self._iterations_left = not start.run_info.converged, math.inf
-        if self._is_cut_short:
+        self.is_cut_short, self._iterations_left = not start.run_info.converged, math.inf
+        if self.is_cut_short:
             self.trial_criteria = StoppingCriteria(min(criteria.max_iter, _SHORT_TRIAL_ITER), 0)
             # As in scikit-learn, `max_iter=1` gives a single step.
             self._iterations_left = _BUDGET_PER_MAX_ITER * (criteria.max_iter - 1)
@@ -88,7 +88,7 @@ class LocalSearch:
             # The caller may still refer to the old result.
             self.best.costs.labels = np.empty(0, np.int32)
             self.best, self._splits = trial, None
-        if is_better and not self._is_cut_short:
+        if is_better and not self.is_cut_short:
             self._run_info = self._run_info._replace(stop_reason=trial.run_info.stop_reason)
             self._needs_final_run = not final or trial.run_info.stop_reason == "max_iter"
         if self._on_trial:
