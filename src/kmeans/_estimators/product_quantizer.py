@@ -178,7 +178,7 @@ class ProductQuantizer(
             raise ValueError(f"codes.shape == {array.shape}, expected (n_samples, {n_subspaces}).")
         if array.size and not 0 <= array.min() <= array.max() < n_codes:
             raise ValueError(f"codes must be from 0 to {n_codes - 1}.")
-        centers = self._codebooks[np.arange(n_subspaces), array]
+        centers: FloatArray = self._codebooks[np.arange(n_subspaces), array]
         return centers.reshape(len(array), n_subspaces * width)
 
     def transform(self, X: Any) -> NDArray[np.uint8 | np.uint16]:
