@@ -88,6 +88,7 @@ core = static_library(
     'rows/value_range.c',
     'screen/cost_model.c',
     'screen/frame.c',
+    'screen/head.c',
     'screen/screen.c',
     'screen/screen_data.c',
     'seeding/plusplus.c',

@@ -92,6 +92,8 @@ class FitData:
             self._dataset.build_tree()
         if plan.uses_int8:
             self._dataset.enable_int8(cache=plan.caches_int8)
+        if plan.tries_head:
+            self._dataset.enable_head()
         return self
 
     @property

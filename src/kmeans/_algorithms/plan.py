@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     group_size: int = 0  # centres that share a lower bound; only Yinyang reads it
     uses_int8: bool = False
     caches_int8: bool = False  # whether the quantised rows are kept between passes
+    tries_head: bool = False  # whether leading principal components screen first, if they suit X
 
     @property
     def algorithm(self) -> str:
@@ -87,6 +88,14 @@ class ProblemShape:
         problem = self.n_rows, self.n_features, self.k, self.item_bytes, self.is_read_in_place
         return not self.is_sparse and native.int8_is_faster(*problem, is_cached=is_cached)
 
+    def head_bytes(self) -> float:
+        """Return the most that the heads of the rows and centres take, with the centres' copy."""
+        heads = native.head_cache_bytes(self.n_rows + self.k, self.n_features)
+        return heads + native.int8_cache_bytes(self.k, self.n_features)
+
+    def head_may_pay(self) -> bool:
+        return native.head_may_pay(self.n_rows, self.n_features, self.k)
+
     def within_budget(self, n_bytes: float) -> bool:
         n_bytes += _BASE_BYTES_PER_ROW * self.n_rows
         budget = memory.budget(self.n_rows, self.data_bytes, self.share)
@@ -119,8 +128,10 @@ def _with_int8(shape: ProblemShape, plan: Plan) -> Plan:
     """Add 8-bit screening to the plan, if that is faster."""
     if not shape.int8_is_faster(is_cached=True):
         return plan
-    if shape.within_budget(shape.int8_bytes() + shape.bounds_bytes(plan)):
-        return plan._replace(uses_int8=True, caches_int8=True)
+    n_bytes = shape.int8_bytes() + shape.bounds_bytes(plan)
+    if shape.within_budget(n_bytes):
+        tries_head = shape.head_may_pay() and shape.within_budget(n_bytes + shape.head_bytes())
+        return plan._replace(uses_int8=True, caches_int8=True, tries_head=tries_head)
     return plan._replace(uses_int8=shape.int8_is_faster(is_cached=False))
 
 

@@ -25,7 +25,7 @@ typedef struct {
     int64_t n;
     int threads, block_rows, n_groups, log2_group_size;
     bool has_labels;
-    int32_t *labels, *group_of;
+    int32_t *labels, *position_of;
     float *upper, *lower, *center_drift, *group_drift;
     km_scanner *scanners;
     worker *workers;
@@ -45,7 +45,7 @@ static void scan_by_group(bounds *self, km_scanner *scanner, worker *own, int n_
     int32_t *ends = own->group_ends, *groups = own->from, *sorted = own->to;
     memset(ends, 0, (n_groups + 1) * sizeof *ends);
     for (int i = 0; i < n_unresolved; i++) {
-        groups[i] = self->group_of[block->labels[own->ids[i]]];
+        groups[i] = self->position_of[block->labels[own->ids[i]]] >> self->log2_group_size;
         ends[groups[i] + 1]++;
     }
     for (int g = 0; g < n_groups; g++) ends[g + 1] += ends[g];
@@ -80,6 +80,10 @@ static void scan_unresolved(bounds *self, km_scanner *scanner, worker *own) {
     const km_screen_data *screen_data = self->screen.screen_data;
     double load = km_load_cycles(screen_data, scanner->int8_policy.use_int8);
     double score = km_score_cycles(screen_data, scanner->int8_policy.use_int8);
+    if (km_scans_heads(scanner)) {
+        load = km_head_load_cycles(&self->screen.head);
+        score = km_head_score_cycles(&self->screen.head);
+    }
     double whole_row = load + score * self->screen.centers->k + 0.5 * self->n_groups;
     double by_block = block->count * whole_row;
     double gather = km_gather_cycles(screen_data, scanner->int8_policy.use_int8);
@@ -110,6 +114,7 @@ static void assign_block(void *context, km_span span, int thread) {
         block.lower = self->lower + span.first * self->n_groups;
     }
     if (self->has_labels) {
+        block.position_of = self->position_of;
         memcpy(own->previous_labels, labels, span.count * sizeof *labels);
     } else {
         memset(own->previous_labels, -1, span.count * sizeof *labels);
@@ -140,7 +145,7 @@ static void update_drift(bounds *self) {
         float drift = centers->drift[j]
                           ? km_upper_in_frame(&self->screen.screen_data->frame, centers->drift[j])
                           : 0;
-        float *group_drift = &self->group_drift[self->group_of[j]];
+        float *group_drift = &self->group_drift[self->position_of[j] >> self->log2_group_size];
         self->center_drift[j] = drift;
         if (drift > *group_drift) *group_drift = drift;
     }
@@ -152,7 +157,7 @@ static km_status assign(km_assigner *strategy, km_team *team, km_assign_stats *s
     if (!self->has_labels && self->n_groups > 1) {
         KM_TRY(km_group_centers(team, centers, 1 << self->log2_group_size, self->screen.order));
         for (int position = 0; position < centers->k; position++)
-            self->group_of[self->screen.order[position]] = position >> self->log2_group_size;
+            self->position_of[self->screen.order[position]] = position;
         self->screen.needs_full_refresh = true;
     }
     KM_TRY(km_screen_refresh(team, &self->screen));
@@ -212,6 +217,7 @@ km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
                      .n = n,
                      .threads = team->threads};
     km_screen_init(&self->screen, pool, screen_data, centers);
+    km_screen_add_head(&self->screen, pool, screen_data->head);
     KM_ALLOC(pool, self->labels, padded);
     if (algorithm != KM_LLOYD) {
         self->log2_group_size = log2_group_size(k, algorithm, group_size);
@@ -220,8 +226,9 @@ km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
         KM_ALLOC(pool, self->lower, padded * self->n_groups);
         KM_ALLOC(pool, self->center_drift, k);
         KM_ALLOC(pool, self->group_drift, self->n_groups);
-        KM_ALLOC_ZEROS(pool, self->group_of, k);
     }
+    KM_ALLOC(pool, self->position_of, k);
+    for (int j = 0; self->position_of && j < k; j++) self->position_of[j] = j;
     int rows = km_block_rows(team, n, km_scan_cycles(&self->screen),
                              max_block_rows(screen_data->rows, self->n_groups));
     self->block_rows = rows;

@@ -24,9 +24,9 @@ typedef struct {
 } prepared;
 
 /* Each form depends on whether rows are sparse, and a screen also on their precision and on whether
-   it has 8-bit tiles. The slot is the sum of a form and the flags that apply. */
-enum { FOR_SPARSE = 1, FOR_FLOAT64 = 2, FOR_INT8 = 4 };
-enum { SCREEN = 0, EXACT = 8, TARGETS = 10, N_SLOTS = 12 };
+   it has 8-bit tiles and a head. The slot is the sum of a form and the flags that apply. */
+enum { FOR_SPARSE = 1, FOR_FLOAT64 = 2, FOR_INT8 = 4, FOR_HEAD = 8 };
+enum { SCREEN = 0, EXACT = 16, TARGETS = 18, N_SLOTS = 20 };
 
 struct km_center_index {
     km_pool pool;
@@ -90,6 +90,9 @@ static km_status prepare(km_center_index *index, km_team *team, const km_rows *r
     KM_TRY(km_fit_frame(&frame, pool, team, centers, rows, 0, &(km_value_range){0}));
     km_screen_init_in_frame(&form->screen, pool, &frame, &exact->exact,
                             slot & FOR_INT8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32);
+    km_head head = {0};
+    if (slot & FOR_HEAD) KM_TRY(km_fit_head(&head, pool, team, centers, &frame));
+    km_screen_add_head(&form->screen, pool, head);
     KM_TRY(km_pool_status(pool));
     return km_screen_refresh(team, &form->screen);
 }
@@ -272,6 +275,9 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
     const km_probes *probes = search->probes;
     km_int8_problem problem = {
         .n = rows->n, .d = rows->d, .k = index->centers.n, .is_sparse = km_is_sparse(rows)};
+    bool tries_head =
+        search->path == KM_PATH_AUTO ? km_head_may_pay(problem) : search->path == KM_PATH_HEAD;
+    if (search->path == KM_PATH_HEAD) search->path = KM_PATH_INT8;
     if (search->path == KM_PATH_INT8 ||
         (search->path == KM_PATH_AUTO && km_int8_is_faster(problem)))
         km_screen_data_enable_int8(data, &pool, probes != NULL);
@@ -280,8 +286,11 @@ static km_status search_by_screen(km_center_index *index, km_team *team, const k
 
     const prepared *form;
     int slot = SCREEN + FOR_FLOAT64 * rows->is_float64 + FOR_INT8 * data->may_use_int8;
+    if (tries_head && data->may_use_int8 && search->n_nearest == 1 && !probes) slot += FOR_HEAD;
     KM_TRY(get_prepared(index, team, rows, slot, &form));
     data->frame = form->screen.frame;
+    data->head = form->screen.head;
+    if (data->head.n_axes) search->path = KM_PATH_HEAD;
     self.screen = km_screen_for_rows(&form->screen, data);
 
     double cycles =

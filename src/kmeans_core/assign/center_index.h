@@ -22,7 +22,13 @@ km_center_index *km_center_index_new(const km_rows *centers, km_metric metric,
 void km_center_index_free(km_center_index *index);
 
 /* The path affects speed alone. */
-typedef enum { KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8 } km_search_path;
+typedef enum {
+    KM_PATH_AUTO,
+    KM_PATH_DIRECT,
+    KM_PATH_FLOAT32,
+    KM_PATH_INT8,
+    KM_PATH_HEAD
+} km_search_path;
 
 typedef struct {
     int n_nearest;       /* from 1 to k */

@@ -10,6 +10,10 @@ enum { PAIRS_PER_ROW = 24, MIN_PAIRS = 8192 };
    origin, but with few features that does not repay its extra work. */
 enum { MIN_DOT_ERROR_FEATURES = 32 };
 
+/* Heads are scored against this many panels before any centre is ruled out, since the best of more
+   centres gives a tighter upper bound. Their scores stay in the second-level cache. */
+enum { HEAD_PANELS = 8 };
+
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool) {
     km_scanner *scanners = km_pool_alloc_zeros(pool, threads, sizeof *scanners);
     int k = screen->centers->k;
@@ -21,7 +25,10 @@ km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows
             k, km_min((int64_t)block_rows * k, km_max(MIN_PAIRS, block_rows * PAIRS_PER_ROW)));
         int64_t capacity = self->pairs.capacity + KM_TILE * km_min(k, KM_PANEL);
         km_tile_loader_init(&self->loader, pool, screen->screen_data);
-        KM_ALLOC(pool, self->candidates, 1);
+        self->head_policy = km_head_policy_for(&screen->head);
+        int n_panels = screen->head_tiles ? (int)km_min(HEAD_PANELS, km_ceil_div(k, KM_PANEL)) : 1;
+        KM_ALLOC(pool, self->candidates, n_panels);
+        if (screen->head_tiles) KM_ALLOC(pool, self->pair_upper, KM_TILE * KM_PANEL);
         KM_ALLOC(pool, self->pairs.row, capacity);
         KM_ALLOC(pool, self->pairs.position, capacity);
         KM_ALLOC(pool, self->pairs.center, capacity);
@@ -66,12 +73,12 @@ static inline void reduce_lower_bound(const km_block_state *block, int32_t row, 
 
 /* Stores, by group, the lower bounds on the centres that the screen ruled out. */
 static void store_lower_bounds(km_scanner *self, const int32_t *ids, int count, bool whole_tile,
-                               int first, int n_centers) {
+                               km_screen_result *candidates, int first, int n_centers) {
     const km_block_state block = self->block;
     int group = first >> block.log2_group_size,
         last = (first + n_centers - 1) >> block.log2_group_size;
     bool continues = first != group << block.log2_group_size;
-    float (*group_lower)[KM_TILE] = self->candidates->group_lower;
+    float (*group_lower)[KM_TILE] = candidates->group_lower;
     if (whole_tile && !continues) {
         memcpy(lower_of(&block, ids[0], group), group_lower,
                (last - group + 1) * sizeof *group_lower);
@@ -85,13 +92,24 @@ static void store_lower_bounds(km_scanner *self, const int32_t *ids, int count, 
     }
 }
 
+/* Returns the lanes whose hits can be listed, and leaves the other rows to try every centre. */
+static uint32_t listable_lanes(km_scanner *self, const km_screen_result *candidates,
+                               const int32_t *ids, uint32_t lanes) {
+    bool is_full = self->pairs.count > self->pairs.capacity;
+    uint32_t unbounded = is_full ? lanes : lanes & candidates->unbounded_lanes;
+    KM_EACH_BIT(lane, unbounded) self->unbounded[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
+    return lanes & ~unbounded;
+}
+
+static bool is_whole_tile(const int32_t *ids, int count) {
+    return ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
+}
+
 static void record_pairs(km_scanner *self, const int32_t *ids, uint32_t lanes, int first,
                          int n_centers) {
     km_screen_result *candidates = self->candidates;
     int64_t at = self->pairs.count;
-    uint32_t unbounded = at > self->pairs.capacity ? lanes : lanes & candidates->unbounded_lanes;
-    KM_EACH_BIT(lane, unbounded) self->unbounded[ids[lane] / KM_TILE] |= 1u << ids[lane] % KM_TILE;
-    if (!(lanes &= ~unbounded)) return;
+    if (!(lanes = listable_lanes(self, candidates, ids, lanes))) return;
     KM_EACH_BIT(lane, lanes & candidates->ambiguous_lanes)
     km_prefetch_row(self->screen->screen_data->rows, self->block.first + ids[lane]);
     int32_t *rows = self->pairs.row + at, *positions = self->pairs.position + at;
@@ -111,9 +129,8 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     const km_block_state *block = &self->block;
     km_screen_result *candidates = self->candidates;
     bool use_int8 = self->int8_policy.use_int8, is_all_centers = end - begin == screen->centers->k;
-    bool is_final = is_all_centers && end <= KM_PANEL;
-    bool whole_tile =
-        ids[0] % KM_TILE == 0 && count == KM_TILE && ids[count - 1] == ids[0] + count - 1;
+    bool is_final = is_all_centers && end <= KM_PANEL && !screen->head_tiles;
+    bool whole_tile = is_whole_tile(ids, count);
     km_tile *tile = km_load_tile(&self->loader, block->first, ids, n_listed, use_int8);
     km_scoring scoring = !use_int8                   ? KM_SCORE_FLOAT32
                          : self->far_fraction > 0.5f ? KM_SCORE_INT8_DOT_ERROR
@@ -129,7 +146,8 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
         km_simd->screen->select_candidates(tile, &screen->error_model[scoring], n_centers,
                                            block->lower ? 1 << block->log2_group_size : 0,
                                            is_final ? 0 : KM_WANT_HIT_LOWER, candidates);
-        if (block->lower) store_lower_bounds(self, ids, count, whole_tile, first, n_centers);
+        if (block->lower)
+            store_lower_bounds(self, ids, count, whole_tile, candidates, first, n_centers);
         uint32_t lanes = is_final ? candidates->ambiguous_lanes | candidates->unbounded_lanes
                                   : candidates->hit_lanes;
         if (lanes &= km_low_bits(count)) record_pairs(self, ids, lanes, first, n_centers);
@@ -160,6 +178,135 @@ static void scan_tile(km_scanner *self, const int32_t *ids, int n_listed, int be
     }
 }
 
+/* A tile of rows whose heads are being scanned. */
+typedef struct {
+    const int32_t *ids;
+    const int32_t *int8_ids; /* each lane's row in `int8` */
+    km_int8_pairs int8;
+    bool tries_labels; /* whether the last labels give the first upper bounds */
+    int64_t n_pairs;
+    float upper[KM_TILE];
+} head_scan;
+
+static bool has_label_in(const km_block_state *block, int row, int begin, int end) {
+    int position = block->position_of ? block->position_of[block->labels[row]] : -1;
+    return position >= begin && position < end;
+}
+
+KM_INLINE void prefetch_int8_row(const head_scan *tile, int lane) {
+    int64_t stride = tile->int8.n_words + KM_CACHE_EXTRA_WORDS;
+    const uint32_t *row = tile->int8.rows + tile->int8_ids[lane] * stride;
+    for (int64_t w = 0; w < stride + 15; w += 16) km_prefetch_l2(row + w);
+}
+
+/* Bounds the distances of pairs by all their features, and tightens the upper bounds. */
+static void bound_pairs(km_scanner *self, head_scan *tile, const int32_t *lanes,
+                        const int32_t *positions, int count, float *lower) {
+    int32_t *rows = self->pairs.center;
+    for (int p = 0; p < count; p++) rows[p] = tile->int8_ids[lanes[p]];
+    km_simd->screen->bound_pairs(&tile->int8, rows, positions, count, lower, self->pair_upper);
+    for (int p = 0; p < count; p++) {
+        float *upper = &tile->upper[lanes[p]];
+        *upper = self->pair_upper[p] < *upper ? self->pair_upper[p] : *upper;
+    }
+    tile->n_pairs += count;
+}
+
+/* Heads give no upper bounds, so each row first takes a pair with a likely centre: that of its last
+   label, or else the one whose head is nearest. That centre then leaves the panels. */
+static void record_likely_pairs(km_scanner *self, head_scan *tile, int count, int first,
+                                int n_centers) {
+    const km_block_state *block = &self->block;
+    if (self->pairs.count > self->pairs.capacity) return;
+    int32_t likely[KM_TILE], lanes[KM_TILE];
+    int32_t *positions = self->pairs.position + self->pairs.count;
+    if (!tile->tries_labels) km_simd->screen->lowest_positions(self->candidates, n_centers, likely);
+    int n_pairs = 0;
+    for (int lane = 0; lane < count; lane++) {
+        int at = tile->tries_labels ? block->position_of[block->labels[tile->ids[lane]]] - first
+                                    : (int)km_min(likely[lane], n_centers - 1);
+        if (at < 0 || at >= n_centers) continue;
+        self->candidates[at / KM_PANEL].score[at % KM_PANEL][lane] = INFINITY;
+        self->pairs.row[self->pairs.count + n_pairs] = tile->ids[lane];
+        positions[n_pairs] = first + at;
+        lanes[n_pairs++] = lane;
+    }
+    bound_pairs(self, tile, lanes, positions, n_pairs, self->pairs.lower + self->pairs.count);
+    self->pairs.count += n_pairs;
+}
+
+/* Records the hits of one panel of heads that all the features do not rule out either. */
+static void record_head_hits(km_scanner *self, head_scan *tile, int count, km_screen_result *panel,
+                             int first, int n_centers) {
+    const km_block_state block = self->block;
+    for (int lane = 0; lane < KM_TILE; lane++) panel->threshold_score[lane] = INFINITY;
+    memcpy(panel->upper, tile->upper, sizeof tile->upper);
+    km_simd->screen->select_candidates(&self->loader.heads, &self->screen->head_error_model,
+                                       n_centers, block.lower ? 1 << block.log2_group_size : 0, 0,
+                                       panel);
+    if (block.lower)
+        store_lower_bounds(self, tile->ids, count, is_whole_tile(tile->ids, count), panel, first,
+                           n_centers);
+    uint32_t lanes = listable_lanes(self, panel, tile->ids, panel->hit_lanes & km_low_bits(count));
+    if (!lanes) return;
+    int32_t *rows = self->pairs.row + self->pairs.count;
+    int32_t *positions = self->pairs.position + self->pairs.count;
+    float *lower = self->pairs.lower + self->pairs.count;
+    int n_hits = km_simd->screen->list_hits(panel, lanes, n_centers, rows, positions), n_kept = 0;
+    for (int p = 0; p < n_hits; p++) positions[p] += first;
+    bound_pairs(self, tile, rows, positions, n_hits, lower);
+    for (int p = 0; p < n_hits; p++) {
+        int32_t row = tile->ids[rows[p]];
+        bool is_kept = !(lower[p] > tile->upper[rows[p]]);
+        if (block.lower)
+            reduce_lower_bound(&block, row, positions[p], lower[p] + IGNORED_IF[is_kept]);
+        rows[n_kept] = row;
+        positions[n_kept] = positions[p];
+        lower[n_kept] = lower[p];
+        n_kept += is_kept;
+    }
+    self->pairs.count += n_kept;
+}
+
+/* Does what scan_tile does, by heads first. Returns the pairs that took all the features. */
+static int64_t scan_heads(km_scanner *self, const int32_t *ids, int n_listed, int begin, int end) {
+    int count = (int)km_min(KM_TILE, n_listed);
+    const km_screen *screen = self->screen;
+    head_scan tile = {
+        .ids = ids,
+        .int8_ids = screen->screen_data->cached_heads ? ids : km_consecutive,
+        .int8 = {.rows = km_load_heads(&self->loader, self->block.first, ids, n_listed),
+                 .centers = screen->int8_centers,
+                 .headers = screen->headers,
+                 .n_words = km_tile_words(screen->centers->d, true),
+                 .rounding = screen->error_model[KM_SCORE_INT8].rounding}};
+    bool is_all_centers = end - begin == screen->centers->k;
+    /* The first panels need an upper bound, even if a row's label lies beyond them. */
+    tile.tries_labels =
+        self->block.position_of && (!is_all_centers || end <= HEAD_PANELS * KM_PANEL);
+    for (int lane = 0; lane < count; lane++)
+        tile.upper[lane] = is_all_centers ? INFINITY : self->block.upper[ids[lane]];
+    for (int lane = 0; lane < count; lane++) {
+        if (is_all_centers || has_label_in(&self->block, ids[lane], begin, end))
+            prefetch_int8_row(&tile, lane);
+    }
+    for (int first = begin; first < end; first += HEAD_PANELS * KM_PANEL) {
+        int n_centers = (int)km_min(HEAD_PANELS * KM_PANEL, end - first);
+        for (int at = 0; at < n_centers; at += KM_PANEL)
+            km_simd->screen->score(&self->loader.heads, count, screen->head_tiles, first + at,
+                                   (int)km_min(KM_PANEL, n_centers - at),
+                                   km_head_words(screen->head.n_axes), KM_SCORE_INT8,
+                                   self->candidates + at / KM_PANEL);
+        record_likely_pairs(self, &tile, count, first, n_centers);
+        for (int at = 0; at < n_centers; at += KM_PANEL)
+            record_head_hits(self, &tile, count, self->candidates + at / KM_PANEL, first + at,
+                             (int)km_min(KM_PANEL, n_centers - at));
+    }
+    for (int lane = 0; lane < count; lane++) self->block.upper[ids[lane]] = tile.upper[lane];
+    self->pairs.is_final = false;
+    return tile.n_pairs;
+}
+
 /* Drops the pairs that later panels and scans have ruled out. */
 static void drop_ruled_out_pairs(km_scanner *self) {
     const km_block_state block = self->block;
@@ -183,7 +330,15 @@ static void scan(km_scanner *self, const int32_t *ids, int count, int begin, int
         /* Centres that are sorted by place come ever nearer to a row, and each adds a pair. */
         if (!self->pairs.is_final && self->pairs.count > self->pairs.capacity / 2)
             drop_ruled_out_pairs(self);
-        scan_tile(self, ids + at, count - at, begin, end);
+        int64_t n_pairs = 0;
+        if (km_scans_heads(self)) {
+            n_pairs = scan_heads(self, ids + at, count - at, begin, end);
+        } else {
+            scan_tile(self, ids + at, count - at, begin, end);
+        }
+        if (self->screen->head_tiles)
+            km_head_policy_update(&self->head_policy, self->screen->screen_data,
+                                  km_min(KM_TILE, count - at) * (end - begin), n_pairs);
     }
     self->rows_loaded += count;
     self->scores += (int64_t)count * (end - begin);

@@ -27,6 +27,7 @@ typedef struct {
     float *lower; /* on every other centre, [tile][group][lane]; NULL for no bounds */
     int n_groups, log2_group_size; /* a centre's group is its position >> log2_group_size */
     const km_probes *probes;       /* of all the rows; NULL if they take every centre */
+    const int32_t *position_of;    /* by centre; NULL unless `labels` holds the last labels */
 } km_block_state;
 
 typedef struct {
@@ -34,6 +35,8 @@ typedef struct {
     km_tile_loader loader;
     km_screen_result *candidates;
     km_int8_policy int8_policy;
+    km_head_policy head_policy;
+    float *pair_upper;  /* of the pairs that a head leaves in one panel */
     float far_fraction; /* of recent rows, farther from their centre than from the origin */
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
@@ -55,6 +58,10 @@ typedef struct {
 } km_scanner;
 
 km_scanner *km_scanners_for(const km_screen *screen, int threads, int block_rows, km_pool *pool);
+
+static inline bool km_scans_heads(const km_scanner *scanner) {
+    return scanner->head_policy.use_head && scanner->int8_policy.use_int8;
+}
 
 /* `block.upper` may be NULL. */
 void km_scan_begin(km_scanner *scanner, km_block_state block);

@@ -122,7 +122,7 @@ cdef extern from "assign/center_index.h" nogil:
     ctypedef enum km_ownership:
         KM_COPY_CENTERS, KM_BORROW_CENTERS
     ctypedef enum km_search_path:
-        KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8
+        KM_PATH_AUTO, KM_PATH_DIRECT, KM_PATH_FLOAT32, KM_PATH_INT8, KM_PATH_HEAD
     enum: KM_CELL_ALIGNMENT
     ctypedef struct km_probes:
         const int32_t *cell_starts
@@ -158,6 +158,7 @@ cdef extern from "lloyd/dataset.h" nogil:
                                      const km_value_range *weights)
     km_status km_dataset_build_tree(km_dataset *, km_team *)
     km_status km_dataset_enable_int8(km_dataset *, bint cache)
+    km_status km_dataset_enable_head(km_dataset *, km_team *, int *n_axes)
     km_status km_means_of_labels(km_team *, const km_dataset *, const int32_t *labels, int k,
                                  double *means, int64_t *counts)
     void km_dataset_free(km_dataset *)
@@ -169,6 +170,8 @@ cdef extern from "screen/screen.h" nogil:
         int item_bytes
         bint is_sparse, is_read_in_place, is_cached
     bint km_int8_is_faster(km_int8_problem problem)
+    bint km_head_may_pay(km_int8_problem problem)
+    double km_head_cache_bytes(int64_t n, int64_t d)
     double km_int8_cache_bytes(int64_t n, int64_t d)
 
 cdef extern from "lloyd/center_shift.h" nogil:

@@ -2,7 +2,8 @@
 
 Neighbors = namedtuple("Neighbors", "distances indices", module=__name__)
 SearchPath = IntEnum("SearchPath", module=__name__, names=dict(
-    AUTO=c.KM_PATH_AUTO, DIRECT=c.KM_PATH_DIRECT, FLOAT32=c.KM_PATH_FLOAT32, INT8=c.KM_PATH_INT8))
+    AUTO=c.KM_PATH_AUTO, DIRECT=c.KM_PATH_DIRECT, FLOAT32=c.KM_PATH_FLOAT32, INT8=c.KM_PATH_INT8,
+    HEAD=c.KM_PATH_HEAD))
 
 cdef dict METRIC_KINDS = dict(
     sqeuclidean=c.KM_SQUARED_EUCLIDEAN, euclidean=c.KM_EUCLIDEAN, manhattan=c.KM_MANHATTAN,

@@ -27,6 +27,17 @@ def int8_cache_bytes(n_rows, n_features):
     return c.km_int8_cache_bytes(n_rows, n_features)
 
 
+def head_cache_bytes(n_rows, n_features):
+    return c.km_head_cache_bytes(n_rows, n_features)
+
+
+def head_may_pay(n_rows, n_features, k):
+    """Tell whether a fit could repay a screen on principal components, if its rows suit one."""
+    return c.km_head_may_pay(c.km_int8_problem(
+        n=n_rows, d=n_features, k=k, item_bytes=4, is_sparse=False, is_read_in_place=True,
+        is_cached=True))
+
+
 def int8_is_faster(n_rows, n_features, k, item_bytes, is_read_in_place, *, is_cached=True):
     """Tell whether the 8-bit screen is faster than the float32 one, for dense rows."""
     return c.km_int8_is_faster(c.km_int8_problem(
@@ -75,6 +86,13 @@ cdef class Dataset:
     def enable_int8(self, *, bint cache):
         """Allow the 8-bit screen. Without `cache`, each pass quantises the rows again."""
         check(c.km_dataset_enable_int8(&self.data, cache))
+
+    def enable_head(self):
+        """Add a head to the cached 8-bit screen. Return its axes, or 0 if none suits the rows."""
+        cdef int n_axes
+        with nogil:
+            check(c.km_dataset_enable_head(&self.data, &self.team, &n_axes))
+        return n_axes
 
     def cluster_means(self, const int32_t[::1] labels not None, int k):
         """Return the means of the clusters that have weight, of shape (at most k, n_features)."""

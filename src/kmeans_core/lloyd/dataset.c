@@ -30,6 +30,12 @@ km_status km_dataset_enable_int8(km_dataset *data, bool keep) {
     return km_pool_status(&data->pool);
 }
 
+km_status km_dataset_enable_head(km_dataset *data, km_team *team, int *n_axes) {
+    km_status status = km_screen_data_enable_head(&data->screen_data, &data->pool, team);
+    *n_axes = data->screen_data.head.n_axes;
+    return status;
+}
+
 void km_dataset_free(km_dataset *data) { km_pool_free(&data->pool); }
 
 km_status km_means_of_labels(km_team *team, const km_dataset *data, const int32_t *labels, int k,

@@ -26,6 +26,9 @@ km_status km_dataset_build_tree(km_dataset *data, km_team *team);
 
 /* Only clusterings and seedings that are created afterwards use the 8-bit screen. */
 km_status km_dataset_enable_int8(km_dataset *data, bool keep);
+
+/* Adds a head (screen/head.h) to a cached 8-bit screen, if the rows suit one. */
+km_status km_dataset_enable_head(km_dataset *data, km_team *team, int *n_axes);
 void km_dataset_free(km_dataset *data);
 
 /* Computes the exact means of a given partition of the rows. `labels`, [n], must be below k.

@@ -78,3 +78,34 @@ void km_int8_policy_update(km_int8_policy *policy, const km_screen_data *screen_
     policy->credit = fmin(policy->credit + gain, MAX_CREDIT);
     policy->use_int8 = policy->credit > (policy->use_int8 ? 0 : INITIAL_CREDIT);
 }
+
+double km_head_score_cycles(const km_head *head) { return score_cycles(head->n_axes + 12, true); }
+
+double km_head_load_cycles(const km_head *head) { return 12 + 0.07 * head->n_axes; }
+
+/* Fitting a head costs about as much as scoring 2^17 pairs, and projecting a row as much as scoring
+   a few hundred centres. A fit projects its rows once for all its passes. */
+enum { MIN_HEAD_FEATURES = 128, MIN_CACHED_HEAD_CENTERS = 64, MIN_HEAD_CENTERS = 2048 };
+static const double MIN_CACHED_HEAD_PAIRS = 0x1p22, MIN_HEAD_PAIRS = 0x1p26;
+
+bool km_head_may_pay(km_int8_problem problem) {
+    if (problem.d < MIN_HEAD_FEATURES || !km_int8_is_faster(problem)) return false;
+    double pairs = (double)problem.n * problem.k;
+    if (problem.is_cached)
+        return problem.k >= MIN_CACHED_HEAD_CENTERS && pairs >= MIN_CACHED_HEAD_PAIRS;
+    return problem.k >= MIN_HEAD_CENTERS && pairs >= MIN_HEAD_PAIRS;
+}
+
+km_head_policy km_head_policy_for(const km_head *head) {
+    return (km_head_policy){.use_head = head->n_axes > 0, .credit = INITIAL_CREDIT};
+}
+
+void km_head_policy_update(km_head_policy *policy, const km_screen_data *screen_data,
+                           int64_t scores, int64_t pairs) {
+    double saved =
+        scores * (km_score_cycles(screen_data, true) - km_head_score_cycles(&screen_data->head));
+    double spent = pairs * (12 + screen_data->rows->d / (2.0 * km_simd->lanes));
+    double gain = policy->use_head ? saved - spent : RETRY_SHARE * saved;
+    policy->credit = fmin(policy->credit + gain, MAX_CREDIT);
+    policy->use_head = policy->credit > (policy->use_head ? 0 : INITIAL_CREDIT);
+}

@@ -29,3 +29,20 @@ typedef struct {
 km_int8_policy km_int8_policy_for(const km_screen_data *screen_data);
 void km_int8_policy_update(km_int8_policy *policy, const km_screen_data *screen_data,
                            int64_t rows_loaded, int64_t scores, int64_t exact_distances);
+
+/* These give rough cycles to score one centre by its head, and to load a cached head. */
+double km_head_score_cycles(const km_head *head);
+double km_head_load_cycles(const km_head *head);
+
+/* Predicts whether a head would repay fitting it and projecting the rows, on data that suits it. */
+bool km_head_may_pay(km_int8_problem problem);
+
+/* One thread's running check that the head leaves few enough pairs. */
+typedef struct {
+    bool use_head;
+    double credit; /* cycles saved by short products, less those of the pairs that were left */
+} km_head_policy;
+
+km_head_policy km_head_policy_for(const km_head *head);
+void km_head_policy_update(km_head_policy *policy, const km_screen_data *screen_data,
+                           int64_t scores, int64_t pairs);

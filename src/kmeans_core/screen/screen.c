@@ -4,6 +4,14 @@
    The spare lanes of their scores are not used. */
 enum { MAX_UNPADDED_CENTERS = 3 };
 
+static km_tile *new_tiles(km_pool *pool, int64_t n_tiles, int64_t n_words) {
+    int64_t size = km_round_up(n_words, 4) * KM_TILE;
+    km_tile *tiles = km_pool_alloc(pool, n_tiles, sizeof *tiles);
+    float *words = km_pool_alloc(pool, n_tiles * size, sizeof *words);
+    for (int64_t t = 0; !pool->failed && t < n_tiles; t++) tiles[t].words = words + t * size;
+    return tiles;
+}
+
 void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *frame,
                              const km_centers *centers, km_scoring scoring) {
     int k = centers->k;
@@ -18,12 +26,17 @@ void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *f
         KM_ALLOC(pool, screen->is_stale, n_tiles);
         return;
     }
-    for (int is_int8 = 0; is_int8 <= (scoring != KM_SCORE_FLOAT32); is_int8++) {
-        int64_t size = km_round_up(km_tile_words(centers->d, is_int8), 4) * KM_TILE;
-        km_tile *tiles = KM_ALLOC(pool, screen->tiles[is_int8], n_tiles);
-        float *words = km_pool_alloc(pool, n_tiles * size, sizeof *words);
-        for (int64_t t = 0; words && t < n_tiles; t++) tiles[t].words = words + t * size;
-    }
+    for (int is_int8 = 0; is_int8 <= (scoring != KM_SCORE_FLOAT32); is_int8++)
+        screen->tiles[is_int8] = new_tiles(pool, n_tiles, km_tile_words(centers->d, is_int8));
+}
+
+void km_screen_add_head(km_screen *screen, km_pool *pool, km_head head) {
+    if (!head.n_axes) return;
+    int64_t k = screen->centers->k, n_words = km_tile_words(screen->centers->d, true);
+    screen->head = head;
+    screen->head_tiles = new_tiles(pool, km_ceil_div(k, KM_TILE), km_head_words(head.n_axes));
+    KM_ALLOC(pool, screen->int8_centers, k * km_padded_words(n_words));
+    KM_ALLOC(pool, screen->headers, k);
 }
 
 void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_data,
@@ -53,6 +66,14 @@ static void refresh_tile(void *context, int64_t tile, int thread) {
     km_tile *float32 = screen->tiles[KM_SCORE_FLOAT32], *int8 = screen->tiles[KM_SCORE_INT8];
     km_simd->screen->pack(&batch, points.d, &frame, float32 + tile);
     if (int8) km_simd->screen->quantize(float32 + tile, points.d, KM_CENTER_TILE, int8 + tile);
+    if (!screen->head_tiles) return;
+    int64_t n_words = km_tile_words(points.d, true);
+    km_simd->screen->quantize_heads(float32 + tile, points.d, &screen->head, KM_CENTER_TILE,
+                                    screen->head_tiles + tile);
+    km_simd->screen->store_centers(int8 + tile, n_words, positions.count,
+                                   screen->int8_centers +
+                                       positions.first * km_padded_words(n_words),
+                                   screen->headers + positions.first);
 }
 
 enum { FEATURES_PER_TASK = 128 };
@@ -125,31 +146,42 @@ static km_status refresh_sparse(km_team *team, km_screen *screen) {
 
 static inline float max_float(float a, float b) { return a > b ? a : b; }
 
-/* Sets the error model of a scoring from the largest error of any centre. */
-static void measure_errors(km_screen *screen, km_scoring scoring) {
+/* Returns the error model of tiles from the largest error of any centre. With `dot_model`, it sets
+   that too. */
+static km_error_model measure_errors(const km_screen *screen, const km_tile *tiles,
+                                     km_dot_error_model *dot_model) {
     km_error_model model = {.relative = 0x1p-22f, .rounding = rounding_of(screen->centers->d)};
     km_dot_error_model dot_error = {.margin = screen->frame.margin};
     bool in_range = true;
     for (int position = 0; position < screen->centers->k; position++) {
-        const km_tile *tile = &screen->tiles[scoring][position / KM_TILE];
+        const km_tile *tile = &tiles[position / KM_TILE];
         int lane = position % KM_TILE;
         float error = tile->error_bound[lane], length = sqrtf(2 * tile->half_squared_norm[lane]);
         float relative = error / (length + screen->frame.margin / 4);
         in_range &= relative < 0.9f;
         model.absolute = max_float(model.absolute, error);
         model.relative = max_float(model.relative, relative);
-        if (scoring == KM_SCORE_FLOAT32) continue;
+        if (!dot_model) continue;
         dot_error.length = max_float(dot_error.length, length / tile->step[lane]);
         dot_error.error_bound = max_float(dot_error.error_bound, error / tile->step[lane]);
     }
     model.relative *= 1 + model.rounding;
-    screen->error_model[scoring] = in_range ? model : UNBOUNDED;
-    if (scoring == KM_SCORE_FLOAT32) return;
     dot_error.length *= 1 + model.rounding;
     dot_error.error_bound *= 1 + model.rounding;
-    screen->dot_error = dot_error;
-    screen->error_model[KM_SCORE_INT8_DOT_ERROR] =
-        in_range ? screen->error_model[KM_SCORE_FLOAT32] : UNBOUNDED;
+    if (dot_model) *dot_model = dot_error;
+    return in_range ? model : UNBOUNDED;
+}
+
+static void set_error_models(km_screen *screen) {
+    km_error_model *models = screen->error_model;
+    models[KM_SCORE_FLOAT32] = measure_errors(screen, screen->tiles[KM_SCORE_FLOAT32], NULL);
+    if (!screen->tiles[KM_SCORE_INT8]) return;
+    models[KM_SCORE_INT8] =
+        measure_errors(screen, screen->tiles[KM_SCORE_INT8], &screen->dot_error);
+    models[KM_SCORE_INT8_DOT_ERROR] =
+        isnan(models[KM_SCORE_INT8].absolute) ? UNBOUNDED : models[KM_SCORE_FLOAT32];
+    if (screen->head_tiles)
+        screen->head_error_model = measure_errors(screen, screen->head_tiles, NULL);
 }
 
 km_status km_screen_refresh(km_team *team, km_screen *screen) {
@@ -158,8 +190,7 @@ km_status km_screen_refresh(km_team *team, km_screen *screen) {
         KM_TRY(refresh_sparse(team, screen));
     } else {
         KM_TRY(km_parallel_for(team, km_ceil_div(k, KM_TILE), k * d, refresh_tile, screen));
-        measure_errors(screen, KM_SCORE_FLOAT32);
-        if (screen->tiles[KM_SCORE_INT8]) measure_errors(screen, KM_SCORE_INT8);
+        set_error_models(screen);
     }
     screen->needs_full_refresh = false;
     return KM_OK;

@@ -15,6 +15,13 @@ typedef struct {
     km_dot_error_model dot_error;
     bool needs_full_refresh; /* whether the next refresh must redo every centre */
 
+    /* A screen with a head also keeps the int8 centres one by one, for the pairs that it leaves. */
+    km_head head;
+    km_tile *head_tiles;
+    km_error_model head_error_model;
+    uint32_t *int8_centers;
+    km_center_header *headers;
+
     /* Sparse rows use these in place of tiles. */
     float *by_feature, *half_squared_norms; /* [feature][stride] and [position] */
     int64_t stride;
@@ -29,6 +36,9 @@ void km_screen_init_in_frame(km_screen *screen, km_pool *pool, const km_frame *f
 /* Allocates a screen for one set of rows, in their frame. */
 void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_data,
                     const km_centers *centers);
+
+/* Adds a head, if it has any axes, to an int8 screen that has not been refreshed yet. */
+void km_screen_add_head(km_screen *screen, km_pool *pool, km_head head);
 
 /* Recomputes the approximations of the centres that have moved. */
 km_status km_screen_refresh(km_team *team, km_screen *screen);

@@ -1,5 +1,6 @@
 /* One SIMD level's table of kernels. The build compiles this once for each KM_LEVEL. */
 #include "simd/exact_kernels.h"
+#include "simd/head_kernels.h"
 #include "simd/metric_kernels.h"
 #include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
@@ -66,6 +67,11 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .list_lanes = list_lanes,
     .list_unpruned_rows = list_unpruned_rows,
     .mark_differences = mark_differences,
+    .remove_components = remove_components,
+    .quantize_heads = quantize_heads,
+    .lowest_positions = lowest_positions,
+    .bound_pairs = bound_pairs,
+    .store_centers = store_centers,
 };
 
 const km_kernels TABLE(KM_LEVEL) = {

@@ -79,6 +79,34 @@ typedef enum {
 
 enum { KM_WANT_HIT_LOWER = 1, KM_WANT_ERROR = 2 };
 
+/* This many heads of a tile fit in the first-level cache as floats. */
+enum { KM_MAX_HEAD_AXES = 192 };
+
+/* Orthonormal or zero axes, as float32 tiles whose norms are set to zero. */
+typedef struct {
+    const km_tile *axes;
+    int n_axes; /* a multiple of 8; 0 if there is no head */
+} km_head;
+
+/* Returns the words of an int8 head: its coordinates, and one for the norm of the tail. */
+static inline int64_t km_head_words(int n_axes) { return n_axes / 4 + 1; }
+
+/* Returns the words of a centre that is stored by itself, in whole cache lines. */
+static inline int64_t km_padded_words(int64_t n_words) { return km_round_up(n_words, 16); }
+
+typedef struct {
+    float half_squared_norm, step, error_bound;
+    int32_t bias_correction;
+} km_center_header;
+
+/* Int8 rows from `cache_rows`, and centres from `store_centers`. */
+typedef struct {
+    const uint32_t *rows, *centers;
+    const km_center_header *headers;
+    int64_t n_words;
+    float rounding; /* that of km_error_model */
+} km_int8_pairs;
+
 typedef struct km_screen_kernels {
     /* pack_kernels.h */
     void (*pack)(const km_batch *rows, int64_t d, const km_frame *frame, km_tile *tile);
@@ -113,4 +141,14 @@ typedef struct km_screen_kernels {
     int (*list_unpruned_rows)(const float *radius, const float *safe_radius, const int32_t *labels,
                               int count, int32_t *ids);
     void (*mark_differences)(const int32_t *a, const int32_t *b, int count, uint32_t *lanes);
+
+    /* head_kernels.h */
+    void (*remove_components)(const double *axes, int count, int64_t stride, double *vector);
+    void (*quantize_heads)(const km_tile *from, int64_t d, const km_head *head, km_tile_kind kind,
+                           km_tile *to);
+    void (*lowest_positions)(const km_screen_result *panels, int count, int32_t *positions);
+    void (*bound_pairs)(const km_int8_pairs *pairs, const int32_t *ids, const int32_t *positions,
+                        int count, float *lower, float *upper);
+    void (*store_centers)(const km_tile *tile, int64_t n_words, int count, uint32_t *centers,
+                          km_center_header *headers);
 } km_screen_kernels;
