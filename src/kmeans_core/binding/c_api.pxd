@@ -11,6 +11,9 @@ cdef extern from "base/team.h" nogil:
         int (*interrupted)() noexcept nogil
         double next_poll
 
+cdef extern from "base/compare.h" nogil:
+    km_status km_compare_bytes(km_team *, const char *, const char *, int64_t, cbool *are_equal)
+
 cdef extern from "base/openmp.h" nogil:
     int km_openmp_threads()
     bint km_has_openmp()
@@ -113,6 +116,9 @@ cdef extern from "exact/cluster_sums.h" nogil:
 cdef extern from "metric/unit_scales.h" nogil:
     km_status km_unit_scales(km_team *, const km_rows *, double *scales)
 
+cdef extern from "metric/pairwise.h" nogil:
+    int64_t km_product_distance_count()
+
 cdef extern from "metric/silhouette.h" nogil:
     km_status km_silhouette_distances(km_team *, const km_rows *, km_metric, const int32_t *labels,
                             const double *cluster_weights, double *within, double *between)
@@ -147,6 +153,7 @@ cdef extern from "assign/center_index.h" nogil:
 
 cdef extern from "lloyd/dataset.h" nogil:
     int64_t KM_MAX_TREE_ROWS
+    bint km_is_too_wide_to_screen(int64_t n, int64_t d, int64_t k)
     ctypedef struct km_screen_data:
         km_value_range range
     ctypedef struct km_dataset:
@@ -184,7 +191,7 @@ cdef extern from "lloyd/center_shift.h" nogil:
 
 cdef extern from "lloyd/clustering.h" nogil:
     ctypedef enum km_algorithm:
-        KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING
+        KM_LLOYD, KM_HAMERLY, KM_ELKAN, KM_YINYANG, KM_FILTERING, KM_UNSCREENED
     ctypedef struct km_assign_stats:
         int64_t moved, distances, node_pairs
     double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_size)
@@ -304,7 +311,7 @@ cdef extern from "approximate/clustering.h" nogil:
         km_approximate_cluster *clusters
     km_status km_approximate_init(km_approximate *, km_team *, const km_rows *, const int64_t *,
                                   const double *, double, float *, int, int64_t)
-    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint, float)
+    km_status km_approximate_pass(km_approximate *, km_team *, int64_t, int64_t, bint)
     km_status km_approximate_find_splits(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_split(km_approximate *, km_team *, const int32_t *, int)
     km_status km_approximate_remove(km_approximate *, km_team *, const int32_t *, int, int)

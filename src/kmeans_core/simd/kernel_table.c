@@ -2,6 +2,7 @@
 #include "simd/exact_kernels.h"
 #include "simd/head_kernels.h"
 #include "simd/metric_kernels.h"
+#include "simd/metric_product_kernels.h"
 #include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
 #include "simd/tree_kernels.h"
@@ -17,6 +18,8 @@
 
 static const km_metric_kernels METRIC_KERNELS = {
     .tile_distances = tile_distances,
+    .product_terms = product_terms,
+    .product_distances = product_distances,
     .sparse_distances = sparse_distances,
     .argmin = argmin,
     .add_scaled = add_scaled,
