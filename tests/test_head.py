@@ -88,7 +88,7 @@ def test_noise_gets_no_head():
 )
 @pytest.mark.parametrize("kind", [decaying, ties, parallel_tails, mixed_scales])
 def test_fits_have_the_same_bits(kind, algorithm, k, monkeypatch):
-    X = kind(np.random.default_rng(k), 2500, 70).astype("f4")
+    X = kind(np.random.default_rng(k), 2500, 98).astype("f4")
     options = {"init": X[:k], "max_iter": 6, "tol": 0}
     expected = KMeans(k, algorithm="lloyd", **options).fit(X)
     n_axes = []

@@ -206,6 +206,9 @@ double km_bounds_bytes(int64_t n, int64_t k, km_algorithm algorithm, int group_s
     return (double)sizeof(float) * n * (1 + n_groups);
 }
 
+/* Heads are so quick to score that a visit to a smaller group would be mostly overhead. */
+enum { MIN_HEAD_GROUP_SIZE = 64 };
+
 km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_data *screen_data,
                                 const km_centers *centers, km_cluster_sums *sums,
                                 km_algorithm algorithm, int group_size) {
@@ -220,6 +223,7 @@ km_assigner *km_bounds_strategy(km_pool *pool, const km_team *team, km_screen_da
     km_screen_init(&self->screen, pool, screen_data, centers);
     km_screen_add_head(&self->screen, pool, screen_data->head);
     KM_ALLOC(pool, self->labels, padded);
+    if (screen_data->head.n_axes) group_size = (int)km_max(group_size, MIN_HEAD_GROUP_SIZE);
     if (algorithm != KM_LLOYD) {
         self->log2_group_size = log2_group_size(k, algorithm, group_size);
         self->n_groups = (int)km_ceil_div(k, 1 << self->log2_group_size);

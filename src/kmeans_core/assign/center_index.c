@@ -91,7 +91,7 @@ static km_status prepare(km_center_index *index, km_team *team, const km_rows *r
     km_screen_init_in_frame(&form->screen, pool, &frame, &exact->exact,
                             slot & FOR_INT8 ? KM_SCORE_INT8 : KM_SCORE_FLOAT32);
     km_head head = {0};
-    if (slot & FOR_HEAD) KM_TRY(km_fit_head(&head, pool, team, centers, &frame));
+    if (slot & FOR_HEAD) KM_TRY(km_fit_head(&head, pool, team, centers, &frame, false));
     km_screen_add_head(&form->screen, pool, head);
     KM_TRY(km_pool_status(pool));
     return km_screen_refresh(team, &form->screen);

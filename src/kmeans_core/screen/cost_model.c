@@ -83,10 +83,10 @@ double km_head_score_cycles(const km_head *head) { return score_cycles(head->n_a
 
 double km_head_load_cycles(const km_head *head) { return 12 + 0.07 * head->n_axes; }
 
-/* Fitting a head costs about as much as scoring 2^17 pairs, and projecting a row as much as scoring
+/* Fitting a head costs about as much as scoring 2^22 pairs, and projecting a row as much as scoring
    a few hundred centres. A fit projects its rows once for all its passes. */
-enum { MIN_HEAD_FEATURES = 128, MIN_CACHED_HEAD_CENTERS = 64, MIN_HEAD_CENTERS = 2048 };
-static const double MIN_CACHED_HEAD_PAIRS = 0x1p22, MIN_HEAD_PAIRS = 0x1p26;
+enum { MIN_HEAD_FEATURES = 128, MIN_CACHED_HEAD_CENTERS = 512, MIN_HEAD_CENTERS = 2048 };
+static const double MIN_CACHED_HEAD_PAIRS = 0x1p25, MIN_HEAD_PAIRS = 0x1p28;
 
 bool km_head_may_pay(km_int8_problem problem) {
     if (problem.d < MIN_HEAD_FEATURES || !km_int8_is_faster(problem)) return false;

@@ -79,11 +79,11 @@ static double sum_of_squares(const float *values, int64_t count) {
 }
 
 km_status km_fit_head(km_head *head, km_pool *pool, km_team *team, const km_rows *points,
-                      const km_frame *frame) {
+                      const km_frame *frame, bool is_fit) {
     *head = (km_head){0};
     if (points->d < MIN_FEATURES) return KM_OK;
     KM_SCOPED km_pool scratch = {0};
-    int d = (int)points->d, max_axes = km_max_head_axes(d);
+    int d = (int)points->d, max_axes = km_max_head_axes(d, is_fit);
     int64_t stride = km_round_up(d, KM_TILE);
     km_tile *tiles = new_tiles(pool, km_ceil_div(max_axes, KM_TILE), d);
     km_tile *sample = new_tiles(&scratch, SAMPLE_TILES + 1, d), *held_out = sample + SAMPLE_TILES;

@@ -18,14 +18,14 @@ static int64_t cached_head_words(int n_axes) {
 }
 
 double km_head_cache_bytes(int64_t n, int64_t d) {
-    return 4.0 * n * cached_head_words(km_max_head_axes(d));
+    return 4.0 * n * cached_head_words(km_max_head_axes(d, true));
 }
 
 km_status km_screen_data_enable_head(km_screen_data *screen_data, km_pool *pool, km_team *team) {
     const km_rows *rows = screen_data->rows;
     if (!screen_data->quantized_rows || screen_data->head.axes) return KM_OK;
     km_head head;
-    KM_TRY(km_fit_head(&head, pool, team, rows, &screen_data->frame));
+    KM_TRY(km_fit_head(&head, pool, team, rows, &screen_data->frame, true));
     if (head.n_axes) {
         KM_ALLOC_ZEROS(pool, screen_data->is_head_cached, km_ceil_div(rows->n, KM_TILE));
         KM_ALLOC(pool, screen_data->cached_heads, rows->n * cached_head_words(head.n_axes));
