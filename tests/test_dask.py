@@ -224,6 +224,9 @@ def test_queries_are_lazy_and_equal_those_in_memory():
     weights = np.arange(len(X)) / 7
     assert model.score(lazy, sample_weight=weights) == expected.score(X, sample_weight=weights)
     assert_array_equal(model.representatives(lazy, 4), expected.representatives(X, 4))
+    assert_array_equal(
+        *(model.representatives(rows, len(X) // 2, own_rows=True) for rows in (lazy, X))
+    )
     assert_array_equal(model.predict(X), expected.labels_, strict=True)
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import reference
 import samples
 from conftest import LEVELS
+from numpy.testing import assert_array_equal
+
 from kmeans import KMeans
 from kmeans._algorithms import fit_data, plan
 from kmeans_core import native
@@ -79,7 +79,7 @@ def test_rows_unlike_the_centers_are_exact(scale):
 def test_noise_gets_no_head():
     X = np.random.default_rng(0).random((3000, 128))
     index = native.CenterIndex(X)
-    index.labels(X[:40], 1, path=native.SearchPath.HEAD)
+    index.labels(X[:200], 1, path=native.SearchPath.HEAD)
     assert index.last_path == native.SearchPath.INT8
 
 

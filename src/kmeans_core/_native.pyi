@@ -69,7 +69,7 @@ class Neighbors(NamedTuple):
     distances: _Float64
     indices: _Int32
 
-SearchPath = IntEnum("SearchPath", "AUTO DIRECT FLOAT32 INT8 HEAD")
+SearchPath = IntEnum("SearchPath", "AUTO DIRECT FLOAT32 INT8 TREE HEAD")
 
 class CenterIndex:
     last_path: int

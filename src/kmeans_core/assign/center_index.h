@@ -27,6 +27,7 @@ typedef enum {
     KM_PATH_DIRECT,
     KM_PATH_FLOAT32,
     KM_PATH_INT8,
+    KM_PATH_TREE,
     KM_PATH_HEAD
 } km_search_path;
 
@@ -41,7 +42,8 @@ typedef struct {
 } km_search;
 
 /* Finds each row's nearest centres by squared Euclidean distance, whatever the index's metric. The
-   centres must be dense. KM_PATH_INT8 gives way to KM_PATH_FLOAT32 where it does not exist. */
+   centres must be dense. KM_PATH_INT8 and KM_PATH_TREE give way to KM_PATH_FLOAT32 where they do
+   not apply. */
 km_status km_center_index_search(km_center_index *index, km_team *team, const km_rows *rows,
                                  km_search *search);
 

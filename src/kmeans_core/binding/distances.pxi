@@ -3,7 +3,7 @@
 Neighbors = namedtuple("Neighbors", "distances indices", module=__name__)
 SearchPath = IntEnum("SearchPath", module=__name__, names=dict(
     AUTO=c.KM_PATH_AUTO, DIRECT=c.KM_PATH_DIRECT, FLOAT32=c.KM_PATH_FLOAT32, INT8=c.KM_PATH_INT8,
-    HEAD=c.KM_PATH_HEAD))
+    TREE=c.KM_PATH_TREE, HEAD=c.KM_PATH_HEAD))
 
 cdef dict METRIC_KINDS = dict(
     sqeuclidean=c.KM_SQUARED_EUCLIDEAN, euclidean=c.KM_EUCLIDEAN, manhattan=c.KM_MANHATTAN,
@@ -171,6 +171,7 @@ def silhouette_distances(Rows rows not None, tuple metric, const int32_t[::1] la
     within, between = new_vector(n, cnp.NPY_FLOAT64), new_vector(n, cnp.NPY_FLOAT64)
     c_metric, team = as_metric(metric, rows), make_team(n_threads)
     with nogil:
-        check(c.km_silhouette_distances(&team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
-                              <double *>within.data, <double *>between.data))
+        check(c.km_silhouette_distances(
+            &team, &rows.rows, c_metric, &labels[0], &cluster_weights[0],
+            <double *>within.data, <double *>between.data))
     return within, between

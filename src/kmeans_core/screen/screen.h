@@ -40,6 +40,9 @@ void km_screen_init(km_screen *screen, km_pool *pool, km_screen_data *screen_dat
 /* Adds a head, if it has any axes, to an int8 screen that has not been refreshed yet. */
 void km_screen_add_head(km_screen *screen, km_pool *pool, km_head head);
 
+/* Returns an error model that holds for any float32 tile of centres with finite error bounds. */
+km_error_model km_float32_error_model(int64_t d);
+
 /* Recomputes the approximations of the centres that have moved. */
 km_status km_screen_refresh(km_team *team, km_screen *screen);
 

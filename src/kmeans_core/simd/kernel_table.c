@@ -9,6 +9,7 @@
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
 #include "simd/candidate_kernels.h"
+#include "simd/ranking_kernels.h"
 #include "simd/approximate_kernels.h"
 
 #define JOIN(a, b) a##b
@@ -75,6 +76,9 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .lowest_positions = lowest_positions,
     .bound_pairs = bound_pairs,
     .store_centers = store_centers,
+    .score_by_row = score_by_row,
+    .list_nearest = list_nearest,
+    .sort_few = sort_few,
 };
 
 const km_kernels TABLE(KM_LEVEL) = {

@@ -151,4 +151,12 @@ typedef struct km_screen_kernels {
                         int count, float *lower, float *upper);
     void (*store_centers)(const km_tile *tile, int64_t n_words, int count, uint32_t *centers,
                           km_center_header *headers);
+
+    /* ranking_kernels.h */
+    void (*score_by_row)(const km_tile *rows, int n_rows, const km_tile *centers, int64_t n_words,
+                         bool is_int8, float *scores, int64_t stride);
+    int (*list_nearest)(const km_tile *rows, int row, const km_error_model *model, float *scores,
+                        int k, int rank, int32_t *listed);
+    void (*sort_few)(const double *keys, const int32_t *indices, int count, double *sorted_keys,
+                     int32_t *sorted_indices);
 } km_screen_kernels;
