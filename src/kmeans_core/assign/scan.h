@@ -6,7 +6,7 @@
    distance to every other centre goes into the lower bound of its group. */
 #pragma once
 
-#include "screen/screen.h"
+#include "screen/residuals.h"
 
 /* A cell's centres start and end at a multiple of this, so that no block of products leaves it. */
 enum { KM_CELL_ALIGNMENT = 8 };
@@ -38,6 +38,8 @@ typedef struct {
     km_head_policy head_policy;
     float *pair_upper;  /* of the pairs that a head leaves in one panel */
     float far_fraction; /* of recent rows, farther from their centre than from the origin */
+    const km_residuals *residuals; /* of the centres; may be NULL */
+    bool use_residuals;
     km_block_state block;
     int32_t *every_row; /* 0, 1, 2, ... */
     int64_t distances;  /* screened or exact, since the caller last reset it */

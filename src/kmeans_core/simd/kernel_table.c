@@ -6,6 +6,7 @@
 #include "simd/variant_kernels.h"
 #include "simd/sum_kernels.h"
 #include "simd/tree_kernels.h"
+#include "simd/small_kernels.h"
 #include "simd/pack_kernels.h"
 #include "simd/score_kernels.h"
 #include "simd/candidate_kernels.h"
@@ -44,6 +45,11 @@ static const km_sum_kernels SUM_KERNELS = {
     .extended_norm = extended_norm,
 };
 
+static const km_small_kernels SMALL_KERNELS = {
+    .find_moves = find_moves,
+    .nearest_codes = nearest_codes,
+};
+
 static const km_tree_kernels TREE_KERNELS = {
     .column_range = column_range,
     .add_cell_keys = add_cell_keys,
@@ -61,6 +67,7 @@ static const km_screen_kernels SCREEN_KERNELS = {
     .cache_rows = cache_rows,
     .load_cached_rows = load_cached_rows,
     .dot_error = dot_error,
+    .score_with_residuals = score_with_residuals,
     .score = score,
     .score_sparse = score_sparse,
     .keep_lowest_scores = keep_lowest_scores,
@@ -96,6 +103,7 @@ const km_kernels TABLE(KM_LEVEL) = {
     .variants = &VARIANT_KERNELS,
     .sums = &SUM_KERNELS,
     .tree = &TREE_KERNELS,
+    .small = &SMALL_KERNELS,
     .screen = &SCREEN_KERNELS,
     .approximate = &APPROXIMATE_KERNELS,
 };
