@@ -27,7 +27,8 @@ typedef enum {
     KM_PATH_DIRECT,
     KM_PATH_FLOAT32,
     KM_PATH_INT8,
-    KM_PATH_TREE
+    KM_PATH_TREE,
+    KM_PATH_HEAD
 } km_search_path;
 
 typedef struct {
