@@ -198,7 +198,10 @@ def test_a_callback_can_stop_the_iterations(searches):
 
 def test_sparse_rows_are_seeded_by_kmeans_plusplus(searches):
     X = sp.csr_array(blobs().clip(0))
-    auto, plain = (kmeans.KMeans(40, init=i, random_state=0).fit(X) for i in ("auto", "k-means++"))
+    auto, plain = (
+        kmeans.KMeans(40, init=i, refine="none", random_state=0).fit(X)
+        for i in ("auto", "k-means++")
+    )
     assert bits(auto) == bits(plain)
     assert not searches
 

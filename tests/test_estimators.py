@@ -162,7 +162,9 @@ def test_queries_agree_with_transform(cls):
     assert_array_equal(nearest, np.sort(distances)[:, :3])
     assert_array_equal(np.take_along_axis(distances, indices, 1), nearest)
     assert_array_equal(model.score_samples(X), -nearest[:, 0])
-    assert_array_equal(model.representatives(X, 4), distances.T.argsort(kind="stable")[:, :4])
+    # Rows are ranked by squared distance, and two of those may have the same rounded root.
+    ranked = np.take_along_axis(distances.T, model.representatives(X, 4), 1)
+    assert_array_equal(ranked, np.sort(distances.T)[:, :4])
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,8 @@ def test_every_estimator_reads_bfloat16(estimator):
     tensor, weights = bfloat16_tensor(values, requires_grad=True), X[:, 1] + 1
     model = estimator(3, **params).fit(tensor, sample_weight=bfloat16_tensor(weights))
     expected = estimator(3, **params).fit(values.astype("f4"), sample_weight=weights)
-    assert_array_equal(model.cluster_centers_, expected.cluster_centers_, strict=True)
+    result = "codebooks_" if estimator is kmeans.ProductQuantizer else "cluster_centers_"
+    assert_array_equal(getattr(model, result), getattr(expected, result), strict=True)
     assert_array_equal(model.transform(tensor), expected.transform(values.astype("f4")))
 
 

@@ -92,8 +92,6 @@ class FitData:
             self._dataset.build_tree()
         if plan.uses_int8:
             self._dataset.enable_int8(cache=plan.caches_int8)
-        if plan.tries_head:
-            self._dataset.enable_head()
         return self
 
     @property
@@ -210,6 +208,8 @@ class FitData:
 
     def clustering(self, k: int, n_fixed: int) -> native.Clustering:
         """Allocate the state of Lloyd's iteration, in which the first `n_fixed` centres stay."""
+        if self.plan.tries_head:
+            self._dataset.enable_head()
         return native.Clustering(
             self._dataset,
             k,

@@ -21,8 +21,9 @@ REFINE_OPTIONS = ("auto", "none", "swap", "thorough")
 _DEFAULT_CRITERIA = StoppingCriteria(max_iter=300, tol=1e-4)
 
 # After a divisive hierarchy, what is left of the descent is slow and steady. With this momentum, a
-# looser `tol` reaches the inertia of plain iterations in a third to a half as many.
-_MOMENTUM, _TOL_FACTOR = 0.8, 3
+# looser `tol` reaches the inertia of plain iterations in a third to a half as many. With more
+# features, centres are nearer each other than their rows, so the same relative shift gains less.
+_MOMENTUM, _MIN_TOL_FACTOR, _MAX_TOL_FACTOR = 0.8, 3, 8
 
 
 def fit_kmeans(
@@ -41,12 +42,14 @@ def fit_kmeans(
     def criteria_for_start() -> StoppingCriteria:
         if initializer.divisive is None:
             return criteria
-        return replace(
-            criteria, tol=criteria.tol * _TOL_FACTOR, momentum=_MOMENTUM * (criteria.tol > 0)
-        )
+        factor = min(max(data.n_features / 16, _MIN_TOL_FACTOR), _MAX_TOL_FACTOR)
+        return replace(criteria, tol=criteria.tol * factor, momentum=_MOMENTUM * (criteria.tol > 0))
 
     def run(start: FloatArray) -> FitResult:
         nonlocal clustering
+        if initializer.divisive and isinstance(data, FitData):
+            # The few iterations that remain would not repay projecting the rows.
+            data.use_plan(data.plan._replace(tries_head=False))
         # It is allocated after the first seeding has freed its memory, which lowers the peak.
         clustering = clustering or data.clustering(len(start), n_fixed)
         will_refine = _choose_refiner(refine, initializer, data) is not None

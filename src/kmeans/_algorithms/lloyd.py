@@ -18,6 +18,9 @@ IterationObserver = Callable[[Callable[[], FloatArray], Iteration], bool]
 # Of shape (n_relocations, 3): a row, its cluster, and the empty cluster that it moves to.
 Relocations = NDArray[np.int64]
 
+# Momentum weakens the bounds, so it waits until a run has proved to be a long one.
+_PLAIN_ITERATIONS = 4
+
 
 class Clustering(Protocol):
     """What `run_lloyd` iterates: the native clustering, a variant's or a distributed one.
@@ -84,7 +87,7 @@ def run_lloyd(
             is_steady = relocations is None and len(history) < criteria.max_iter
             if tol and clustering.has_converged(tol):
                 momentum = 0  # The run ends in plain iterations.
-            elif is_steady and last_means is not None:
+            elif is_steady and last_means is not None and len(history) > _PLAIN_ITERATIONS:
                 clustering.set_centers(means + momentum * (means - last_means), reset=False)
             last_means = means if is_steady else None
         if any_moved:

@@ -47,7 +47,7 @@ class Cells(NamedTuple):
         for first in range(0, n, block_rows):
             rows = slice(first, min(first + block_rows, n))
             block = view if n <= block_rows else view.slice_rows(rows)
-            probes = coarse.search(block.rows, n_probe, n_threads).indices
+            probes = coarse.search(block.rows, n_probe, n_threads, squared=True).indices
             if self._is_quicker_by_row(block, probes):
                 squared[rows], labels[rows] = self._search_by_row(block, probes, n_threads)
                 continue

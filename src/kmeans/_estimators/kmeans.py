@@ -51,7 +51,7 @@ class KMeans(CenterEstimator):
     tol : float, default=1e-4
         Stop when the squares of the centres' shifts, each over the gap to its nearest other centre,
         sum to ``tol * max(1, n_clusters / 16)`` or less. After the divisive hierarchy, that limit
-        is three times as high, and the centres move with momentum until they first meet it. With 0,
+        is 3 to 8 times as high, and a long run has momentum until it first meets it. With 0,
         plain iterations run until no label changes.
     algorithm : {"auto", "lloyd", "filtering", "hamerly", "elkan", "yinyang"}, default="auto"
         It changes the time and the memory, never the result.

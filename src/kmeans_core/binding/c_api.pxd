@@ -121,7 +121,7 @@ cdef extern from "metric/pairwise.h" nogil:
 
 cdef extern from "metric/silhouette.h" nogil:
     km_status km_silhouette_distances(km_team *, const km_rows *, km_metric, const int32_t *labels,
-                            const double *cluster_weights, double *within, double *between)
+                                      const double *weights, double *within, double *between)
 
 cdef extern from "assign/center_index.h" nogil:
     ctypedef struct km_center_index
@@ -162,7 +162,7 @@ cdef extern from "lloyd/dataset.h" nogil:
         km_value_range weights
     km_status km_dataset_init(km_dataset *, km_team *, const km_rows *)
     void km_dataset_set_global_ranges(km_dataset *, int64_t n, const km_value_range *values,
-                                     const km_value_range *weights)
+                                      const km_value_range *weights)
     km_status km_dataset_build_tree(km_dataset *, km_team *)
     km_status km_dataset_enable_int8(km_dataset *, bint cache)
     km_status km_dataset_enable_head(km_dataset *, km_team *, int *n_axes)
@@ -184,7 +184,7 @@ cdef extern from "screen/screen.h" nogil:
 cdef extern from "lloyd/center_shift.h" nogil:
     ctypedef struct km_center_shift:
         km_centers *centers
-    km_status km_center_shift_from_rows(km_center_shift *, km_pool *, km_team *, const km_rows *centers)
+    km_status km_center_shift_from_rows(km_center_shift *, km_pool *, km_team *, const km_rows *)
     void km_center_shift_move(km_center_shift *, const km_rows *centers)
     double km_total_shift(const km_center_shift *, cbool *any_moved)
     km_status km_has_converged(km_center_shift *, km_team *, double tolerance, cbool *converged)
@@ -235,8 +235,8 @@ cdef extern from "refine/splits.h" nogil:
         double *squared
     int km_max_coreset_size(const km_rows *)
     km_status km_sample_coresets(const km_rows *, int k, const km_costs *by_row,
-                               const double *inertia, const double *cluster_weights,
-                               int64_t *offsets, km_coresets *out)
+                                 const double *inertia, const double *cluster_weights,
+                                 int64_t *offsets, km_coresets *out)
     ctypedef struct km_splits:
         km_pool pool
         km_centers centers
@@ -250,11 +250,12 @@ cdef extern from "refine/hartigan.h" nogil:
                           double *cluster_weights, int64_t *n_moves)
 
 cdef extern from "kmeans1d/optimum.h" nogil:
-    km_status km_optimal_boundaries(km_team *, const double *values, const double *weights, int64_t n,
-                                int64_t k, int64_t *starts)
+    km_status km_optimal_boundaries(km_team *, const double *values, const double *weights,
+                                    int64_t n, int64_t k, int64_t *starts)
 
 cdef extern from "variants/medians.h" nogil:
-    km_status km_cluster_medians(km_team *, const km_rows *, const int32_t *labels, int k, double *medians)
+    km_status km_cluster_medians(km_team *, const km_rows *, const int32_t *labels, int k,
+                                 double *medians)
 
 cdef extern from "variants/soft.h" nogil:
     ctypedef struct km_soft_exponents:

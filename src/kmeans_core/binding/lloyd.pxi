@@ -132,7 +132,7 @@ cdef class Dataset:
 
 
 def draw_rows(Rows rows not None, const double[::1] uniforms not None, int n_threads, *,
-                bint distinct=False, squared=None):
+              bint distinct=False, squared=None):
     """Draw one row for each uniform, by weight times `squared`; -1 once no row is left."""
     cdef const double *factors = doubles(squared, rows.rows.n)
     sample, team = new_vector(uniforms.shape[0], cnp.NPY_INT64), make_team(n_threads)
@@ -266,7 +266,7 @@ cdef class Clustering:
         return view.astype("f4" if self.state.options.float32_centers else "f8")
 
     def measure(self, *, bint with_labels=False, bint with_distances=False):
-        """Return the current `Costs`. `with_distances` adds the labels and the squared distances."""
+        """Return the current `Costs`. `with_distances` adds labels and squared distances."""
         if not self.has_labels:
             raise RuntimeError("The rows have not been assigned.")
         cdef Costs costs = Costs()

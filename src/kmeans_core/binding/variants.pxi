@@ -15,7 +15,8 @@ def optimal_boundaries(const double[::1] values not None, const double[::1] weig
     check_length(weights.shape[0], n)
     boundaries, team = new_vector(k + 1, cnp.NPY_INT64), make_team(1)
     with nogil:
-        check(c.km_optimal_boundaries(&team, &values[0], &weights[0], n, k, <int64_t *>boundaries.data))
+        check(c.km_optimal_boundaries(&team, &values[0], &weights[0], n, k,
+                                      <int64_t *>boundaries.data))
     return boundaries
 
 
