@@ -109,6 +109,22 @@ def test_skewed_noise_seldom_gets_a_k(method, kind):
     assert sum(k not in (None, 1) for k in ks) <= 1
 
 
+@methods
+def test_a_cluster_too_rare_for_a_sample_is_found(method):
+    X = np.random.default_rng(0).normal(size=(100_020, 2))
+    X[-20:, 0] += 300
+    choice = choose_k(X, range(1, 5), method, random_state=0, n_references=2, sample_size=1000)
+    assert choice.best_k == choice.candidates[0] == 2
+    assert "rare rows" in choice.verdict
+
+
+@pytest.mark.parametrize("kind", ["lognormal", "pareto", "student"])
+def test_the_extremes_of_many_rows_are_no_rare_cluster(kind):
+    rng = np.random.default_rng(0)
+    X = np.vstack([SKEWED_NOISE[kind](rng) for _ in range(100)])
+    assert choose_k(X, range(1, 5), random_state=0, sample_size=1000).best_k is None
+
+
 @pytest.mark.parametrize("n_columns", [40, 1000])
 def test_sparse_binary_noise_has_no_clear_k(n_columns):
     X = sp.csr_array(np.random.default_rng(0).random((200, n_columns)) < 3 / n_columns)

@@ -25,6 +25,7 @@ from .._validation.warn import ignoring
 from .elbow import elbow_scores
 from .fitter import ModelFitter, ScoringInput, feasible_ks
 from .gap import gap_scores
+from .rare import k_with_rare_clusters
 from .result import KChoice
 from .silhouette import silhouette_scores
 
@@ -59,7 +60,7 @@ def choose_k(
         falls much more slowly, and needs two ks beyond it. "gap" takes the first peak of the gap
         statistic that is near the highest. It needs dense rows, and is the one that can answer 1.
         Each names a k only if its clusters beat those of noise that has one mode, and the skew and
-        correlation of X's columns.
+        correlation of X's columns, or if all but one are rare and lie far from all other rows.
     estimator : estimator, default=None
         It is cloned for each `n_clusters`, and its metric is the silhouette's. None is `KMeans`.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -134,6 +135,12 @@ def choose_k(
             result = silhouette_scores(search) if method == "silhouette" else elbow_scores(search)
     inertia = np.array([getattr(model, "inertia_", np.nan) for model in models.values()])
     best_k, verdict, scores, errors = result
+    follows_r = method == "gap" and reference != "unimodal"
+    if best_k in (None, 1) and not follows_r and (k := k_with_rare_clusters(search)):
+        best_k, verdict = (
+            k,
+            f"k={k} sets rare rows apart, which lie together and far from the rest.",
+        )
     return KChoice(method, best_k, verdict, np.array(ks, np.int64), scores, errors, inertia, models)
 
 
