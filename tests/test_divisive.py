@@ -134,6 +134,15 @@ def test_weights_of_any_spread(cls, sigma):
     assert model.inertia_ <= 1.5 * plain.fit(X, sample_weight=weights).inertia_
 
 
+@pytest.mark.parametrize("cls", [kmeans.MiniBatchKMeans, kmeans.HierarchicalKMeans])
+def test_a_far_row_is_its_own_centre_without_rounding(cls, searches):
+    X = np.random.default_rng(0).normal(size=(3000, 20))
+    X[:5] *= 1e4
+    model = cls(40, random_state=0).fit(X)
+    assert searches == [40]
+    assert_array_equal(model.cluster_centers_[model.labels_[:5]], X[:5])
+
+
 @estimators
 def test_every_true_cluster_is_found(cls, searches):
     rng = np.random.default_rng(0)

@@ -163,6 +163,16 @@ def test_a_few_heavy_rows_leave_no_cluster_empty():
     assert model.inertia_ < 1.2 * KMeans(64, random_state=0).fit(X, sample_weight=weights).inertia_
 
 
+@pytest.mark.parametrize("sigma", [6, 20, 60])
+def test_very_skewed_weights_are_fitted_cell_by_cell(sigma, routes):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(12_000, 32)).astype("f4"), rng.lognormal(0, sigma, 12_000)
+    model = HierarchicalKMeans(600, random_state=0).fit(X, sample_weight=weights)
+    assert ("_divide_by_cells", 600) in routes
+    plain = KMeans(600, init="k-means++", refine="none", random_state=0)
+    assert model.inertia_ < 1.5 * plain.fit(X, sample_weight=weights).inertia_
+
+
 def test_a_model_from_centres_searches_every_cell():
     X = np.random.default_rng(0).normal(size=(500, 8))
     model = HierarchicalKMeans.from_centers(X[:100], random_state=0)

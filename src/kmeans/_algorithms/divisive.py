@@ -85,6 +85,9 @@ _URGENT_SHARE, _MAX_URGENT_SCAN = 0.03, 16_384
 _MAX_NOISE = 0.05
 # Sums are float32, and must not be spoilt when a far row, or a heavy one, leaves them.
 _MAX_STEP, _MIN_WEIGHT = 2.0**14, 2.0**-12
+# Clusters that each gather round one heavy row are better seeded on those rows. That is so if the
+# k heaviest rows have this share of the weight, and the k / 2 after them this share of the rest.
+_MAX_HEAVY_SHARE, _MAX_NEXT_SHARE = 0.75, 0.25
 _MIN_OFFSET = 2.0**-1000  # The inverse of a smaller one could overflow.
 
 
@@ -99,7 +102,7 @@ class DivisiveResult(NamedTuple):
 
 
 class _TooCoarseError(Exception):
-    """Eight bits do not resolve k clusters in these rows."""
+    """Eight bits do not resolve k clusters in these rows, or their weights are too skewed."""
 
 
 def _pays(data: FitData, k: int) -> bool:
@@ -127,10 +130,14 @@ def divisive_centers(
     n_rows, n_batches, n_visits = search.n_rows, search.n_batches, search.n_visits
     weights = search.clusters["weight"][slots]
     mean_cost = search.inertia / math.fsum(weights) / scale / scale
+    lone, lone_rows = search.coarse_singletons()
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
     for block in np.array_split(np.arange(k), -(-centers.size // MEBIBYTE)):
         centers[block] = sums[slots[block]] / (scale * weights[block, None]) + origin
+    if len(lone_rows):
+        nearest = native.CenterIndex(lone_rows).labels(centers[lone], data.n_threads)
+        centers[lone] = lone_rows[nearest]
     is_complete = n_rows == data.n_positive_weight
     shares = weights / math.fsum(weights)
     return DivisiveResult(centers, shares, mean_cost, is_complete, n_rows, n_batches, n_visits)
@@ -151,8 +158,23 @@ def _sample(data: FitData, k: int, effort: Effort, rng: RandomSource) -> DataVie
     if sample.weights is None:
         return sample
     weights = sample.weights / sample.weights.max()
-    mean = math.fsum(weights) / len(weights)
-    return sample.with_weights(np.maximum(weights / mean, _MIN_WEIGHT))
+    weights /= math.fsum(weights) / len(weights)
+    _check_weights(weights, k)
+    return sample.with_weights(np.maximum(weights, _MIN_WEIGHT))
+
+
+def _check_weights(weights: Float64Array, k: int) -> None:
+    """Raise if these weights, of mean 1, are too skewed.
+
+    The k heaviest rows can each have a centre, so it is the others that decide the inertia.
+    """
+    light = np.sort(weights)[:-k]
+    total = light.cumsum()[-1]
+    if np.maximum(_MIN_WEIGHT - light, 0).cumsum()[-1] > _MAX_NOISE * total:
+        raise _TooCoarseError
+    is_top_heavy = total < (1 - _MAX_HEAVY_SHARE) * len(weights)
+    if is_top_heavy and math.fsum(light[-(k // 2) :]) > _MAX_NEXT_SHARE * total:
+        raise _TooCoarseError
 
 
 def _fit_frame(rows: FloatArray) -> tuple[Float64Array, float]:
@@ -181,6 +203,7 @@ class _Search:
         sample = _sample(data, k, effort, rng)
         self.n_rows, self._n_features = sample.shape
         positions = np.random.default_rng(new_seed(rng)).permutation(self.n_rows)
+        self._sample, self._positions = sample, positions
         self.frame = _fit_frame(sample.take(positions[:_FRAME_ROWS]))
         self._capacity = int(k * max(effort.overshoot, 1 + _SPARE_SLOTS))
         self._n_active = min(self.n_rows, 2 * _ROWS_PER_EARLY_CLUSTER)
@@ -321,11 +344,31 @@ class _Search:
         is_redundant = costs < np.minimum(_REDUNDANT_COST * median_cost, _MAX_SPREAD * gains)
         return int((pays | is_redundant).sum())
 
+    def coarse_singletons(self) -> tuple[NDArray[np.int64], FloatArray]:
+        """Return the clusters of one row whose rounding matters, and the rows as far or as heavy.
+
+        The clusters are positions in `slots()`. Each one's own row is among the rows.
+        """
+        slots, limit = self.slots(), _MAX_NOISE * self.inertia / self._k
+        clusters = self.clusters[slots]
+        noise = self._noise(clusters["weight"], self.state.center_steps[slots])
+        lone = np.flatnonzero((clusters["size"] == 1) & (noise > limit))
+        rows = lone
+        if len(lone):
+            # A row's step is about half of its centre's, and surely more than a quarter.
+            steps = 4 * self.state.row_steps[self._positions]
+            rows = np.flatnonzero(self._noise(self._sample.weights_or_ones, steps) > limit)
+        return lone, self._sample.take(rows)
+
+    def _noise(self, weights: Float64Array, steps: FloatArray) -> Float64Array:
+        """Return the inertia that rounding to these steps adds to points of these weights."""
+        lengths = steps.astype(np.float64)
+        return weights * lengths * lengths * (self._n_features / 12)
+
     def _check_noise(self) -> None:
         """Raise if the rounding of the rows and centres is a notable share of the inertia."""
         clusters = self.clusters
-        steps = self.state.center_steps.astype(np.float64)
-        noise = clusters["weight"] * steps * steps * (self._n_features / 12)
+        noise = self._noise(clusters["weight"], self.state.center_steps)
         has_spread = clusters["size"] > 1
         noise, inertia = noise[has_spread], clusters["inertia"][has_spread]
         # A cluster's inertia includes its noise, unless its rows were rounded to one point. Their

@@ -30,6 +30,10 @@ _FLAT_ROWS_PER_CLUSTER, _MIN_FLAT_ROWS = 256, 1 << 16
 _MAX_EXCESS, _N_TRIAL_ROWS = 0.006, 2048
 _PILOT_SHARE, _MIN_PILOT_ROWS, _MIN_PROBES = 1 / 16, 1 << 13, 3
 
+# A row is dominant if its cost would earn its cell more than this many centres. Costs are capped
+# once such rows have this share of the inertia.
+_DOMINANT_CENTERS, _MAX_DOMINANT_SHARE = 2, 0.1
+
 _MAX_RELOCATION_ROUNDS = 3
 _DRAWS_PER_EMPTY_CLUSTER = 16  # Some of them may be copies of one row.
 
@@ -162,13 +166,13 @@ def _divide_by_cells(
 ) -> FloatArray:
     """Cluster coarsely, and then each coarse cluster on its own.
 
-    This serves sparse rows, and those that 8 bits cannot resolve from so far away.
+    This serves sparse rows, very skewed weights, and rows that 8 bits cannot resolve from afar.
     """
     view, n_threads = data.view.drop_zero_weights(), data.n_threads
     index = native.CenterIndex(_find_centers(data, math.isqrt(k), rng, None))
     labels = index.labels(view.rows, n_threads)
     costs = index.costs(view.rows, labels, n_threads)
-    counts = _apportion(k, costs.inertia, costs.sizes)
+    counts = _apportion(k, _demands(view, index, costs, k, n_threads), costs.sizes)
     members = np.split(labels.argsort(kind="stable"), costs.sizes.cumsum()[:-1])
     parts, n_found = [], 0
     for rows, count in zip(members, counts.tolist(), strict=True):
@@ -184,6 +188,24 @@ def _divide_by_cells(
         if on_pass:
             on_pass(n_found)
     return np.concatenate(parts)
+
+
+def _demands(
+    view: DataView, index: native.CenterIndex, costs: native.Costs, k: int, n_threads: int
+) -> Float64Array:
+    """Return each cell's inertia, in which no dominant row counts for more than one centre."""
+    limit, n_cells = _DOMINANT_CENTERS * (costs.total / k), len(costs.sizes)
+    if view.weights is None and costs.farthest.max() <= limit:
+        return costs.inertia
+    squared, labels = index.search(view.rows, 1, n_threads)
+    row_costs = squared[:, 0] * view.weights_or_ones
+    if math.fsum(row_costs[row_costs > limit]) <= _MAX_DOMINANT_SHARE * costs.total:
+        return costs.inertia
+    # The cap is the cost for each centre that is left once the rows above it have one each.
+    n_shared = k - n_cells
+    cap = (np.sort(row_costs).cumsum()[-n_shared:] / np.arange(1, n_shared + 1)).min()
+    capped = np.minimum(row_costs, cap) if cap else np.sign(row_costs)
+    return np.bincount(labels[:, 0], capped, n_cells).astype(np.float64)
 
 
 def _apportion(k: int, inertia: Float64Array, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -208,7 +230,7 @@ def _choose_n_probe(data: FitData, cells: Cells, rng: RandomSource) -> int:
     if n_cells <= _MIN_PROBES:
         return n_cells
     n_pilot = max(_MIN_PILOT_ROWS, int(_PILOT_SHARE * data.n_positive_weight))
-    pilot = data.sample_by_weight(n_pilot, rng)
+    pilot = data.sample_to_cluster(n_pilot, rng)
     pilot_costs = cells.search(pilot, _MIN_PROBES, n_threads)[0]
     drawn = native.draw_rows(pilot.rows, rng.random(_N_TRIAL_ROWS), n_threads, squared=pilot_costs)
     drawn, repeats = np.unique(drawn[drawn >= 0], return_counts=True)
