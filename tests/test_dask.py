@@ -164,6 +164,23 @@ def test_weights_stay_with_their_rows_through_a_shuffle(attempt):
     assert model.cluster_centers_[0, 0] == pytest.approx(X[X[:, 0] > 0, 0].mean())
 
 
+def test_positions_are_refused_after_a_shuffle_that_keeps_no_order():
+    frame = dd.from_pandas(pd.DataFrame({"x": X[:, 0], "key": np.arange(len(X)) % 50}), 5)
+    lazy = frame.shuffle("key", shuffle_method="disk")[["x"]]
+    model = KMeans(3, random_state=0).fit(lazy)
+    for call in (
+        model.labels_.compute,
+        lambda: model.predict(lazy),
+        lambda: model.representatives(lazy),
+        lambda: model.score(lazy, sample_weight=np.arange(len(X))),
+        lambda: KMeans(2).fit(lazy.to_dask_array()).labels_.compute(),
+    ):
+        with pytest.raises(ValueError, match="shuffle on disk"):
+            call()
+    for stable in (lazy.persist(), frame.shuffle("key", shuffle_method="tasks")[["x"]]):
+        assert_array_equal(model.fit(stable).labels_.compute(), model.predict(stable.compute()))
+
+
 def test_a_pool_of_processes_is_started_once(monkeypatch):
     calls = []
 

@@ -262,11 +262,43 @@ def test_color_keys(tmp_path, mode, key, other):
     ],
 )
 def test_color_keys_at_depths_that_pillow_cannot_write(tmp_path, depth, color_type, row, key):
+    path = write_two_pixel_png(tmp_path, depth, color_type, row, b"tRNS" + key)
+    assert as_read(path)[0, :, -1].tolist() == [0, 65535 if depth == 16 else 255]
+    with Image.open(path) as picture:
+        assert as_read(picture)[0, :, -1].tolist() == [0, 255]
+
+
+def write_two_pixel_png(folder, depth, color_type, row, *extra):
     header = struct.pack(">IIBB3x", 2, 1, depth, color_type)
-    chunks = [b"IHDR" + header, b"tRNS" + key, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"]
+    chunks = [b"IHDR" + header, *extra, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"]
     body = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
-    (tmp_path / "keyed.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
-    assert as_read(tmp_path / "keyed.png")[0, :, -1].tolist() == [0, 255]
+    (folder / "two.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
+    return folder / "two.png"
+
+
+@pytest.mark.parametrize(("color_type", "n_channels"), [(2, 3), (4, 2), (6, 4)])
+def test_16_bit_color_in_png_keeps_its_depth(tmp_path, color_type, n_channels):
+    pixels = np.random.default_rng(0).integers(65536, size=(1, 2, n_channels))
+    path = write_two_pixel_png(tmp_path, 16, color_type, pixels.astype(">u2").tobytes())
+    assert np.array_equal(as_read(path), pixels)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("compression", "pack"), [(1, bytes), (8, zlib.compress)])
+def test_16_bit_color_in_tiff_keeps_its_depth(tmp_path, order, compression, pack):
+    pixels = np.random.default_rng(0).integers(65536, size=(1, 2, 3))
+    strip = pack(pixels.astype(order + "u2").tobytes())
+    tags = {256: 2, 257: 1, 258: 16, 259: compression, 262: 2, 273: 110, 277: 3, 279: len(strip)}
+    header = (b"II" if order == "<" else b"MM") + struct.pack(order + "HIH", 42, 8, len(tags))
+    entries = b"".join(struct.pack(order + "HHIH2x", tag, 3, 1, v) for tag, v in tags.items())
+    (tmp_path / "deep.tif").write_bytes(header + entries + bytes(4) + strip)
+    assert np.array_equal(as_read(tmp_path / "deep.tif"), pixels)
+
+
+def test_deep_color_that_pillow_cannot_give_is_refused(tmp_path):
+    (tmp_path / "deep.ppm").write_bytes(b"P6 1 1 65535 " + bytes(6))
+    with pytest.raises(ValueError, match="only 8 bits a channel of this PPM"):
+        as_read(tmp_path / "deep.ppm")
 
 
 def test_exif_turns_the_pixels_but_not_the_caller_s_image(tmp_path):

@@ -144,3 +144,28 @@ def test_a_series_is_checked_like_a_frame():
 
 def test_fine_structure_beside_a_majority_of_huge_values():
     assert KMeans1D(10).fit([0, 1, 10, 11, 20, 21, *(1e17 * np.arange(1, 8))]).inertia_ == 1.5
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("digits", "offset"), [(12, 1e11), (24, 1e6), (60, 0), (200, 0)])
+def test_weights_of_any_span_hide_no_optimum(digits, offset, seed):
+    rng = np.random.default_rng(seed)
+    x = np.r_[0, offset + rng.normal(size=15)]
+    weights = 10.0 ** np.where(rng.random(16) < 0.2, digits, rng.random(16))
+    for k in (3, 6, 9):
+        labels = KMeans1D(k).fit(x, sample_weight=weights).labels_
+        found = sum(
+            reference.optimal_inertia_1d(x[labels == j], weights[labels == j], 1) for j in range(k)
+        )
+        assert found == pytest.approx(reference.optimal_inertia_1d(x, weights, k), rel=1e-9, abs=0)
+
+
+def test_wide_weights_on_many_values_are_refused_only_if_they_could_hide_the_optimum():
+    x = np.linspace(-20, 20, 50_000)
+    weights = np.exp(-x * x)
+    assert KMeans1D(2).fit(x, sample_weight=weights).breaks_[0] == pytest.approx(0, abs=0.01)
+    model = KMeans1D(3).fit(np.r_[x, 1e30], sample_weight=np.r_[weights + 1e-9, 1])
+    assert model.breaks_[0] == pytest.approx(0, abs=0.01)
+    weights[25_000] = 1e40
+    with pytest.raises(ValueError, match=r"sample_weight ranges from .* to 1e\+40"):
+        KMeans1D(4).fit(x, sample_weight=weights)

@@ -22,8 +22,9 @@ class KMeans1D(CenterEstimator):
     """The optimal k-means clustering of one feature, also known as Fisher-Jenks natural breaks.
 
     It sorts the values and takes a few passes over them, in memory linear in their number at any k.
-    Costs come from sums with about 30 digits. That covers offsets and outliers of any size, but
-    weights that span more than about 1e16, less with a large offset, can hide the optimum.
+    Costs come from sums with about 30 digits. That covers offsets and outliers of any size. Where
+    weights span so widely that rounding could hide the optimum, a search in quadratic time takes
+    over. It raises ValueError beyond ``65536 / sqrt(n_clusters)`` distinct values.
 
     Every method takes X of shape (n_samples,) or (n_samples, 1).
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, NoReturn
 
 import dask
 import dask.array as da
@@ -15,6 +15,7 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
+from dask.utils import key_split
 
 from kmeans_core import native
 
@@ -95,6 +96,14 @@ def _apply_to_block(
         raise_for_bad_values(view)
 
 
+def _raise_for_row_order(*_: object) -> NoReturn:
+    raise ValueError(
+        "X comes from Dask's shuffle on disk (as in a merge, sort or groupby), which orders the "
+        "rows differently each time, so they cannot be matched by position. Pass X.persist(), or "
+        "build X under dask.config.set({'dataframe.shuffle.method': 'tasks'})."
+    )
+
+
 class Blocks:
     """The blocks of X as `delayed` objects, and their `lengths`, which are NaN if unknown."""
 
@@ -137,6 +146,16 @@ class Blocks:
         }
         return meta_nonempty(self._X._meta.astype(undeclared)).iloc[:1]
 
+    @cached_property
+    def _is_shuffled_on_disk(self) -> bool:
+        """Whether the graph has the store of the one Dask shuffle that keeps no order."""
+        return any(key_split(key) == "zpartd" for key in self.delayed[0].dask)
+
+    def check_row_order(self) -> None:
+        """Raise ValueError if a row's position may change each time that X is computed."""
+        if self._is_shuffled_on_disk:
+            _raise_for_row_order()
+
     def weights(self, *, assume_aligned: bool) -> list[Any]:
         """Return the weights of each block: a delayed array, a scalar or None.
 
@@ -148,6 +167,7 @@ class Blocks:
             weights = None if sample_weight is None else _as_floats(sample_weight)
             if weights is None or weights.ndim == 0:
                 return [weights] * len(self.lengths)
+            self.check_row_order()
             sample_weight = da.from_array(weights, -1, name=False)
         if sample_weight.ndim != 1:
             raise ValueError(f"sample_weight must have 1 dimension, not {sample_weight.ndim}.")
@@ -179,6 +199,8 @@ class Blocks:
             partial(_apply_to_block, function, empty, index, row_offset)
             for index, row_offset in enumerate(accumulate(self.lengths[:-1], initial=0))
         ]
+        if self._is_shuffled_on_disk:  # The fit itself is sound, so only its labels may fail.
+            functions = [partial(_raise_for_row_order)] * len(functions)
         if not is_tuple:
             return _map_blocks(functions, self.delayed, self.lengths, empty)
         tuples = _to_blocks(_map_blocks(functions, self.delayed, self.lengths, np.empty(0)))[0]

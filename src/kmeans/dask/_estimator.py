@@ -53,7 +53,7 @@ class KMeans(kmeans.KMeans):
     ----------
     labels_ : dask array of shape (n_samples,)
         Lazy, and the same as ``predict(X)``. It refers to X itself, so pickles and copies leave it
-        out. It computes X again, so persist a frame whose rows may change order, as after a merge.
+        out. It computes X again, and raises ValueError if Dask shuffles X on disk: persist it.
 
     Examples
     --------
@@ -146,6 +146,7 @@ class KMeans(kmeans.KMeans):
         if not is_dask_collection(X):
             return super()._query(method, X, sample_weight)
         blocks = Blocks(X)
+        blocks.check_row_order()
         example = super()._query(method, blocks.example)
         lazy: Output = self._map_blocks(method, blocks, self._float_centers(), example)
         return lazy
@@ -175,8 +176,10 @@ class KMeans(kmeans.KMeans):
     def representatives(self, X: Any, n: int = 1, *, own_rows: bool = False) -> NDArray[np.int64]:
         if not is_dask_collection(X):
             return super().representatives(X, n, own_rows=own_rows)
+        blocks = Blocks(X)
+        blocks.check_row_order()
         return self._reduce(
-            nearest_rows, Blocks(X), n=as_count("n", n), own_rows=as_flag("own_rows", own_rows)
+            nearest_rows, blocks, n=as_count("n", n), own_rows=as_flag("own_rows", own_rows)
         )
 
     def __getstate__(self) -> dict[str, Any]:

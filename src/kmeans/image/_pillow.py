@@ -27,6 +27,11 @@ _STILL_FORMATS = ("MPO", "PSD")
 # Pillow may open a 16-bit file of these formats in its 32-bit mode, "I".
 _16_BIT_FORMATS = ("PNG", "PPM")
 
+# Pillow keeps the high byte of 16-bit colour. In the other byte order, that is the low byte.
+_OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+_TIFF_BITS_PER_SAMPLE, _TIFF_PLANAR_CONFIGURATION = 258, 284
+
 # For each EXIF orientation, the Pillow transposition that makes the picture upright.
 _TRANSPOSITIONS = {
     2: "FLIP_LEFT_RIGHT",
@@ -55,6 +60,51 @@ def is_pillow_image(image: object) -> bool:
 
 def decode_file(path: str | os.PathLike[str]) -> Colors:
     with _pillow().Image.open(path) as picture:
+        if not _has_deep_color(picture):
+            return decode(picture)
+        layout, _, order = _raw_mode(picture.tile[0]).partition(";16")
+        is_planar = getattr(picture, "tag_v2", {}).get(_TIFF_PLANAR_CONFIGURATION) == 2
+        key = picture.info.get("transparency")
+        is_supported = picture.format in ("PNG", "TIFF") and not is_planar
+        if not is_supported or layout not in ("RGB", "RGBA", "RGBX", "LA"):
+            raise ValueError(
+                f"Pillow reads only 8 bits a channel of this {picture.format} file, which has "
+                "more. Pass an array from another reader, or Image.open(path) to accept 8 bits."
+            )
+    if layout == "LA":  # Its four bytes a pixel pass through RGBA unchanged.
+        return _decode_as(path, "RGBA").view(">u2").astype(np.uint16)
+    high, low = (_decode_as(path, f"{layout};16{o}") for o in (order, _OTHER_BYTE_ORDER[order]))
+    pixels: NDArray[np.uint16] = high.astype(np.uint16) << 8 | low
+    if key is None:
+        return pixels
+    return np.dstack([pixels, (pixels != key).any(axis=-1) * np.uint16(65535)])
+
+
+def _raw_mode(tile: Any) -> str:
+    """Return Pillow's name for the layout of a tile's bytes, if its decoder takes one."""
+    return str(tile[3][0] if isinstance(tile[3], tuple) and tile[3] else tile[3])
+
+
+def _has_deep_color(picture: Any) -> bool:
+    """Tell whether a file that is not yet loaded has more bits a channel than Pillow's mode."""
+    if picture.mode.startswith(("I", "F")) or not picture.tile:
+        return False
+    if picture.format == "TIFF":
+        return bool(np.max(picture.tag_v2.get(_TIFF_BITS_PER_SAMPLE, 1)) > 8)
+    decoder, _, _, arguments = picture.tile[0]
+    if decoder in ("ppm", "ppm_plain") and picture.mode == "RGB":
+        return bool(arguments[-1] > 255)
+    return decoder == "SGI16" or _raw_mode(picture.tile[0]).endswith(";16B")
+
+
+def _decode_as(path: str | os.PathLike[str], raw_mode: str) -> NDArray[Any]:
+    """Decode a file as if its bytes had another layout of the same size, and no colour key."""
+    with _pillow().Image.open(path) as picture:
+        picture.info.pop("transparency", None)
+        for index, tile in enumerate(picture.tile):
+            arguments = (raw_mode, *tile[3][1:]) if isinstance(tile[3], tuple) else raw_mode
+            fields = (*tile[:3], arguments)  # Newer Pillows want their own named tuple.
+            picture.tile[index] = tile._make(fields) if hasattr(tile, "_make") else fields
         return decode(picture)
 
 
