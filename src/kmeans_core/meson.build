@@ -77,6 +77,7 @@ core = static_library(
     'exact/exact_sums.c',
     'exact/sort.c',
     'exact/cluster_sums.c',
+    'kmeans1d/moments.c',
     'kmeans1d/optimum.c',
     'lloyd/center_shift.c',
     'lloyd/clustering.c',
