@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import check_estimator
 
 from kmeans import KMeans, KMeans1D, ProductQuantizer, fit_many
+from kmeans._algorithms import product as training
 from kmeans_core import native
 
 
@@ -81,3 +82,13 @@ def test_small_fits_use_the_core_s_search(refine, populations):
     assert model.inertia_ < KMeans(20, refine="swap", random_state=0).fit(X).inertia_
     native.use_simd_level("baseline")
     assert model.inertia_ == KMeans(20, refine=refine, random_state=0, n_threads=1).fit(X).inertia_
+
+
+def test_a_large_sample_trains_by_mini_batches_as_well_as_by_a_full_fit():
+    X = np.random.default_rng(0).normal(size=(1 << 15, 6)).astype("f4")
+    with mock.patch.object(training, "fit_minibatch", wraps=training.fit_minibatch) as fit:
+        one, two = (ProductQuantizer(2, 64, random_state=0, n_threads=n).fit(X) for n in (1, 2))
+    assert fit.call_count == 4
+    assert_array_equal(one.codebooks_, two.codebooks_)
+    full = sum(KMeans(64, random_state=0).fit(part).inertia_ for part in np.hsplit(X, 2))
+    assert ((one.decode(one.encode(X)) - X) ** 2).sum() < 1.03 * full

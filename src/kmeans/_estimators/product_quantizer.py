@@ -44,7 +44,7 @@ class ProductQuantizer(
     n_subspaces : int
         It must divide the number of features.
     n_codes : int, default=256
-        The centres in each codebook, at most 65,536. Training uses up to 256 rows for each.
+        The centres in each codebook, at most 65,536. Training uses up to 512 rows for each.
     random_state : int, RandomState or Generator, default=None
     n_threads : int, default=None
         By default, every usable thread. It does not affect the result.
