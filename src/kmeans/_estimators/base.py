@@ -31,6 +31,7 @@ from .._data.view import (
     raise_for_bad_values,
     result_dtype,
 )
+from .._distances.kept_index import MIN_VALUES
 from .._distances.metric import EUCLIDEAN, Metric
 from .._distances.predictor import Predictor, predict_array
 from .._float_mode import in_default_mode, methods_in_default_mode
@@ -206,13 +207,13 @@ class CenterEstimator(
         fitted = self.__dict__
         centers = fitted.get("cluster_centers_")
         # Checking and converting X would cost more than labelling one row does.
-        is_plain = self._metric is EUCLIDEAN and "feature_names_in_" not in fitted
-        if (
-            is_plain
-            and native.has_default_float_mode()
-            and native.are_compatible_arrays(X, centers)
-        ):
-            return predict_array(X, centers, as_n_threads(self.n_threads))
+        if self._metric is EUCLIDEAN and "feature_names_in_" not in fitted:
+            n_threads = as_n_threads(self.n_threads)
+            labels = native.labels_of_few_centers(X, centers, MIN_VALUES, n_threads)
+            if labels is not None:
+                return labels
+            if native.has_default_float_mode() and native.are_compatible_arrays(X, centers):
+                return predict_array(X, centers, n_threads)
         return self._query(Predictor.labels, X)
 
     def transform(self, X: Any) -> FloatArray:

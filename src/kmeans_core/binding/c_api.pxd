@@ -142,6 +142,7 @@ cdef extern from "assign/center_index.h" nogil:
         const km_probes *probes
     km_center_index *km_center_index_new(const km_rows *centers, km_metric, km_ownership)
     void km_center_index_free(km_center_index *)
+    km_status km_nearest(km_team *, const km_rows *, const km_rows *, int, int32_t *, double *)
     km_status km_center_index_search(km_center_index *, km_team *, const km_rows *, km_search *)
     km_status km_center_index_search_metric(km_center_index *, km_team *, const km_rows *,
                                             km_search *)

@@ -136,6 +136,27 @@ cdef class CenterIndex:
         return costs
 
 
+def labels_of_few_centers(X, centers, int64_t max_values, int n_threads):
+    """Return Euclidean labels in one call, which matters for a single row.
+
+    Return None if the arrays need converting, hold bad values, or the centres have `max_values` or
+    more, or if the floating-point mode is not the default.
+    """
+    if not (type(X) is cnp.ndarray and is_readable(X) and is_readable(centers)):
+        return None
+    cdef c.km_rows rows = as_rows(X), c_centers = as_rows(centers)
+    if rows.d != c_centers.d or c_centers.n * rows.d >= max_values or not has_default_float_mode():
+        return None
+    labels, team = new_vector(rows.n, cnp.NPY_INT32), make_team(n_threads)
+    cdef c.km_status status
+    with nogil:
+        status = c.km_nearest(&team, &rows, &c_centers, 1, <int32_t *>labels.data, NULL)
+    if status == c.KM_NOT_FINITE:
+        return None
+    check(status)
+    return labels
+
+
 cdef new_neighbors(c.km_search *search, int64_t n_rows, int n, int64_t k, c.km_search_path path):
     """Allocate the result of a search for n of k centres, and point `search` to it."""
     if not 1 <= n <= k:

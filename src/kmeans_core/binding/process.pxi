@@ -73,7 +73,7 @@ def set_float_mode(FloatMode mode):
         c.fesetenv(&mode.saved)
 
 
-def has_default_float_mode():
+cpdef bint has_default_float_mode() noexcept:
     return c.km_has_default_float_mode()
 
 
