@@ -53,7 +53,7 @@ _MIN_CLUSTERS, _MIN_WORK = 16, 2e8
 _MIN_ROWS_PER_CLUSTER = 4
 
 # The sample may always take this much memory, and otherwise a little less than X as float16.
-_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_PER_VALUE = 256 * MEBIBYTE, 1.7
+_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_PER_VALUE = 256 * MEBIBYTE, 1.6
 _FRAME_ROWS = 63  # Their median is near enough to that of all the rows.
 
 # Growth. While there are few clusters, scans are cheap, and rows join as the clusters need them.

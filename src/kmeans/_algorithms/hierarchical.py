@@ -54,7 +54,9 @@ def fit_hierarchical(
         if result.weights.all() or not result.costs.total:
             break
         centers = _reseed_empty_clusters(data, result, squared, rng)
+        del result, squared  # Two results at once would be the peak of the whole fit.
         result, squared = _label_rows(data, centers, n_probe, rng)
+        del centers
     if data.n_positive_weight <= sample_size(data, k, HIERARCHICAL):
         return result
     if (moved := cover_missed_clusters(data, result, squared)) is None:
@@ -114,13 +116,14 @@ def _relocate_empty_clusters(
 def _reseed_empty_clusters(
     data: FitData, result: FitResult, squared: Float64Array, rng: RandomSource
 ) -> FloatArray:
-    """Return the centres, with those that no row of their cell could fill seeded among all rows."""
-    centers, empty = result.centers.copy(), np.flatnonzero(result.weights == 0)
+    """Seed the centres that no row of their cell could fill among all rows, in place."""
+    centers, empty = result.centers, np.flatnonzero(result.weights == 0)
     drawn = data.draw_rows(rng.random(_DRAWS_PER_EMPTY_CLUSTER * len(empty)), squared)
     drawn = np.sort(drawn[drawn >= 0])
     if len(drawn):
         candidates = FitData(data.view.select(drawn, None), data.n_threads)
-        rows = candidates.extend_maximin(centers[result.weights > 0], min(len(empty), len(drawn)))
+        own_centers = centers[np.unique(result.costs.labels[drawn])]
+        rows = candidates.extend_maximin(own_centers, min(len(empty), len(drawn)))
         centers[empty[: len(rows)]] = candidates.take(rows)
     return centers
 
