@@ -49,7 +49,7 @@ def medoids(X: Any, k: int) -> Jobs:
 
 
 def fuzzy(X: Any, k: int) -> Jobs:
-    ours = kmeans.FuzzyCMeans(k, init="random", n_init=1, max_iter=25, tol=0, random_state=0)
+    ours = kmeans.FuzzyCMeans(k, m=2, init="random", n_init=1, max_iter=25, tol=0, random_state=0)
     return lambda: ours.fit(X).objective_, lambda: skfuzzy.cmeans(X.T, k, 2, 0, 25, seed=0)[4][-1]
 
 

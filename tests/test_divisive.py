@@ -235,3 +235,13 @@ def test_a_second_round_of_splits_does_not_undo_the_first():
         state.find_splits(largest)
         state.split(largest)
     assert np.count_nonzero(state.clusters["size"]) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_clusters_are_found_beside_large_ones(searches, seed):
+    rng = np.random.default_rng(seed)
+    means, sizes = rng.normal(size=(120, 200)), (6000 / np.arange(1, 121)).astype(int) // 2
+    X = (means.repeat(sizes, axis=0) + 0.3 * rng.normal(size=(sizes.sum(), 200))).astype("f4")
+    model = kmeans.KMeans(120, random_state=0).fit(X)
+    assert searches == [120]
+    assert kmeans.metrics.centroid_index(model.cluster_centers_, means) == 0

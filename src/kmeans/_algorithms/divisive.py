@@ -95,10 +95,11 @@ class DivisiveResult(NamedTuple):
     centers: FloatArray
     weights: Float64Array  # each cluster's share of the total
     mean_cost: float  # the sample's inertia for each unit of weight
-    is_complete: bool  # whether the search took in every row, and so found every cluster
+    is_complete: bool  # whether the search took in every row
     n_rows: int  # in the sample
     n_batches: int
     n_visits: int  # of a row by a pass
+    has_swapped: bool  # whether any centre was misplaced, which is a sign of distinct clusters
 
 
 class _TooCoarseError(Exception):
@@ -130,6 +131,7 @@ def divisive_centers(
     n_rows, n_batches, n_visits = search.n_rows, search.n_batches, search.n_visits
     weights = search.clusters["weight"][slots]
     mean_cost = search.inertia / math.fsum(weights) / scale / scale
+    has_swapped = search.has_swapped
     lone, lone_rows = search.coarse_singletons()
     del search  # The int8 rows are freed before the centres are allocated.
     centers = np.empty((k, data.n_features), data.center_dtype)
@@ -140,7 +142,9 @@ def divisive_centers(
         centers[lone] = lone_rows[nearest]
     is_complete = n_rows == data.n_positive_weight
     shares = weights / math.fsum(weights)
-    return DivisiveResult(centers, shares, mean_cost, is_complete, n_rows, n_batches, n_visits)
+    return DivisiveResult(
+        centers, shares, mean_cost, is_complete, n_rows, n_batches, n_visits, has_swapped
+    )
 
 
 def sample_size(data: FitData, k: int, effort: Effort) -> int:
@@ -208,6 +212,7 @@ class _Search:
         self._capacity = int(k * max(effort.overshoot, 1 + _SPARE_SLOTS))
         self._n_active = min(self.n_rows, 2 * _ROWS_PER_EARLY_CLUSTER)
         self.n_batches = self.n_visits = 0
+        self.has_swapped = False
         self.state = native.ApproximateClustering(
             sample.rows, positions, *self.frame, self._capacity, self._n_active, data.n_threads
         )
@@ -262,10 +267,12 @@ class _Search:
         if self._on_pass:
             self._on_pass(self._n_clusters)
 
-    def _best_splits(self, count: int) -> NDArray[np.int32]:
+    def _best_splits(self, count: int, *, tries_all: bool = False) -> NDArray[np.int32]:
         """Return up to `count` clusters that gain by a split, greatest gain first."""
-        # A gain is a share of the cluster's inertia, so the smaller clusters need no look.
-        slots = np.sort(_first(self.slots(), -self.clusters["inertia"], 3 * count))
+        # A gain is a share of the cluster's inertia, so the best are mostly among the largest.
+        slots = self.slots()
+        if not tries_all:
+            slots = np.sort(_first(slots, -self.clusters["inertia"], 3 * count))
         self.state.find_splits(slots)
         gains = self.clusters["split_gain"]
         return _first(slots[gains[slots] > 0], -gains, count)
@@ -312,10 +319,16 @@ class _Search:
         for n_rounds in range(_MAX_ROUNDS):
             if not (inertia := self.inertia):
                 return
-            # The first round looks at few clusters, since it is usually the last.
-            splits = self._best_splits(int(_SPARE_SLOTS * k) // (1 if n_rounds else 4))
-            if not (count := self._count_swaps(splits)):
+            # Where true clusters differ in size, two small ones may share a centre of low inertia.
+            count = int(_SPARE_SLOTS * k) // (1 if n_rounds else 4)
+            tries_all = self._n_active >= effort.min_true_size * k and (
+                n_rounds > 0 or effort.ends_with_scan
+            )
+            splits = self._best_splits(count, tries_all=tries_all)
+            count, n_sure = self._count_swaps(splits)
+            if not count:
                 return
+            self.has_swapped = True
             # More are split than will stay, and more again after a failure.
             self.state.split(splits[: (count + 1) * _SPLITS_PER_SWAP ** (1 + n_failures)])
             self._pass()
@@ -326,23 +339,24 @@ class _Search:
             gain = 1 - self.inertia / inertia
             n_failures += gain < _MIN_SWAP_GAIN / k
             # Many swaps that gain little each only trade one way to divide the space for another.
-            is_marginal = count > _FEW_SWAPS and gain < _MARGINAL_GAIN * count / k
+            is_marginal = count > _FEW_SWAPS and gain < _MARGINAL_GAIN * (n_sure or count) / k
             if n_failures == _MAX_FAILURES or is_marginal or 0 < effort.min_swap_gain > gain:
                 return
 
-    def _count_swaps(self, splits: NDArray[np.int32]) -> int:
-        """Return how many centres seem better used for these splits than where they are."""
+    def _count_swaps(self, splits: NDArray[np.int32]) -> tuple[int, int]:
+        """Return how many centres seem better used for these splits, and how many surely are."""
         gains, mean_inertia = self.clusters["split_gain"][splits], self.inertia / self._k
         costs = np.sort(self.clusters["removal_cost"][self.slots()])
         costs, median_cost = costs[: len(gains)], costs[len(costs) // 2]
         pays = gains - costs > _MIN_SWAP_GAIN * mean_inertia
         if self._n_active < self._effort.min_true_size * self._k:
             promise = math.fsum((gains - costs)[pays]) / self.inertia
-            return int(pays.sum()) if promise >= _MIN_PROMISE else 0
+            count = int(pays.sum()) if promise >= _MIN_PROMISE else 0
+            return count, count
         # A missed cluster's rows may be spread over many others, so that no one split gains much.
         # The sign of it is then a redundant centre elsewhere.
         is_redundant = costs < np.minimum(_REDUNDANT_COST * median_cost, _MAX_SPREAD * gains)
-        return int((pays | is_redundant).sum())
+        return int((pays | is_redundant).sum()), int(pays.sum())
 
     def coarse_singletons(self) -> tuple[NDArray[np.int64], FloatArray]:
         """Return the clusters of one row whose rounding matters, and the rows as far or as heavy.

@@ -105,9 +105,10 @@ def _choose_refiner(refine: str, initializer: Initializer, data: FitDataLike) ->
             refine
         )
     if initializer.divisive is None:
-        return (
-            swap if initializer.has_named_init else None
-        )  # The user's centres are not rearranged.
-    # The hierarchy has made its own swaps, but a sample can lack a rare cluster.
-    is_complete = initializer.divisive.is_complete and isinstance(data, FitData)
-    return None if is_complete else partial(swap, config=CLEAR_GAINS)
+        # The user's centres are not rearranged.
+        return swap if initializer.has_named_init else None
+    # The hierarchy has made its own swaps, but a sample can lack a rare cluster, and where there
+    # are distinct clusters, exact swaps sometimes find one more.
+    start = initializer.divisive
+    is_settled = start.is_complete and not start.has_swapped and isinstance(data, FitData)
+    return None if is_settled else partial(swap, config=CLEAR_GAINS)
