@@ -59,8 +59,8 @@ class KMeans(CenterEstimator):
         What follows the best run. "swap" moves useless centres to where they are
         needed; "thorough" is a long search for the lowest inertia. Neither can raise it. "auto" is
         "swap", or "none" when `init` is an array or a callable. The divisive hierarchy makes its
-        own swaps, so after it "auto" tries only swaps of clear gain, and none if it saw every row
-        and there are no `fixed_centers`.
+        own swaps, so after it "auto" tries only swaps of clear gain, and none if it saw every row,
+        found no centre misplaced, and there are no `fixed_centers`.
     fixed_centers : array-like of shape (n_fixed, n_features), default=None
         Centres that never move. They take the first indices and count toward `n_clusters`. An
         `init` array may have rows for them, which are ignored, or leave them out.
