@@ -34,7 +34,10 @@ def fenced(language, page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if fenced("python", page)])
 def test_the_manual_s_examples_run_and_print_what_it_shows(page, capsys):
-    exec("\n".join(fenced("python", page)), {})
+    examples = fenced("python", page)
+    if sys.version_info >= (3, 15):  # onnxruntime has no wheels there.
+        examples = [example for example in examples if "import onnxruntime" not in example]
+    exec("\n".join(examples), {})
     plt.close("all")
     printed = capsys.readouterr().out
     for shown in fenced("text", page):
