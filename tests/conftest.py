@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 
 from kmeans._algorithms.plan import ALGORITHMS
@@ -22,3 +24,7 @@ def simd_level(request):
 @pytest.fixture(params=ALGORITHMS)
 def algorithm(request):
     return request.param
+
+
+# The test group leaves ONNX out on a Python for which onnxruntime has no wheels.
+collect_ignore = [] if find_spec("onnxruntime") else ["test_onnx.py"]

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -20,9 +21,12 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 }
+HAS_ONNX = find_spec("onnxruntime") is not None
+MODULES = [kmeans, kmeans.dask, kmeans.image, kmeans.metrics, kmeans.plot]
+MODULES += [kmeans.onnx] if HAS_ONNX else []
 PUBLIC = {
     f"{module.__name__}.{name}".removeprefix("kmeans."): getattr(module, name)
-    for module in (kmeans, kmeans.dask, kmeans.image, kmeans.metrics, kmeans.onnx, kmeans.plot)
+    for module in MODULES
     for name in module.__all__
     if callable(getattr(module, name))
 }
@@ -35,7 +39,7 @@ def fenced(language, page):
 @pytest.mark.parametrize("page", [page for page in PAGES if fenced("python", page)])
 def test_the_manual_s_examples_run_and_print_what_it_shows(page, capsys):
     examples = fenced("python", page)
-    if sys.version_info >= (3, 15):  # onnxruntime has no wheels there.
+    if not HAS_ONNX:
         examples = [example for example in examples if "import onnxruntime" not in example]
     exec("\n".join(examples), {})
     plt.close("all")

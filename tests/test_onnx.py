@@ -4,6 +4,7 @@ import importlib
 import sys
 
 import numpy as np
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from skl2onnx import to_onnx
@@ -18,7 +19,6 @@ X = np.random.default_rng(0).normal(size=(300, 5))
 
 
 def run(model, rows, **options):
-    onnxruntime = pytest.importorskip("onnxruntime", reason="It has no wheel for this Python.")
     graph = to_onnx(model, rows[:1], **options).SerializeToString()
     session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     return session.run(["label", "scores"], {"X": rows})

@@ -16,7 +16,7 @@ try:
     from skl2onnx.algebra import onnx_ops
     from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, guess_proto_type
 except ImportError as error:
-    raise ImportError("kmeans.onnx needs skl2onnx: pip install skl2onnx") from error
+    raise ImportError(f"kmeans.onnx needs skl2onnx: pip install skl2onnx ({error})") from error
 
 from ._codebook import Codebook
 from ._data.view import Float64Array
