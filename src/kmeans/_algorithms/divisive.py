@@ -277,12 +277,11 @@ class _Search:
         gains = self.clusters["split_gain"]
         return _first(slots[gains[slots] > 0], -gains, count)
 
-    def _split_toward(self, n_clusters: int) -> bool:
-        """Make one round of splits, and return whether there were any."""
+    def _split_toward(self, n_clusters: int) -> None:
+        """Make one round of splits."""
         now = self._n_clusters
         slots = self._best_splits(min(n_clusters, math.ceil(now * self._effort.growth)) - now)
         self.state.split(slots)
-        return len(slots) > 0
 
     def _grow_early(self, n_clusters: int, n_rows: int) -> None:
         self._pass()
